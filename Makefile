@@ -1,0 +1,66 @@
+# Go and make are the only prerequisites: every other tool installs itself into
+# .cache at the version pinned in e2e/tools.
+
+# One set of flags for every command, so that they all share one build cache.
+export CGO_ENABLED := 0
+export GOFLAGS := $(strip $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath)
+
+TOOLS := .cache/bin
+INSTALL := go run ./e2e/cmd/tools
+PACKAGES := ./... ./e2e/...
+# What `make generate` writes to.
+GENERATED := apis config docs
+
+.DEFAULT_GOAL := help
+
+.PHONY: help
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+.PHONY: build
+build: ## Build bin/credkeel
+	go build -ldflags '$(LDFLAGS)' -o bin/credkeel ./cmd/credkeel
+
+.PHONY: demo
+demo: ## Run the operator on local servers until Ctrl-C (ONCE=1 exits after the proof)
+	@$(INSTALL) conda etcd
+	@echo '==> Building credkeel and the demo'
+	@$(MAKE) --no-print-directory build
+	@go build -o bin/demo ./e2e/cmd/demo
+	@exec bin/demo $(if $(filter-out 0,$(ONCE)),-once)
+
+.PHONY: test
+test: tools build bin/stack ## Run unit and end-to-end tests on local servers (TESTFLAGS go to `go test`)
+	CREDKEEL_BIN='$(CURDIR)/bin/credkeel' bin/stack go test -count=1 -parallel=6 $(TESTFLAGS) $(PACKAGES)
+
+.PHONY: stack
+stack: bin/stack ## Keep the local servers up until Ctrl-C, for tests to attach to
+	@exec bin/stack -file .cache/stack.json
+
+.PHONY: bin/stack
+bin/stack:
+	@go build -o $@ ./e2e/cmd/stack
+
+.PHONY: generate generate-apis
+generate: generate-apis ## Regenerate everything that is derived from the Go source
+generate-apis:
+	@$(INSTALL) controller-gen
+	$(TOOLS)/controller-gen object crd paths=./apis/... output:crd:dir=config/crd/bases
+
+.PHONY: verify
+verify: ## Fail if `make generate` changes anything
+	@before=$$(mktemp -d) && trap 'rm -rf "$$before"' EXIT && cp -R $(GENERATED) "$$before" && \
+	$(MAKE) --no-print-directory generate && stale= && \
+	for dir in $(GENERATED); do diff -ru "$$before/$$dir" $$dir || stale=1; done && \
+	if [ -n "$$stale" ]; then echo 'Generated files were stale and are now regenerated: commit them.' >&2; exit 1; fi
+
+.PHONY: lint
+lint: ## Run golangci-lint on both modules
+	@$(INSTALL) conda
+	$(TOOLS)/golangci-lint run $(PACKAGES)
+
+.PHONY: tools
+tools: ## Install every pinned tool into .cache
+	@$(INSTALL)
+
+-include config/packaging.mk
