@@ -1,0 +1,45 @@
+package v1alpha1
+
+// AWS describes an AWS account.
+// +kubebuilder:validation:XValidation:rule="!has(self.externalID) || has(self.roleARN)",message="externalID needs roleARN"
+type AWS struct {
+	// The region, such as eu-west-1. It also selects the partition.
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]+(-[a-z0-9]+)+$`
+	Region string `json:"region"`
+
+	// An address to send every request to, in place of AWS's own endpoints.
+	// +optional
+	Endpoint URL `json:"endpoint,omitempty"`
+
+	TLS `json:",inline"`
+
+	// A Secret with the keys AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and, optionally,
+	// AWS_SESSION_TOKEN. If unset: the operator's own identity (IRSA, Pod Identity),
+	// which only a shared Backend may use.
+	// +optional
+	SecretRef *SecretRef `json:"secretRef,omitempty"`
+
+	// A role to assume with those credentials.
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:Pattern=`^arn:[a-z-]+:iam::[0-9]{12}:role/.+$`
+	// +optional
+	RoleARN string `json:"roleARN,omitempty"`
+
+	// The external id that the role's trust policy asks for.
+	// +kubebuilder:validation:MaxLength=1224
+	// +optional
+	ExternalID string `json:"externalID,omitempty"`
+
+	// The account that the credentials must belong to. With any other, nothing is read or written.
+	// +kubebuilder:validation:Pattern=`^[0-9]{12}$`
+	// +optional
+	AccountID string `json:"accountID,omitempty"`
+
+	// IAM users, in any letter case, to keep out of every group that Credkeel owns or has
+	// a claim on, whatever any object declares.
+	// +kubebuilder:validation:MaxItems=5000
+	// +kubebuilder:validation:items:Pattern=`^[\w+=,.@-]{1,64}$`
+	// +optional
+	BlockedUsers []string `json:"blockedUsers,omitempty"`
+}

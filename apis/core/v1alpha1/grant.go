@@ -1,0 +1,95 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Patterns is a list of patterns. In each, * matches any run of characters (in a path,
+// within one segment), ** also spans a path's segments, and {namespace} stands for the
+// namespace of the object being judged. Every other character stands for itself.
+//
+// +kubebuilder:validation:MaxItems=256
+// +kubebuilder:validation:items:MinLength=1
+// +kubebuilder:validation:items:MaxLength=1024
+type Patterns []string
+
+// Grant lets some namespaces do some things through a shared Backend.
+// +kubebuilder:validation:XValidation:rule="has(self.namespaces) != has(self.namespaceSelector)",message="set exactly one of namespaces and namespaceSelector"
+type Grant struct {
+	// The namespaces that this grant is for, by name or pattern.
+	// +optional
+	Namespaces Patterns `json:"namespaces,omitempty"`
+
+	// The namespaces that this grant is for, by label. Only in cluster-wide installs.
+	// +optional
+	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
+
+	// What their SecretDefinitions may read.
+	// +optional
+	Secrets *SecretsGrant `json:"secrets,omitempty"`
+
+	// What their Users may be.
+	// +optional
+	Users *UsersGrant `json:"users,omitempty"`
+
+	// What their Groups and Memberships may be.
+	// +optional
+	Groups *GroupsGrant `json:"groups,omitempty"`
+}
+
+// SecretsGrant bounds SecretDefinitions.
+type SecretsGrant struct {
+	// The paths that may be read, as the store's API spells them: secret/data/... on Vault's
+	// KV v2. There, {namespace} may not stand for a mount or for the data segment.
+	// +optional
+	Paths Patterns `json:"paths,omitempty"`
+}
+
+// UsersGrant bounds Users.
+type UsersGrant struct {
+	// The broker usernames that may be owned.
+	// +optional
+	Names Patterns `json:"names,omitempty"`
+
+	// The virtual hosts that permissions may be given on.
+	// +optional
+	VHosts Patterns `json:"vhosts,omitempty"`
+
+	// The tags that may be given. A pattern such as * also allows administrator.
+	// +optional
+	Tags Patterns `json:"tags,omitempty"`
+
+	// Whether existing users may be taken over. What they already hold must fit this grant too.
+	// +optional
+	Adopt bool `json:"adopt,omitempty"`
+}
+
+// GroupsGrant bounds Groups and Memberships. Group and user names match in any letter case.
+type GroupsGrant struct {
+	// The groups that may be owned and joined.
+	// +optional
+	Names Patterns `json:"names,omitempty"`
+
+	// The groups that may only be joined.
+	// +optional
+	Join Patterns `json:"join,omitempty"`
+
+	// The IAM users that may be made members.
+	// +optional
+	Members Patterns `json:"members,omitempty"`
+
+	// The IAM paths, besides /, that a group may have. Policies elsewhere in the account
+	// may give rights by path.
+	// +optional
+	Paths Patterns `json:"paths,omitempty"`
+
+	// The ARNs of the managed policies that may be attached.
+	// +optional
+	Policies Patterns `json:"policies,omitempty"`
+
+	// Whether inline policies may be set. An inline policy can give any right in the account.
+	// +optional
+	InlinePolicies bool `json:"inlinePolicies,omitempty"`
+
+	// Whether existing groups may be taken over. What they already hold must fit this grant too.
+	// +optional
+	Adopt bool `json:"adopt,omitempty"`
+}

@@ -1,0 +1,799 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: backends.credkeel.io
+spec:
+  group: credkeel.io
+  names:
+    categories:
+    - credkeel
+    kind: Backend
+    listKind: BackendList
+    plural: backends
+    shortNames:
+    - ckbackend
+    singular: backend
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.type
+      name: Type
+      type: string
+    - jsonPath: .spec.defaultFor
+      name: Default
+      type: string
+    - jsonPath: .spec.mode
+      name: Mode
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          Backend describes one external system and how to log in to it. In the operator's
+          namespace it is shared, and serves other namespaces as far as its grants allow.
+          Anywhere else it is local, and serves its own namespace alone.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The system, the login and the grants.
+            properties:
+              aws:
+                description: An AWS account, for Groups, Memberships and SecretDefinitions.
+                properties:
+                  accountID:
+                    description: The account that the credentials must belong to.
+                      With any other, nothing is read or written.
+                    pattern: ^[0-9]{12}$
+                    type: string
+                  blockedUsers:
+                    description: |-
+                      IAM users, in any letter case, to keep out of every group that Credkeel owns or has
+                      a claim on, whatever any object declares.
+                    items:
+                      pattern: ^[\w+=,.@-]{1,64}$
+                      type: string
+                    maxItems: 5000
+                    type: array
+                  caBundle:
+                    description: The PEM certificates of the authorities to trust,
+                      in place of the system's.
+                    maxLength: 524288
+                    type: string
+                  clientCertSecretRef:
+                    description: A Secret with the keys tls.crt and tls.key, for servers
+                      that ask for a client certificate.
+                    properties:
+                      name:
+                        description: The Secret's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  endpoint:
+                    description: An address to send every request to, in place of
+                      AWS's own endpoints.
+                    maxLength: 2048
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be an http:// or https:// URL with no credentials,
+                        query or fragment
+                      rule: self.matches('^(?i)https?://[^/?#@ ]+(/[^?# ]*)?$')
+                  externalID:
+                    description: The external id that the role's trust policy asks
+                      for.
+                    maxLength: 1224
+                    type: string
+                  region:
+                    description: The region, such as eu-west-1. It also selects the
+                      partition.
+                    maxLength: 64
+                    pattern: ^[a-z0-9]+(-[a-z0-9]+)+$
+                    type: string
+                  roleARN:
+                    description: A role to assume with those credentials.
+                    maxLength: 2048
+                    pattern: ^arn:[a-z-]+:iam::[0-9]{12}:role/.+$
+                    type: string
+                  secretRef:
+                    description: |-
+                      A Secret with the keys AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and, optionally,
+                      AWS_SESSION_TOKEN. If unset: the operator's own identity (IRSA, Pod Identity),
+                      which only a shared Backend may use.
+                    properties:
+                      name:
+                        description: The Secret's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                required:
+                - region
+                type: object
+                x-kubernetes-validations:
+                - message: externalID needs roleARN
+                  rule: '!has(self.externalID) || has(self.roleARN)'
+              azureKeyVault:
+                description: An Azure key vault, for SecretDefinitions.
+                properties:
+                  caBundle:
+                    description: The PEM certificates of the authorities to trust,
+                      in place of the system's.
+                    maxLength: 524288
+                    type: string
+                  clientCertSecretRef:
+                    description: A Secret with the keys tls.crt and tls.key, for servers
+                      that ask for a client certificate.
+                    properties:
+                      name:
+                        description: The Secret's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  clientID:
+                    description: The client id of the application or of the managed
+                      identity.
+                    maxLength: 256
+                    type: string
+                  secretRef:
+                    description: |-
+                      A Secret with the key AZURE_CLIENT_SECRET. If unset: the operator's workload identity,
+                      or else its managed identity, which only a shared Backend may use.
+                    properties:
+                      name:
+                        description: The Secret's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  tenantID:
+                    description: The Microsoft Entra tenant.
+                    maxLength: 256
+                    pattern: ^[A-Za-z0-9.-]+$
+                    type: string
+                  url:
+                    description: The vault's address, such as https://example.vault.azure.net.
+                    maxLength: 2048
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be an http:// or https:// URL with no credentials,
+                        query or fragment
+                      rule: self.matches('^(?i)https?://[^/?#@ ]+(/[^?# ]*)?$')
+                required:
+                - url
+                type: object
+                x-kubernetes-validations:
+                - message: secretRef needs tenantID and clientID
+                  rule: '!has(self.secretRef) || (has(self.tenantID) && has(self.clientID))'
+              defaultFor:
+                description: |-
+                  The kinds that use this Backend when they have no backendRef. Group covers
+                  Membership. Only for shared Backends, and for one Backend per kind.
+                items:
+                  description: Kind is a kind that a Backend can serve.
+                  enum:
+                  - User
+                  - Group
+                  - SecretDefinition
+                  type: string
+                maxItems: 3
+                type: array
+                x-kubernetes-list-type: set
+              grants:
+                description: |-
+                  What other namespaces may do through this Backend. One grant must cover the whole
+                  of an object, and whatever none names is denied. Only for shared Backends.
+                items:
+                  description: Grant lets some namespaces do some things through a
+                    shared Backend.
+                  properties:
+                    groups:
+                      description: What their Groups and Memberships may be.
+                      properties:
+                        adopt:
+                          description: Whether existing groups may be taken over.
+                            What they already hold must fit this grant too.
+                          type: boolean
+                        inlinePolicies:
+                          description: Whether inline policies may be set. An inline
+                            policy can give any right in the account.
+                          type: boolean
+                        join:
+                          description: The groups that may only be joined.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 256
+                          type: array
+                        members:
+                          description: The IAM users that may be made members.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 256
+                          type: array
+                        names:
+                          description: The groups that may be owned and joined.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 256
+                          type: array
+                        paths:
+                          description: |-
+                            The IAM paths, besides /, that a group may have. Policies elsewhere in the account
+                            may give rights by path.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 256
+                          type: array
+                        policies:
+                          description: The ARNs of the managed policies that may be
+                            attached.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 256
+                          type: array
+                      type: object
+                    namespaceSelector:
+                      description: The namespaces that this grant is for, by label.
+                        Only in cluster-wide installs.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    namespaces:
+                      description: The namespaces that this grant is for, by name
+                        or pattern.
+                      items:
+                        maxLength: 1024
+                        minLength: 1
+                        type: string
+                      maxItems: 256
+                      type: array
+                    secrets:
+                      description: What their SecretDefinitions may read.
+                      properties:
+                        paths:
+                          description: |-
+                            The paths that may be read, as the store's API spells them: secret/data/... on Vault's
+                            KV v2. There, {namespace} may not stand for a mount or for the data segment.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 256
+                          type: array
+                      type: object
+                    users:
+                      description: What their Users may be.
+                      properties:
+                        adopt:
+                          description: Whether existing users may be taken over. What
+                            they already hold must fit this grant too.
+                          type: boolean
+                        names:
+                          description: The broker usernames that may be owned.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 256
+                          type: array
+                        tags:
+                          description: The tags that may be given. A pattern such
+                            as * also allows administrator.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 256
+                          type: array
+                        vhosts:
+                          description: The virtual hosts that permissions may be given
+                            on.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 256
+                          type: array
+                      type: object
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set exactly one of namespaces and namespaceSelector
+                    rule: has(self.namespaces) != has(self.namespaceSelector)
+                maxItems: 256
+                type: array
+              mode:
+                default: Enforce
+                description: |-
+                  Observe or Suspend here overrides the mode of every object that uses this
+                  Backend, and holds their deletions back.
+                enum:
+                - Enforce
+                - Observe
+                - Suspend
+                type: string
+              qps:
+                description: 'The most requests per second to send; 0 is unlimited.
+                  If unset: 10 for aws, 500 otherwise.'
+                format: int32
+                minimum: 0
+                type: integer
+              rabbitmq:
+                description: A RabbitMQ broker, for Users.
+                properties:
+                  amqpURL:
+                    description: |-
+                      The address that applications connect to, written into the Users' Secrets. If unset: the
+                      management API's host, on port 5672, or with amqps on 5671 when that API uses https.
+                    maxLength: 512
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be amqp://host[:port] or amqps://host[:port]
+                      rule: self.matches('^(?i)amqps?://[^/?#@ ]+/?$')
+                  caBundle:
+                    description: The PEM certificates of the authorities to trust,
+                      in place of the system's.
+                    maxLength: 524288
+                    type: string
+                  clientCertSecretRef:
+                    description: A Secret with the keys tls.crt and tls.key, for servers
+                      that ask for a client certificate.
+                    properties:
+                      name:
+                        description: The Secret's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  clusterRef:
+                    description: The RabbitmqCluster to take the address and credentials
+                      from.
+                    properties:
+                      name:
+                        description: The RabbitmqCluster's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      namespace:
+                        description: 'Its namespace. If unset: the Backend''s, which
+                          is the only one a local Backend may name.'
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  secretRef:
+                    description: A Secret with the keys username and password, of
+                      a broker administrator.
+                    properties:
+                      name:
+                        description: The Secret's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  url:
+                    description: The address of the management API, such as https://rabbitmq.example.com:15671.
+                    maxLength: 2048
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be an http:// or https:// URL with no credentials,
+                        query or fragment
+                      rule: self.matches('^(?i)https?://[^/?#@ ]+(/[^?# ]*)?$')
+                type: object
+                x-kubernetes-validations:
+                - message: set url and secretRef, or else clusterRef
+                  rule: 'has(self.clusterRef) ? !has(self.url) && !has(self.secretRef)
+                    : has(self.url) && has(self.secretRef)'
+              timeout:
+                description: 'How long one request may take, from 1s to 1m. If unset:
+                  10s.'
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration from 1s to 1m
+                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m))+$') && duration(self)
+                    >= duration('1s') && duration(self) <= duration('1m')
+              vault:
+                description: A HashiCorp Vault server, for SecretDefinitions.
+                properties:
+                  auth:
+                    description: How to log in.
+                    properties:
+                      appRole:
+                        description: Log in with a role id and a secret id.
+                        properties:
+                          mountPath:
+                            description: 'The path under auth/ where the method is
+                              mounted. If unset: approle, kubernetes, jwt or cert.'
+                            maxLength: 256
+                            pattern: ^[A-Za-z0-9_./-]*$
+                            type: string
+                          secretRef:
+                            description: A Secret with the keys role_id and secret_id.
+                            properties:
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - name
+                            type: object
+                        required:
+                        - secretRef
+                        type: object
+                      cert:
+                        description: Log in with a TLS client certificate.
+                        properties:
+                          mountPath:
+                            description: 'The path under auth/ where the method is
+                              mounted. If unset: approle, kubernetes, jwt or cert.'
+                            maxLength: 256
+                            pattern: ^[A-Za-z0-9_./-]*$
+                            type: string
+                          role:
+                            description: The certificate role. If unset, Vault tries
+                              them all.
+                            maxLength: 256
+                            type: string
+                          secretRef:
+                            description: A Secret with the keys tls.crt and tls.key.
+                            properties:
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - name
+                            type: object
+                        required:
+                        - secretRef
+                        type: object
+                      jwt:
+                        description: Log in to the JWT auth method with a ServiceAccount
+                          token or another JWT.
+                        properties:
+                          audience:
+                            description: 'The audience of the tenants'' tokens; never
+                              one that the API server accepts. If unset: vault.'
+                            maxLength: 256
+                            type: string
+                          mountPath:
+                            description: 'The path under auth/ where the method is
+                              mounted. If unset: approle, kubernetes, jwt or cert.'
+                            maxLength: 256
+                            pattern: ^[A-Za-z0-9_./-]*$
+                            type: string
+                          role:
+                            description: The Vault role. With serviceAccountName,
+                              {namespace} stands for the tenant's namespace.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          secretRef:
+                            description: A Secret whose key token holds the JWT.
+                            properties:
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          serviceAccountName:
+                            description: |-
+                              Log in as the ServiceAccount of this name in each tenant's namespace, so that Vault's
+                              policies and audit log see the tenant. Only for shared Backends.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - role
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set secretRef or serviceAccountName, not both
+                          rule: '!has(self.secretRef) || !has(self.serviceAccountName)'
+                        - message: audience, and {namespace} in role, need serviceAccountName
+                          rule: has(self.serviceAccountName) || !(has(self.audience)
+                            || self.role.contains('{namespace}'))
+                      kubernetes:
+                        description: Log in to the Kubernetes auth method with a ServiceAccount
+                          token.
+                        properties:
+                          audience:
+                            description: 'The audience of the tenants'' tokens; never
+                              one that the API server accepts. If unset: vault.'
+                            maxLength: 256
+                            type: string
+                          mountPath:
+                            description: 'The path under auth/ where the method is
+                              mounted. If unset: approle, kubernetes, jwt or cert.'
+                            maxLength: 256
+                            pattern: ^[A-Za-z0-9_./-]*$
+                            type: string
+                          role:
+                            description: The Vault role. With serviceAccountName,
+                              {namespace} stands for the tenant's namespace.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          secretRef:
+                            description: A Secret whose key token holds the JWT.
+                            properties:
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          serviceAccountName:
+                            description: |-
+                              Log in as the ServiceAccount of this name in each tenant's namespace, so that Vault's
+                              policies and audit log see the tenant. Only for shared Backends.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - role
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set secretRef or serviceAccountName, not both
+                          rule: '!has(self.secretRef) || !has(self.serviceAccountName)'
+                        - message: audience, and {namespace} in role, need serviceAccountName
+                          rule: has(self.serviceAccountName) || !(has(self.audience)
+                            || self.role.contains('{namespace}'))
+                      token:
+                        description: Use a Vault token as it is.
+                        properties:
+                          secretRef:
+                            description: A Secret with the key token.
+                            properties:
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - name
+                            type: object
+                        required:
+                        - secretRef
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set exactly one of appRole, token, kubernetes, jwt
+                        and cert
+                      rule: '[has(self.appRole), has(self.token), has(self.kubernetes),
+                        has(self.jwt), has(self.cert)].exists_one(x, x)'
+                  caBundle:
+                    description: The PEM certificates of the authorities to trust,
+                      in place of the system's.
+                    maxLength: 524288
+                    type: string
+                  clientCertSecretRef:
+                    description: A Secret with the keys tls.crt and tls.key, for servers
+                      that ask for a client certificate.
+                    properties:
+                      name:
+                        description: The Secret's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  namespace:
+                    description: The Vault namespace to log in to and read from.
+                    maxLength: 256
+                    pattern: ^[A-Za-z0-9_./-]*$
+                    type: string
+                  url:
+                    description: The server's address, such as https://vault.example.com:8200.
+                    maxLength: 2048
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be an http:// or https:// URL with no credentials,
+                        query or fragment
+                      rule: self.matches('^(?i)https?://[^/?#@ ]+(/[^?# ]*)?$')
+                required:
+                - auth
+                - url
+                type: object
+                x-kubernetes-validations:
+                - message: auth.cert already names the client certificate; drop clientCertSecretRef
+                  rule: '!has(self.auth.cert) || !has(self.clientCertSecretRef)'
+            type: object
+            x-kubernetes-validations:
+            - message: set exactly one of vault, rabbitmq, aws and azureKeyVault
+              rule: '[has(self.vault), has(self.rabbitmq), has(self.aws), has(self.azureKeyVault)].exists_one(x,
+                x)'
+            - message: defaultFor names a kind that this type of backend cannot serve
+              rule: '!has(self.defaultFor) || self.defaultFor.all(k, k == ''User''
+                ? has(self.rabbitmq) : k == ''Group'' ? has(self.aws) : !has(self.rabbitmq))'
+          status:
+            default:
+              observedGeneration: -1
+            description: The result of the last health check.
+            properties:
+              conditions:
+                description: Ready, whose message says what to do, and Reconciling
+                  or Stalled while they hold.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              lastHandledReconcileAt:
+                description: The value of the credkeel.io/reconcile-at annotation
+                  that was last acted on.
+                type: string
+              observedGeneration:
+                default: -1
+                description: The metadata.generation that this status describes; -1
+                  until the object is first seen.
+                format: int64
+                type: integer
+              type:
+                description: 'The type of system: vault, rabbitmq, aws or azureKeyVault.'
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
