@@ -1,0 +1,137 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+)
+
+// SecretDefinition keeps a Secret of its own namespace equal to values in a secret store.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=cksecret,categories=credkeel
+// +kubebuilder:printcolumn:name="Secret",type=string,JSONPath=`.status.secretName`
+// +kubebuilder:printcolumn:name="Keys",type=integer,JSONPath=`.status.keyCount`
+// +kubebuilder:printcolumn:name="Backend",type=string,JSONPath=`.status.backend.name`,priority=1
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type SecretDefinition struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// The Secret, and where its values come from.
+	Spec SecretDefinitionSpec `json:"spec"`
+
+	// The result of the last sync.
+	// +kubebuilder:default={observedGeneration:-1}
+	// +optional
+	Status SecretDefinitionStatus `json:"status,omitzero"`
+}
+
+// SyncSpec implements corev1alpha1.Object.
+func (d *SecretDefinition) SyncSpec() *corev1alpha1.SyncSpec { return &d.Spec.SyncSpec }
+
+// SyncStatus implements corev1alpha1.Object.
+func (d *SecretDefinition) SyncStatus() *corev1alpha1.SyncStatus { return &d.Status.SyncStatus }
+
+// SecretDefinitionList is a list of SecretDefinitions.
+// +kubebuilder:object:root=true
+type SecretDefinitionList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []SecretDefinition `json:"items"`
+}
+
+// SecretDefinitionSpec describes one Secret.
+//
+// +kubebuilder:validation:XValidation:rule="(has(self.keysMap) && size(self.keysMap) > 0) || (has(self.dataFrom) && size(self.dataFrom) > 0) || has(self.template)",message="set at least one of keysMap, dataFrom and template"
+type SecretDefinitionSpec struct {
+	corev1alpha1.SyncSpec `json:",inline"`
+
+	// The Secret's name. If unset: this object's. Changing it writes the new Secret, then
+	// deletes the old one, or leaves it if it is to be retained.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
+	// +optional
+	Name string `json:"name,omitempty"`
+
+	// The Secret's type, such as kubernetes.io/tls. If unset: Opaque. Content that does not
+	// fit the type is never written. Changing it replaces the Secret.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:XValidation:rule="self != 'kubernetes.io/service-account-token'",message="Secrets of type kubernetes.io/service-account-token are always denied"
+	// +optional
+	Type corev1.SecretType `json:"type,omitempty"`
+
+	// The Secret's keys, and the value that each takes from the store. They win over dataFrom.
+	// +kubebuilder:validation:MaxProperties=1024
+	// +kubebuilder:validation:XValidation:rule="self.all(k, k.matches('^[-._a-zA-Z0-9]{1,253}$') && k != '.' && !k.startsWith('..'))",message="a Secret key is 1 to 253 letters, digits, '-', '_' and '.', and is neither '.' nor starts with '..'"
+	// +optional
+	KeysMap map[string]KeySource `json:"keysMap,omitempty"`
+
+	// Paths whose fields each become a key of the Secret. Later entries win.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	// +optional
+	DataFrom []DataSource `json:"dataFrom,omitempty"`
+
+	// Keys computed from those of keysMap and dataFrom. They win over both.
+	// +optional
+	Template *Template `json:"template,omitempty"`
+
+	// The Secret's labels. If unset: this object's, but for the tracking keys of kubectl, Helm,
+	// Argo CD and Flux. Empty means none. Labels that others put on the Secret stay.
+	// +kubebuilder:validation:MaxProperties=64
+	// +kubebuilder:validation:XValidation:rule="self.all(k, k.matches('^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$') && !k.startsWith('credkeel.io/'))",message="keys must be valid label keys outside credkeel.io/"
+	// +optional
+	Labels map[string]LabelValue `json:"labels,omitzero"`
+
+	// The Secret's annotations. If unset: this object's, but for the tracking keys of kubectl,
+	// Helm, Argo CD and Flux. Empty means none. Annotations that others put on the Secret stay.
+	// +kubebuilder:validation:MaxProperties=64
+	// +kubebuilder:validation:XValidation:rule="self.all(k, k.matches('^([A-Za-z0-9]([-A-Za-z0-9.]{0,251}[A-Za-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$') && !k.startsWith('credkeel.io/'))",message="keys must be valid annotation keys outside credkeel.io/"
+	// +optional
+	Annotations map[string]string `json:"annotations,omitzero"`
+
+	// Whether the Secret is immutable. New content then replaces it.
+	// +optional
+	Immutable bool `json:"immutable,omitempty"`
+}
+
+// LabelValue is the value of a label.
+// +kubebuilder:validation:MaxLength=63
+// +kubebuilder:validation:Pattern=`^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$`
+type LabelValue string
+
+// Template computes keys of a Secret.
+type Template struct {
+	// A Go template for each key. The keys of keysMap and dataFrom are its input, as in
+	// {{ .password }} or {{ index . "tls.crt" }}, and naming a missing one is an error.
+	// +kubebuilder:validation:MinProperties=1
+	// +kubebuilder:validation:MaxProperties=256
+	// +kubebuilder:validation:XValidation:rule="self.all(k, k.matches('^[-._a-zA-Z0-9]{1,253}$') && k != '.' && !k.startsWith('..'))",message="a Secret key is 1 to 253 letters, digits, '-', '_' and '.', and is neither '.' nor starts with '..'"
+	Data map[string]string `json:"data"`
+
+	// Whether the Secret also holds the input. False keeps only the template's keys.
+	// +kubebuilder:default=true
+	// +optional
+	IncludeInputs *bool `json:"includeInputs,omitempty"`
+}
+
+// SecretDefinitionStatus reports on a SecretDefinition.
+type SecretDefinitionStatus struct {
+	corev1alpha1.SyncStatus `json:",inline"`
+
+	// The Secret that was last synced.
+	// +optional
+	SecretName string `json:"secretName,omitempty"`
+
+	// How many keys that Secret holds.
+	// +optional
+	KeyCount int32 `json:"keyCount,omitempty"`
+}

@@ -1,0 +1,82 @@
+package v1alpha1
+
+// Encoding says how a value is written in the store.
+// +kubebuilder:validation:Enum=text;base64
+type Encoding string
+
+// The encodings.
+const (
+	EncodingText   Encoding = "text"
+	EncodingBase64 Encoding = "base64"
+)
+
+// Source says what to read from the store, and how.
+type Source struct {
+	// The secret, as the store's API spells it: secret/data/shop/db on Vault's KV v2, the
+	// secret's name in Azure Key Vault and AWS Secrets Manager, ssm:/shop/db in Parameter Store.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=1024
+	// +kubebuilder:validation:XValidation:rule="!self.matches('(^|/)[.][.]?(/|$)|[%?#[:cntrl:]]')",message="a path may hold no . or .. segment, no %, ? or #, and no control character"
+	Path string `json:"path"`
+
+	// The version to read, as a string: a number on KV v2, a number or label in Parameter
+	// Store, an id in Azure Key Vault, an id or stage in Secrets Manager. If unset: the current one.
+	// +kubebuilder:validation:MaxLength=256
+	// +optional
+	Version string `json:"version,omitempty"`
+
+	// text takes a value as it is. base64 decodes it, whether wrapped, unpadded or URL-safe.
+	// If unset: text.
+	// +optional
+	Encoding Encoding `json:"encoding,omitempty"`
+
+	// Whether to leave this entry out while its path, version or key does not exist.
+	// Every other failure still stops the sync.
+	// +optional
+	Optional bool `json:"optional,omitempty"`
+}
+
+// KeySource names one value in the store.
+type KeySource struct {
+	Source `json:",inline"`
+
+	// The field to take. Dots lead into JSON, as in db.hosts.0, unless a field has that very
+	// name. If unset: the field "data" in Vault, and the whole value in other stores.
+	// +kubebuilder:validation:MaxLength=512
+	// +optional
+	Key string `json:"key,omitempty"`
+}
+
+// DataSource names a set of fields in the store.
+type DataSource struct {
+	Source `json:",inline"`
+
+	// The field that holds the JSON object to import, spelled as in keysMap. If unset: the
+	// secret's own fields.
+	// +kubebuilder:validation:MaxLength=512
+	// +optional
+	Key string `json:"key,omitempty"`
+
+	// Text to put before each field's name.
+	// +kubebuilder:validation:MaxLength=128
+	// +kubebuilder:validation:Pattern=`^[-._a-zA-Z0-9]*$`
+	// +optional
+	Prefix string `json:"prefix,omitempty"`
+
+	// The fields to import, by name or by pattern, where * matches any run of characters.
+	// If unset: all of them. Empty means none.
+	// +optional
+	Include FieldPatterns `json:"include,omitzero"`
+
+	// The fields to leave out, by name or by pattern. It wins over include.
+	// +optional
+	Exclude FieldPatterns `json:"exclude,omitempty"`
+}
+
+// FieldPatterns is a list of patterns for the names of fields, as they are before any prefix.
+// In each, * matches any run of characters, and every other character stands for itself.
+//
+// +kubebuilder:validation:MaxItems=64
+// +kubebuilder:validation:items:MinLength=1
+// +kubebuilder:validation:items:MaxLength=253
+type FieldPatterns []string

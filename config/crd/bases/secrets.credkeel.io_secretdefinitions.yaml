@@ -1,0 +1,436 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: secretdefinitions.secrets.credkeel.io
+spec:
+  group: secrets.credkeel.io
+  names:
+    categories:
+    - credkeel
+    kind: SecretDefinition
+    listKind: SecretDefinitionList
+    plural: secretdefinitions
+    shortNames:
+    - cksecret
+    singular: secretdefinition
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.secretName
+      name: Secret
+      type: string
+    - jsonPath: .status.keyCount
+      name: Keys
+      type: integer
+    - jsonPath: .status.backend.name
+      name: Backend
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: SecretDefinition keeps a Secret of its own namespace equal to
+          values in a secret store.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The Secret, and where its values come from.
+            properties:
+              annotations:
+                additionalProperties:
+                  type: string
+                description: |-
+                  The Secret's annotations. If unset: this object's, but for the tracking keys of kubectl,
+                  Helm, Argo CD and Flux. Empty means none. Annotations that others put on the Secret stay.
+                maxProperties: 64
+                type: object
+                x-kubernetes-validations:
+                - message: keys must be valid annotation keys outside credkeel.io/
+                  rule: self.all(k, k.matches('^([A-Za-z0-9]([-A-Za-z0-9.]{0,251}[A-Za-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                    && !k.startsWith('credkeel.io/'))
+              backendRef:
+                description: |-
+                  The Backend to use. If unset: the shared Backend that is the default for this
+                  kind, or else the backend given by the operator's flags.
+                properties:
+                  name:
+                    description: The Backend's name.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  scope:
+                    default: Shared
+                    description: Shared for a Backend in the operator's namespace,
+                      Local for one in this object's.
+                    enum:
+                    - Shared
+                    - Local
+                    type: string
+                required:
+                - name
+                type: object
+              dataFrom:
+                description: Paths whose fields each become a key of the Secret. Later
+                  entries win.
+                items:
+                  description: DataSource names a set of fields in the store.
+                  properties:
+                    encoding:
+                      description: |-
+                        text takes a value as it is. base64 decodes it, whether wrapped, unpadded or URL-safe.
+                        If unset: text.
+                      enum:
+                      - text
+                      - base64
+                      type: string
+                    exclude:
+                      description: The fields to leave out, by name or by pattern.
+                        It wins over include.
+                      items:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      maxItems: 64
+                      type: array
+                    include:
+                      description: |-
+                        The fields to import, by name or by pattern, where * matches any run of characters.
+                        If unset: all of them. Empty means none.
+                      items:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      maxItems: 64
+                      type: array
+                    key:
+                      description: |-
+                        The field that holds the JSON object to import, spelled as in keysMap. If unset: the
+                        secret's own fields.
+                      maxLength: 512
+                      type: string
+                    optional:
+                      description: |-
+                        Whether to leave this entry out while its path, version or key does not exist.
+                        Every other failure still stops the sync.
+                      type: boolean
+                    path:
+                      description: |-
+                        The secret, as the store's API spells it: secret/data/shop/db on Vault's KV v2, the
+                        secret's name in Azure Key Vault and AWS Secrets Manager, ssm:/shop/db in Parameter Store.
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'a path may hold no . or .. segment, no %, ? or #,
+                          and no control character'
+                        rule: '!self.matches(''(^|/)[.][.]?(/|$)|[%?#[:cntrl:]]'')'
+                    prefix:
+                      description: Text to put before each field's name.
+                      maxLength: 128
+                      pattern: ^[-._a-zA-Z0-9]*$
+                      type: string
+                    version:
+                      description: |-
+                        The version to read, as a string: a number on KV v2, a number or label in Parameter
+                        Store, an id in Azure Key Vault, an id or stage in Secrets Manager. If unset: the current one.
+                      maxLength: 256
+                      type: string
+                  required:
+                  - path
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
+              deletionPolicy:
+                description: |-
+                  Whether deleting this object deletes what it owns (Delete) or leaves it (Retain).
+                  If unset: Delete for what it created, Retain for what it adopted.
+                enum:
+                - Delete
+                - Retain
+                type: string
+              immutable:
+                description: Whether the Secret is immutable. New content then replaces
+                  it.
+                type: boolean
+              keysMap:
+                additionalProperties:
+                  description: KeySource names one value in the store.
+                  properties:
+                    encoding:
+                      description: |-
+                        text takes a value as it is. base64 decodes it, whether wrapped, unpadded or URL-safe.
+                        If unset: text.
+                      enum:
+                      - text
+                      - base64
+                      type: string
+                    key:
+                      description: |-
+                        The field to take. Dots lead into JSON, as in db.hosts.0, unless a field has that very
+                        name. If unset: the field "data" in Vault, and the whole value in other stores.
+                      maxLength: 512
+                      type: string
+                    optional:
+                      description: |-
+                        Whether to leave this entry out while its path, version or key does not exist.
+                        Every other failure still stops the sync.
+                      type: boolean
+                    path:
+                      description: |-
+                        The secret, as the store's API spells it: secret/data/shop/db on Vault's KV v2, the
+                        secret's name in Azure Key Vault and AWS Secrets Manager, ssm:/shop/db in Parameter Store.
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'a path may hold no . or .. segment, no %, ? or #,
+                          and no control character'
+                        rule: '!self.matches(''(^|/)[.][.]?(/|$)|[%?#[:cntrl:]]'')'
+                    version:
+                      description: |-
+                        The version to read, as a string: a number on KV v2, a number or label in Parameter
+                        Store, an id in Azure Key Vault, an id or stage in Secrets Manager. If unset: the current one.
+                      maxLength: 256
+                      type: string
+                  required:
+                  - path
+                  type: object
+                description: The Secret's keys, and the value that each takes from
+                  the store. They win over dataFrom.
+                maxProperties: 1024
+                type: object
+                x-kubernetes-validations:
+                - message: a Secret key is 1 to 253 letters, digits, '-', '_' and
+                    '.', and is neither '.' nor starts with '..'
+                  rule: self.all(k, k.matches('^[-._a-zA-Z0-9]{1,253}$') && k != '.'
+                    && !k.startsWith('..'))
+              labels:
+                additionalProperties:
+                  description: LabelValue is the value of a label.
+                  maxLength: 63
+                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                  type: string
+                description: |-
+                  The Secret's labels. If unset: this object's, but for the tracking keys of kubectl, Helm,
+                  Argo CD and Flux. Empty means none. Labels that others put on the Secret stay.
+                maxProperties: 64
+                type: object
+                x-kubernetes-validations:
+                - message: keys must be valid label keys outside credkeel.io/
+                  rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                    && !k.startsWith('credkeel.io/'))
+              mode:
+                default: Enforce
+                description: |-
+                  Enforce makes the backend equal to this object. Observe reports the difference
+                  and changes nothing, also on deletion. Suspend does neither, and holds a deletion back.
+                enum:
+                - Enforce
+                - Observe
+                - Suspend
+                type: string
+              name:
+                description: |-
+                  The Secret's name. If unset: this object's. Changing it writes the new Secret, then
+                  deletes the old one, or leaves it if it is to be retained.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+              refreshInterval:
+                description: |-
+                  How often to check for drift, such as 30s or 1h; at least 5s. If unset: the
+                  operator's --refresh-interval.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration of at least 5s in ms, s, m or h, such
+                    as 90s or 24h
+                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                    >= duration('5s')
+              template:
+                description: Keys computed from those of keysMap and dataFrom. They
+                  win over both.
+                properties:
+                  data:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      A Go template for each key. The keys of keysMap and dataFrom are its input, as in
+                      {{ .password }} or {{ index . "tls.crt" }}, and naming a missing one is an error.
+                    maxProperties: 256
+                    minProperties: 1
+                    type: object
+                    x-kubernetes-validations:
+                    - message: a Secret key is 1 to 253 letters, digits, '-', '_'
+                        and '.', and is neither '.' nor starts with '..'
+                      rule: self.all(k, k.matches('^[-._a-zA-Z0-9]{1,253}$') && k
+                        != '.' && !k.startsWith('..'))
+                  includeInputs:
+                    default: true
+                    description: Whether the Secret also holds the input. False keeps
+                      only the template's keys.
+                    type: boolean
+                required:
+                - data
+                type: object
+              type:
+                description: |-
+                  The Secret's type, such as kubernetes.io/tls. If unset: Opaque. Content that does not
+                  fit the type is never written. Changing it replaces the Secret.
+                maxLength: 253
+                type: string
+                x-kubernetes-validations:
+                - message: Secrets of type kubernetes.io/service-account-token are
+                    always denied
+                  rule: self != 'kubernetes.io/service-account-token'
+            type: object
+            x-kubernetes-validations:
+            - message: set at least one of keysMap, dataFrom and template
+              rule: (has(self.keysMap) && size(self.keysMap) > 0) || (has(self.dataFrom)
+                && size(self.dataFrom) > 0) || has(self.template)
+          status:
+            default:
+              observedGeneration: -1
+            description: The result of the last sync.
+            properties:
+              backend:
+                description: The Backend this object is pinned to.
+                properties:
+                  default:
+                    description: Whether it was chosen as the default, not named by
+                      the object.
+                    type: boolean
+                  name:
+                    description: The Backend's name.
+                    type: string
+                  scope:
+                    description: 'Where it is defined: Shared, Local, or Flags for
+                      the operator''s command line.'
+                    type: string
+                  system:
+                    description: A digest that identifies the broker or account behind
+                      the Backend.
+                    type: string
+                required:
+                - name
+                - scope
+                type: object
+              conditions:
+                description: Ready, whose message says what to do, and Reconciling
+                  or Stalled while they hold.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              keyCount:
+                description: How many keys that Secret holds.
+                format: int32
+                type: integer
+              lastHandledReconcileAt:
+                description: The value of the credkeel.io/reconcile-at annotation
+                  that was last acted on.
+                type: string
+              observedGeneration:
+                default: -1
+                description: The metadata.generation that this status describes; -1
+                  until the object is first seen.
+                format: int64
+                type: integer
+              secretName:
+                description: The Secret that was last synced.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
