@@ -1,0 +1,76 @@
+// Command stack starts the local servers. Given a command, it runs that with
+// CREDKEEL_STACK and KUBECONFIG set and then stops them; otherwise it stays up
+// until interrupted.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/credkeel/credkeel/e2e/internal/stack"
+)
+
+func main() {
+	file := flag.String("file", "", "where to write the servers' addresses and credentials (default: a temporary file)")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, *file, flag.Args())
+	stop()
+	if exit, ok := errors.AsType[commandFailed](err); ok {
+		os.Exit(int(exit))
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "stack:", err)
+		os.Exit(1)
+	}
+}
+
+// commandFailed is the exit code of a command that has said what went wrong.
+type commandFailed int
+
+func (c commandFailed) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
+
+func run(ctx context.Context, file string, command []string) error {
+	host, err := stack.NewHost()
+	if err != nil {
+		return err
+	}
+	defer host.Close()
+	servers, err := host.Start(ctx, os.Stderr)
+	if err != nil {
+		return err
+	}
+	if file == "" {
+		file = filepath.Join(host.Dir, "stack.json")
+	}
+	if file, err = filepath.Abs(file); err != nil {
+		return err
+	}
+	if err := servers.Save(file); err != nil {
+		return err
+	}
+	defer os.Remove(file)
+
+	if len(command) == 0 {
+		fmt.Printf("\nexport %s=%q KUBECONFIG=%q\n\nLogs are under %s. Ctrl-C stops everything.\n",
+			stack.FileVariable, file, servers.Kubernetes.Kubeconfig, host.Dir)
+		<-ctx.Done()
+		return nil
+	}
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	cmd.Env = append(os.Environ(), stack.FileVariable+"="+file, "KUBECONFIG="+servers.Kubernetes.Kubeconfig)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	err = cmd.Run()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return commandFailed(max(exit.ExitCode(), 1))
+	}
+	return err
+}
