@@ -1,0 +1,103 @@
+// Package awsiam implements package iam for AWS Identity and Access Management.
+package awsiam
+
+import (
+	"context"
+	"sync"
+	"time"
+	"weak"
+
+	sdk "github.com/aws/aws-sdk-go-v2/service/iam"
+
+	"github.com/credkeel/credkeel/providers"
+	"github.com/credkeel/credkeel/providers/iam"
+	"github.com/credkeel/credkeel/providers/internal/awsauth"
+)
+
+// Accounts makes clients, and lets the trusted ones of each account share one rate limiter
+// and one snapshot. The zero value is ready for use.
+type Accounts struct {
+	mu sync.Mutex
+	// Weak, so that a snapshot goes with the last client of its account.
+	shared map[awsauth.Account]weak.Pointer[account]
+}
+
+// account is the state that the clients of one account have in common.
+type account struct {
+	name     awsauth.Account
+	pace     *pace
+	snapshot *snapshot
+}
+
+func newAccount(name awsauth.Account) *account {
+	return &account{name: name, pace: newPace(), snapshot: newSnapshot()}
+}
+
+// Open returns a client for the account that conn logs in to.
+func (a *Accounts) Open(conn providers.Connection) (iam.Provider, error) {
+	session, err := awsauth.Open(conn)
+	if err != nil {
+		return nil, err
+	}
+	// An untrusted Backend's server can claim to be any account, so it shares nothing.
+	c := &client{session: session, join: newAccount}
+	if conn.Trusted {
+		c.join = a.share
+	}
+	c.api = sdk.NewFromConfig(session.Config(), sdk.WithAPIOptions(c.paced))
+	return c, nil
+}
+
+func (a *Accounts) share(name awsauth.Account) *account {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if known := a.shared[name].Value(); known != nil {
+		return known
+	}
+	if a.shared == nil {
+		a.shared = map[awsauth.Account]weak.Pointer[account]{}
+	}
+	made := newAccount(name)
+	a.shared[name] = weak.Make(made)
+	return made
+}
+
+type client struct {
+	session *awsauth.Session
+	api     *sdk.Client
+	join    func(awsauth.Account) *account
+
+	mu     sync.Mutex
+	joined *account
+	// entitled is set once these credentials have read a snapshot, so that a Backend never
+	// sees more of the account than its own role may.
+	entitled bool
+	// liveUntil is when to try for a snapshot again after a failure.
+	liveUntil time.Time
+}
+
+func (c *client) Check(ctx context.Context) error { return c.session.Check(ctx) }
+
+func (c *client) Close() error { return nil }
+
+func (c *client) Identity(ctx context.Context) (string, error) {
+	name, err := c.session.Account(ctx)
+	if err != nil {
+		return "", err
+	}
+	return name.Partition + ":" + name.ID, nil
+}
+
+// account follows the login, since the operator's own identity can change under a client.
+func (c *client) account(ctx context.Context) (*account, error) {
+	name, err := c.session.Account(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.joined == nil || c.joined.name != name {
+		c.joined, c.entitled, c.liveUntil = c.join(name), false, time.Time{}
+	}
+	return c.joined, nil
+}

@@ -1,0 +1,112 @@
+package awsiam
+
+import (
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/iam/types"
+
+	"github.com/credkeel/credkeel/providers"
+	"github.com/credkeel/credkeel/providers/iam"
+	"github.com/credkeel/credkeel/providers/internal/awsauth"
+)
+
+const (
+	// pageSize is the most that IAM allows. It may send fewer and still have more.
+	pageSize = 1000
+
+	// maxReadBytes is several times what an account at all of IAM's quotas holds. Pages and
+	// entries have a cost of their own, so that a listing of empty ones ends too.
+	maxReadBytes = 16 << 20
+	pageCost     = 1 << 10
+	entryCost    = 64
+)
+
+var (
+	nameFormat = regexp.MustCompile(`^[\w+=,.@-]{1,128}$`)
+	idFormat   = regexp.MustCompile(`^\w{1,128}$`)
+	pathFormat = regexp.MustCompile(`^/([!-~]{0,510}/)?$`)
+	arnFormat  = regexp.MustCompile(`^arn:aws[a-z-]{0,24}:iam::[a-z0-9-]{1,32}:(group|policy)/[!-~]{1,700}$`)
+)
+
+// reading takes in the replies of one read. It checks each value's format, since a tenant's
+// own server could otherwise put any text into a status, and bounds their total size. After
+// the first fault, err is set and the values it returns mean nothing.
+type reading struct {
+	bytes int
+	err   error
+}
+
+// pages calls fetch with each marker in turn, until a page is the last one.
+func (r *reading) pages(fetch func(marker *string) (truncated bool, next *string, err error)) error {
+	var marker *string
+	for {
+		truncated, next, err := fetch(marker)
+		r.charge(pageCost)
+		switch {
+		case err != nil:
+			return err
+		case r.err != nil || !truncated:
+			return r.err
+		case aws.ToString(next) == "" || *next == aws.ToString(marker):
+			return awsauth.Malformed()
+		}
+		marker = next
+	}
+}
+
+func (r *reading) charge(bytes int) {
+	if r.bytes += bytes; r.bytes > maxReadBytes && r.err == nil {
+		r.err = providers.Errorf(providers.ErrUnavailable,
+			"the server's listing goes on past %d MiB, more than IAM can hold; check the Backend's endpoint", maxReadBytes>>20)
+	}
+}
+
+func (r *reading) require(ok bool) {
+	if !ok && r.err == nil {
+		r.err = awsauth.Malformed()
+	}
+}
+
+func (r *reading) text(format *regexp.Regexp, value *string) string {
+	text := aws.ToString(value)
+	r.require(format.MatchString(text))
+	r.charge(entryCost + len(text))
+	return text
+}
+
+func (r *reading) group(group *types.Group) iam.Group {
+	if r.require(group != nil); group == nil {
+		return iam.Group{}
+	}
+	return iam.Group{
+		Name:    r.text(nameFormat, group.GroupName),
+		Path:    r.text(pathFormat, group.Path),
+		ID:      r.text(idFormat, group.GroupId),
+		ARN:     r.text(arnFormat, group.Arn),
+		Created: aws.ToTime(group.CreateDate),
+	}
+}
+
+func (r *reading) policyARNs(policies []types.AttachedPolicy) []string {
+	var arns []string
+	for _, policy := range policies {
+		arns = append(arns, r.text(arnFormat, policy.PolicyArn))
+	}
+	return arns
+}
+
+// document undoes IAM's percent-encoding, in which + is not a space. A document that starts
+// with a bare brace comes from a server that does not encode, and its % signs are its own.
+func (r *reading) document(value *string) string {
+	document := aws.ToString(value)
+	r.charge(entryCost + len(document))
+	if strings.HasPrefix(strings.TrimSpace(document), "{") {
+		return document
+	}
+	decoded, err := url.PathUnescape(document)
+	r.require(err == nil && decoded != "")
+	return decoded
+}

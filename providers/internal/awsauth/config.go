@@ -1,0 +1,127 @@
+package awsauth
+
+import (
+	"context"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/providers"
+)
+
+// clientName is the user agent and the role session name, which CloudTrail records.
+const clientName = "credkeel"
+
+func newConfig(conn providers.Connection) (aws.Config, error) {
+	spec := conn.Spec.AWS
+	if spec == nil {
+		return aws.Config{}, providers.Errorf(providers.ErrInvalid, "the Backend is not of type aws")
+	}
+	// A literal, because the SDK's loader reads the environment and the home directory.
+	config := aws.Config{
+		Region:     spec.Region,
+		HTTPClient: conn.HTTP,
+		Retryer:    newRetryer,
+		APIOptions: []func(*middleware.Stack) error{dropEnvironmentHeaders},
+	}
+
+	var err error
+	switch {
+	case conn.Credentials != nil || spec.SecretRef != nil:
+		config.Credentials, err = staticKeys(conn.Credentials)
+	case conn.Trusted:
+		config.Credentials, err = ambientKeys(spec)
+	default:
+		err = providers.Errorf(providers.ErrDenied, "a local Backend cannot use the operator's AWS identity; set aws.secretRef")
+	}
+	if err != nil {
+		return aws.Config{}, err
+	}
+
+	if spec.Endpoint != "" {
+		config.BaseEndpoint = endpointOf(spec)
+	} else if conn.Trusted {
+		if err := inheritEndpoints(&config); err != nil {
+			return aws.Config{}, err
+		}
+	}
+	if spec.RoleARN != "" {
+		config.Credentials = assumeRole(sts.NewFromConfig(config), spec)
+	}
+	return config, nil
+}
+
+func endpointOf(spec *corev1alpha1.AWS) *string {
+	return aws.String(strings.TrimRight(string(spec.Endpoint), "/"))
+}
+
+// dropEnvironmentHeaders removes the two steps that copy environment variables into requests.
+func dropEnvironmentHeaders(stack *middleware.Stack) error {
+	for _, id := range []string{"UserAgent", "RecursionDetection"} {
+		if _, present := stack.Build.Get(id); !present {
+			continue
+		}
+		if _, err := stack.Build.Remove(id); err != nil {
+			return err
+		}
+	}
+	return smithyhttp.SetHeaderValue("User-Agent", clientName)(stack)
+}
+
+func staticKeys(secret map[string]string) (aws.CredentialsProvider, error) {
+	var keys aws.Credentials
+	for _, field := range []struct {
+		name     string
+		value    *string
+		optional bool
+	}{
+		{name: "AWS_ACCESS_KEY_ID", value: &keys.AccessKeyID},
+		{name: "AWS_SECRET_ACCESS_KEY", value: &keys.SecretAccessKey},
+		{name: "AWS_SESSION_TOKEN", value: &keys.SessionToken, optional: true},
+	} {
+		// A value from echo or from a file ends in a newline.
+		value := strings.TrimSpace(secret[field.name])
+		if value == "" && !field.optional {
+			return nil, providers.Errorf(providers.ErrRejected, "the Backend's Secret has no key %s; add it", field.name)
+		}
+		if strings.ContainsFunc(value, func(r rune) bool { return r <= ' ' || r > '~' }) {
+			return nil, providers.Errorf(providers.ErrRejected,
+				"key %s of the Backend's Secret holds a space or a character that AWS never issues; copy it again", field.name)
+		}
+		*field.value = value
+	}
+	return credentials.StaticCredentialsProvider{Value: keys}, nil
+}
+
+func assumeRole(client *sts.Client, spec *corev1alpha1.AWS) aws.CredentialsProvider {
+	return aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(completeReplies{client}, spec.RoleARN,
+		func(o *stscreds.AssumeRoleOptions) {
+			o.RoleSessionName = clientName
+			if spec.ExternalID != "" {
+				o.ExternalID = aws.String(spec.ExternalID)
+			}
+		}))
+}
+
+// completeReplies guards the SDK's role provider, which dereferences a reply unchecked and
+// in a goroutine of its own, where one tenant's server could end the process.
+type completeReplies struct{ client *sts.Client }
+
+func (c completeReplies) AssumeRole(ctx context.Context, in *sts.AssumeRoleInput, options ...func(*sts.Options)) (*sts.AssumeRoleOutput, error) {
+	out, err := c.client.AssumeRole(ctx, in, options...)
+	if err != nil {
+		return nil, err
+	}
+	keys := out.Credentials
+	if keys == nil || keys.AccessKeyId == nil || keys.SecretAccessKey == nil || keys.SessionToken == nil || keys.Expiration == nil {
+		return nil, Malformed()
+	}
+	out.AssumedRoleUser = nil // The account comes from GetCallerIdentity.
+	return out, nil
+}

@@ -1,0 +1,50 @@
+package awsauth
+
+import (
+	"errors"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"syscall"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+)
+
+const (
+	maxAttempts  = 4
+	firstBackoff = 40 * time.Millisecond
+)
+
+// newRetryer rides out a hiccup within a third of a second. A longer outage is left to the
+// reconcile loop, which waits without holding a worker.
+func newRetryer() aws.Retryer {
+	return retry.NewStandard(func(o *retry.StandardOptions) {
+		o.MaxAttempts = maxAttempts
+		o.RateLimiter = ratelimit.None
+		o.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) {
+			longest := firstBackoff << min(max(attempt-1, 0), maxAttempts)
+			return longest/2 + rand.N(longest/2), nil //nolint:gosec // Jitter needs no secrecy.
+		})
+		o.Retryables = []retry.IsErrorRetryable{retry.IsErrorRetryableFunc(func(err error) aws.Ternary {
+			return aws.BoolTernary(Throttled(err) || passing(err))
+		})}
+	})
+}
+
+// passing leaves out timeouts, since each further attempt would cost as long again.
+func passing(err error) bool {
+	return status(err) >= http.StatusInternalServerError ||
+		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET)
+}
+
+// OnlyThrottled narrows a retryer for a request that must not be carried out twice.
+func OnlyThrottled(retryer aws.Retryer) aws.Retryer {
+	return onlyThrottled{retryer}
+}
+
+type onlyThrottled struct{ aws.Retryer }
+
+func (onlyThrottled) IsErrorRetryable(err error) bool { return Throttled(err) }

@@ -1,0 +1,158 @@
+// Package awsauth logs in to AWS for the providers that talk to it, and turns the SDK's
+// errors into the classes of package providers.
+package awsauth
+
+import (
+	"context"
+	"regexp"
+	"sync/atomic"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"golang.org/x/sync/singleflight"
+
+	"github.com/credkeel/credkeel/providers"
+)
+
+var (
+	accountID     = regexp.MustCompile(`^[0-9]{12}$`)
+	partitionName = regexp.MustCompile(`^aws(-[a-z]{1,8}){0,3}$`)
+)
+
+// Account is an AWS account. Account ids are unique only within a partition.
+type Account struct {
+	Partition string
+	ID        string
+}
+
+// Session is the login of one Connection. It hands out no key before STS has said whose it
+// is, so a client made from Config cannot reach an account other than the pinned one.
+type Session struct {
+	conn     providers.Connection
+	config   aws.Config // with the keys as they come, unverified
+	sts      *sts.Client
+	verified atomic.Pointer[verifiedKey]
+	flight   singleflight.Group
+}
+
+type verifiedKey struct {
+	id      string
+	account Account
+}
+
+// Open prepares the login that conn describes. It sends nothing.
+func Open(conn providers.Connection) (*Session, error) {
+	config, err := newConfig(conn)
+	if err != nil {
+		return nil, err
+	}
+	return &Session{conn: conn, config: config, sts: sts.NewFromConfig(config)}, nil
+}
+
+// Config returns the configuration to make service clients from.
+func (s *Session) Config() aws.Config {
+	config := s.config.Copy()
+	config.Credentials = verifiedKeys{s}
+	return config
+}
+
+// Account returns the account that the session is logged in to. It asks STS once per key.
+func (s *Session) Account(ctx context.Context) (Account, error) {
+	_, account, err := s.login(ctx)
+	return account, err
+}
+
+// Check asks STS whether it still accepts the credentials, which needs no permission.
+func (s *Session) Check(ctx context.Context) error {
+	keys, err := s.keys(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = s.verify(ctx, keys)
+	return err
+}
+
+func (s *Session) login(ctx context.Context) (aws.Credentials, Account, error) {
+	keys, err := s.keys(ctx)
+	if err != nil {
+		return aws.Credentials{}, Account{}, err
+	}
+	if known := s.verified.Load(); known != nil && known.id == keys.AccessKeyID {
+		return keys, known.account, nil
+	}
+	account, err := s.verify(ctx, keys)
+	if err != nil {
+		return aws.Credentials{}, Account{}, err
+	}
+	return keys, account, nil
+}
+
+func (s *Session) keys(ctx context.Context) (aws.Credentials, error) {
+	keys, err := s.config.Credentials.Retrieve(ctx)
+	if err != nil {
+		return aws.Credentials{}, Classify(err)
+	}
+	return keys, nil
+}
+
+// verify lets callers that arrive together share one request, which outlives any one of them.
+func (s *Session) verify(ctx context.Context, keys aws.Credentials) (Account, error) {
+	var account Account
+	if err := ctx.Err(); err != nil {
+		return account, providers.Unanswered(err)
+	}
+	answer := s.flight.DoChan(keys.AccessKeyID, func() (any, error) {
+		return s.askAccount(context.WithoutCancel(ctx), keys)
+	})
+	select {
+	case result := <-answer:
+		account, _ = result.Val.(Account)
+		return account, result.Err
+	case <-ctx.Done():
+		return account, providers.Unanswered(ctx.Err())
+	}
+}
+
+func (s *Session) askAccount(ctx context.Context, keys aws.Credentials) (Account, error) {
+	caller, err := s.sts.GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{}, func(o *sts.Options) {
+		o.Credentials = aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) { return keys, nil })
+	})
+	if err != nil {
+		return Account{}, Classify(err)
+	}
+	principal, err := arn.Parse(aws.ToString(caller.Arn))
+	account := Account{Partition: principal.Partition, ID: aws.ToString(caller.Account)}
+	if err != nil || !accountID.MatchString(account.ID) || !partitionName.MatchString(account.Partition) {
+		return Account{}, Malformed()
+	}
+	if want := s.conn.Spec.AWS.AccountID; want != "" && account.ID != want {
+		s.verified.Store(nil)
+		return Account{}, providers.Errorf(providers.ErrRejected,
+			"the credentials belong to AWS account %s, not to the Backend's accountID %s; correct one of them", account.ID, want)
+	}
+	previous := s.verified.Swap(&verifiedKey{id: keys.AccessKeyID, account: account})
+	if s.conn.OnExpiry != nil && (previous == nil || previous.id != keys.AccessKeyID) {
+		s.conn.OnExpiry(keys.Expires)
+	}
+	return account, nil
+}
+
+// invalidator is told by the SDK when a service refuses a key as expired.
+type invalidator interface {
+	InvalidateCredentials(aws.Credentials)
+}
+
+// verifiedKeys is the session as the SDK sees it.
+type verifiedKeys struct{ session *Session }
+
+func (v verifiedKeys) Retrieve(ctx context.Context) (aws.Credentials, error) {
+	keys, _, err := v.session.login(ctx)
+	return keys, err
+}
+
+func (v verifiedKeys) InvalidateCredentials(keys aws.Credentials) {
+	if cache, ok := v.session.config.Credentials.(invalidator); ok {
+		cache.InvalidateCredentials(keys)
+	}
+}
