@@ -1,0 +1,147 @@
+// Package decode finds values in what a secret store returned, and turns them into the
+// bytes of a Secret. Its errors quote nothing that it was given.
+package decode
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"strconv"
+	"strings"
+)
+
+const (
+	// MaxDepth is how many levels of JSON a key may lead through.
+	MaxDepth = 16
+	// memberCost is about what a parsed member takes in memory besides its text.
+	memberCost = 256
+)
+
+// The errors of a Value.
+var (
+	ErrMissing    = errors.New("does not exist")
+	ErrNotObject  = errors.New("is not a JSON object")
+	ErrTooDeep    = errors.New("leads through too many levels of JSON")
+	ErrOverBudget = errors.New("takes too much work to decode")
+)
+
+// Budget is the number of bytes that decoding may still read or allocate.
+type Budget int
+
+// Spend takes n bytes from the budget, or fails with ErrOverBudget.
+func (b *Budget) Spend(n int) error {
+	if n > int(*b) {
+		return ErrOverBudget
+	}
+	*b -= Budget(n)
+	return nil
+}
+
+// Value is a secret or a part of one. It remembers what it has parsed, so that any number
+// of keys can share the work, and is not safe for concurrent use.
+type Value struct {
+	text []byte
+	// quoted is set while text is still a JSON string.
+	quoted bool
+	// members is non-nil once text has been parsed, and empty unless it is an object or array.
+	members map[string]*Value
+	object  bool
+}
+
+// Whole returns the Value of a secret that is one run of bytes, which may be JSON.
+func Whole(text []byte) *Value {
+	return &Value{text: text}
+}
+
+// Object returns the Value of a secret that has named fields. It has no text of its own.
+// A field that is null counts as missing: taking it for empty could blank a password.
+func Object(fields map[string]json.RawMessage) *Value {
+	members := make(map[string]*Value, len(fields))
+	for name, raw := range fields {
+		if raw = bytes.TrimSpace(raw); len(raw) > 0 && string(raw) != "null" {
+			members[name] = &Value{text: raw, quoted: raw[0] == '"'}
+		}
+	}
+	return &Value{members: members, object: true}
+}
+
+// Text returns a string's content, and anything else as the store wrote it. The caller must
+// not change it.
+func (v *Value) Text(budget *Budget) ([]byte, error) {
+	if v.quoted {
+		if err := budget.Spend(len(v.text)); err != nil {
+			return nil, err
+		}
+		var text string
+		if json.Unmarshal(v.text, &text) != nil {
+			return nil, ErrMissing
+		}
+		v.text, v.quoted = []byte(text), false
+	}
+	return v.text, nil
+}
+
+// Fields returns the fields of an object, or of a string that holds one.
+func (v *Value) Fields(budget *Budget) (map[string]*Value, error) {
+	if err := v.parse(budget); err != nil {
+		return nil, err
+	}
+	if !v.object {
+		return nil, ErrNotObject
+	}
+	return v.members, nil
+}
+
+// Find follows a key, whose dots lead into objects, arrays and strings that hold either.
+// At each level it takes the longest name that exists, so names may have dots of their own.
+func (v *Value) Find(key string, budget *Budget) (*Value, error) {
+	for range MaxDepth {
+		if err := v.parse(budget); err != nil {
+			return nil, err
+		}
+		end := len(key)
+		for v.members[key[:end]] == nil {
+			if end = strings.LastIndexByte(key[:end], '.'); end < 0 {
+				return nil, ErrMissing
+			}
+		}
+		v = v.members[key[:end]]
+		if end == len(key) {
+			return v, nil
+		}
+		key = key[end+1:]
+	}
+	return nil, ErrTooDeep
+}
+
+func (v *Value) parse(budget *Budget) error {
+	if v.members != nil {
+		return nil
+	}
+	text, err := v.Text(budget)
+	if err != nil {
+		return err
+	}
+	if err := budget.Spend(len(text) + memberCost*countMembers(text)); err != nil {
+		return err
+	}
+	var (
+		fields   map[string]json.RawMessage
+		elements []json.RawMessage
+	)
+	if json.Unmarshal(text, &fields) == nil && fields != nil {
+		v.object = true
+	} else if json.Unmarshal(text, &elements) == nil {
+		fields = make(map[string]json.RawMessage, len(elements))
+		for i, element := range elements {
+			fields[strconv.Itoa(i)] = element
+		}
+	}
+	v.members = Object(fields).members
+	return nil
+}
+
+// countMembers returns no less than the number of members that text has if it is JSON.
+func countMembers(text []byte) int {
+	return bytes.Count(text, []byte(",")) + 1
+}

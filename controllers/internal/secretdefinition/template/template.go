@@ -1,0 +1,193 @@
+// Package template runs the Go templates of people who are not trusted.
+//
+// A running template cannot be interrupted, so all work is paid for before it is done: every
+// loop, print and function call charges a budget first. Recursion is refused outright. Errors
+// are put together from fixed words and the template's own text, and so never quote a value.
+package template
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"text/template"
+	"text/template/parse"
+)
+
+const (
+	// The limits of one Set, over all of its templates.
+	maxSource = 128 << 10
+	maxOutput = 1 << 20
+
+	// rootName is what the engine calls every template in its errors.
+	rootName = "\x00"
+	// maxQuote is how much of a template an error repeats.
+	maxQuote = 120
+)
+
+// Set is the parsed templates of one Secret.
+type Set struct {
+	programs []program
+}
+
+type program struct {
+	key, source string
+	tree        *parse.Tree
+	// steps is the cost of one run, not counting its loops.
+	steps int
+	// functions holds the names of those that it calls.
+	functions map[string]bool
+}
+
+// Parse checks a template for each key.
+func Parse(sources map[string]string) (*Set, error) {
+	size := 0
+	for _, source := range sources {
+		size += len(source)
+	}
+	if size > maxSource {
+		return nil, fmt.Errorf("the templates are %d bytes long, past the limit of %d KiB; keep long text in the store", size, maxSource>>10)
+	}
+	known := new(budget).functions()
+	set := &Set{}
+	for _, key := range slices.Sorted(maps.Keys(sources)) {
+		p := program{key: key, source: sources[key], tree: parse.New(rootName)}
+		if err := p.parse(known); err != nil {
+			return nil, fmt.Errorf("template %q: %w", key, err)
+		}
+		set.programs = append(set.programs, p)
+	}
+	return set, nil
+}
+
+func (p *program) parse(known map[string]function) error {
+	p.tree.Mode = parse.SkipFuncCheck
+	trees := map[string]*parse.Tree{}
+	if _, err := p.tree.Parse(p.source, "", "", trees); err != nil {
+		message := strings.ReplaceAll(strings.TrimPrefix(err.Error(), "template: "), rootName+":", "line ")
+		if strings.Contains(message, "U+002D") {
+			message += `; write a key with a dash in it as index . "my-key"`
+		}
+		return errors.New(printable(message, 2*maxQuote))
+	}
+	if len(trees) > 1 || trees[rootName] != p.tree {
+		return errRecursion
+	}
+	m := meter{known: known, called: map[string]bool{}}
+	p.steps, p.functions = m.list(p.tree.Root), m.called
+	return m.err
+}
+
+// Render runs every template on the same input, under one budget.
+func (s *Set) Render(input map[string][]byte) (map[string][]byte, error) {
+	dot := make(map[string]any, len(input))
+	for key, value := range input {
+		dot[key] = string(value)
+	}
+	b := &budget{steps: maxSteps, bytes: maxBytes}
+	functions := b.functions()
+	room := maxOutput
+	rendered := make(map[string][]byte, len(s.programs))
+	for _, p := range s.programs {
+		out := &limitedBuffer{room: room}
+		if err := p.run(out, dot, b, functions); err != nil {
+			return nil, p.explain(err)
+		}
+		rendered[p.key], room = out.text, out.room
+	}
+	return rendered, nil
+}
+
+func (p *program) run(out *limitedBuffer, dot map[string]any, b *budget, functions map[string]function) error {
+	if b.steps -= p.steps; b.steps < 0 {
+		return errSteps
+	}
+	called := template.FuncMap{printHook: b.print, loopHook: b.loop}
+	for name := range p.functions {
+		called[name] = b.metered(functions[name])
+	}
+	t, err := template.New(rootName).Option("missingkey=error").Funcs(called).AddParseTree(rootName, p.tree)
+	if err != nil {
+		return err
+	}
+	return t.Execute(out, dot)
+}
+
+// limitedBuffer refuses a write that would take it past its room.
+type limitedBuffer struct {
+	text []byte
+	room int
+}
+
+func (b *limitedBuffer) Write(text []byte) (int, error) {
+	if len(text) > b.room {
+		return 0, errOutput
+	}
+	b.text, b.room = append(b.text, text...), b.room-len(text)
+	return len(text), nil
+}
+
+// fault is an error whose text holds nothing of any value.
+type fault string
+
+func (f fault) Error() string { return string(f) }
+
+const (
+	errRecursion fault = "define, template and block are not allowed; repeat the text, or use a variable"
+	errOutput    fault = "the output is past the limit of 1 MiB that a Secret can hold"
+	errMissing   fault = `a key that it names does not exist; add it to keysMap, or test for it with hasKey . "name"`
+	errArguments fault = "a function has the wrong number of arguments"
+	errType      fault = "a value has the wrong type, or a position is out of range; convert it with int, toString or fromJson"
+)
+
+var position = regexp.MustCompile(`^template: \x00:(\d+):(\d+): `)
+
+// explain replaces the engine's error, which may print the values involved.
+func (p *program) explain(err error) error {
+	message := err.Error()
+	cause, ours := errors.AsType[fault](err)
+	switch {
+	case ours:
+	case strings.Contains(message, ">: map has no entry for key "):
+		cause = errMissing
+	case strings.Contains(message, ">: wrong number of args for "):
+		cause = errArguments
+	default:
+		cause = errType
+	}
+	at := position.FindStringSubmatch(message)
+	if at == nil {
+		return fmt.Errorf("template %q: %w", p.key, cause)
+	}
+	line, _ := strconv.Atoi(at[1])
+	column, _ := strconv.Atoi(at[2])
+	return fmt.Errorf("template %q: line %d, in %s: %w", p.key, line, printable(p.actionAt(line, column), maxQuote), cause)
+}
+
+// actionAt returns the part of a line that belongs to the action at a byte of it.
+func (p *program) actionAt(line, column int) string {
+	lines := strings.Split(p.source, "\n")
+	text := lines[min(max(line, 1), len(lines))-1]
+	column = min(column, len(text))
+	if end := strings.Index(text[column:], "}}"); end >= 0 {
+		text = text[:column+end+len("}}")]
+	}
+	return text[max(strings.LastIndex(text[:column], "{{"), 0):]
+}
+
+// printable shortens text and keeps it from steering a terminal.
+func printable(text string, limit int) string {
+	if len(text) > limit {
+		text = text[:limit] + "..."
+	}
+	return string(bytes.Map(func(r rune) rune {
+		if !strconv.IsPrint(r) {
+			return ' '
+		}
+		return r
+	}, []byte(text)))
+}

@@ -1,0 +1,199 @@
+package template
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"text/template"
+)
+
+const (
+	// dictCost is about what the smallest Go map takes in memory.
+	dictCost = 400
+
+	errJSON    fault = "the value is not JSON"
+	errInteger fault = "the value is not an integer"
+	errPairs   fault = "dict takes pairs of a text key and a value"
+	errCompare fault = "only two texts, two numbers or two booleans can be compared; convert one with int or toString"
+)
+
+func (b *budget) fromJSON(text string) any {
+	b.spend(strings.Count(text, "{"), dictCost)
+	b.spend(strings.Count(text, ",")+strings.Count(text, "["), 4*elementCost)
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	var value any
+	if decoder.Decode(&value) != nil || strings.TrimSpace(text[decoder.InputOffset():]) != "" {
+		panic(errJSON)
+	}
+	return withIntegers(value, 0)
+}
+
+// withIntegers turns the numbers that an int spells the same way into ints, which templates
+// can count with. The others keep their spelling.
+func withIntegers(value any, depth int) any {
+	if depth > maxDepth {
+		panic(errDepth)
+	}
+	switch value := value.(type) {
+	case json.Number:
+		if n, err := strconv.Atoi(string(value)); err == nil && strconv.Itoa(n) == string(value) {
+			return n
+		}
+	case []any:
+		for i, element := range value {
+			value[i] = withIntegers(element, depth+1)
+		}
+	case map[string]any:
+		for key, element := range value {
+			value[key] = withIntegers(element, depth+1)
+		}
+	}
+	return value
+}
+
+func toJSON(value any, indent string) string {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", indent)
+	if encoder.Encode(value) != nil {
+		panic(errType)
+	}
+	return strings.TrimSuffix(out.String(), "\n")
+}
+
+func (b *budget) dict(pairs ...any) map[string]any {
+	b.spend(1, dictCost)
+	dict := make(map[string]any, len(pairs)/2)
+	for pair := range slices.Chunk(pairs, 2) {
+		key, isText := pair[0].(string)
+		if !isText || len(pair) < 2 {
+			panic(errPairs)
+		}
+		dict[key] = pair[1]
+	}
+	return dict
+}
+
+func (b *budget) keys(dict map[string]any) []any {
+	b.sort(dict)
+	keys := make([]any, 0, len(dict))
+	for _, key := range slices.Sorted(maps.Keys(dict)) {
+		keys = append(keys, key)
+	}
+	return keys
+}
+
+func (b *budget) hasKey(dict map[string]any, key string) bool {
+	b.spend(1, len(key))
+	_, found := dict[key]
+	return found
+}
+
+func (b *budget) get(dict map[string]any, key string) any {
+	if !b.hasKey(dict, key) {
+		return ""
+	}
+	return dict[key]
+}
+
+// index differs from the engine's in that a missing key is an error.
+func (b *budget) index(value any, keys ...any) any {
+	for _, key := range keys {
+		name, isName := key.(string)
+		position, isPosition := key.(int)
+		dict, isDict := value.(map[string]any)
+		list, isList := value.([]any)
+		switch {
+		case isDict && isName && b.hasKey(dict, name):
+			value = dict[name]
+		case isDict && isName:
+			panic(errMissing)
+		case isList && isPosition && position >= 0 && position < len(list):
+			value = list[position]
+		default:
+			panic(errType)
+		}
+	}
+	return value
+}
+
+func empty(value any) bool {
+	truth, _ := template.IsTrue(value)
+	return !truth
+}
+
+func orDefault(fallback, value any) any {
+	return ternary(fallback, value, empty(value))
+}
+
+func coalesce(values ...any) any {
+	for _, value := range values {
+		if !empty(value) {
+			return value
+		}
+	}
+	return ""
+}
+
+func ternary(ifTrue, ifFalse any, condition bool) any {
+	if condition {
+		return ifTrue
+	}
+	return ifFalse
+}
+
+func toInt(value any) int {
+	n, err := strconv.Atoi(strings.TrimSpace(toString(value)))
+	if err != nil {
+		panic(errInteger)
+	}
+	return n
+}
+
+// eq reports whether x equals y or any of the others.
+func (b *budget) eq(x, y any, others ...any) bool {
+	for range others {
+		b.read(x, 1, 0)
+	}
+	return slices.ContainsFunc(append(others, y), func(y any) bool {
+		_, xIsBool := x.(bool)
+		_, yIsBool := y.(bool)
+		if x == nil || y == nil || xIsBool && yIsBool {
+			return x == y
+		}
+		return compare(x, y) == 0
+	})
+}
+
+func compare(x, y any) int {
+	switch x := x.(type) {
+	case string:
+		if y, same := y.(string); same {
+			return cmp.Compare(x, y)
+		}
+	case int:
+		if y, same := y.(int); same {
+			return cmp.Compare(x, y)
+		}
+	}
+	return cmp.Compare(toFloat(x), toFloat(y))
+}
+
+func toFloat(value any) float64 {
+	switch value := value.(type) {
+	case int:
+		return float64(value)
+	case float64:
+		return value
+	case json.Number:
+		if f, err := value.Float64(); err == nil {
+			return f
+		}
+	}
+	panic(errCompare)
+}
