@@ -13,6 +13,7 @@ import (
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
@@ -73,6 +74,7 @@ func (h *Harness) connect() {
 		corev1alpha1.AddToScheme,
 		secretsv1alpha1.AddToScheme,
 		iamv1alpha1.AddToScheme,
+		brokerv1alpha1.AddToScheme,
 	)
 	h.Must(kinds.AddToScheme(scheme))
 	var err error
