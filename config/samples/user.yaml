@@ -1,8 +1,8 @@
+# A broker user shop.orders, in namespace shop, with its credentials in the Secret orders-user-credentials.
 apiVersion: broker.credkeel.io/v1alpha1
 kind: User
 metadata:
   name: orders
-  namespace: shop
 spec:
   tags: [monitoring]
   limits:

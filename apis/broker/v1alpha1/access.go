@@ -29,15 +29,6 @@ type Permission struct {
 	Read string `json:"read,omitempty"`
 }
 
-// Exchange names a topic exchange.
-type Exchange struct {
-	// The virtual host, which must already exist.
-	VHost Name `json:"vhost"`
-
-	// The topic exchange, which need not exist yet.
-	Exchange Name `json:"exchange"`
-}
-
 // TopicPermission confines a user to some routing keys on one topic exchange. Each pattern
 // is a PCRE; an empty one allows only the empty routing key.
 type TopicPermission struct {

@@ -55,6 +55,15 @@ type ManagedEntries struct {
 	Limits []string `json:"limits,omitempty"`
 }
 
+// Exchange names a topic exchange.
+type Exchange struct {
+	// The virtual host.
+	VHost string `json:"vhost"`
+
+	// The exchange.
+	Exchange string `json:"exchange"`
+}
+
 // Revocation records that a password was retired and the user's connections closed.
 type Revocation struct {
 	// The value of the credkeel.io/revoke-at annotation.

@@ -487,23 +487,11 @@ spec:
                       description: Exchange names a topic exchange.
                       properties:
                         exchange:
-                          description: The topic exchange, which need not exist yet.
-                          maxLength: 255
-                          minLength: 1
+                          description: The exchange.
                           type: string
-                          x-kubernetes-validations:
-                          - message: must not be . or .., nor hold a newline or another
-                              control character
-                            rule: self != '.' && self != '..' && !self.matches('[[:cntrl:]]')
                         vhost:
-                          description: The virtual host, which must already exist.
-                          maxLength: 255
-                          minLength: 1
+                          description: The virtual host.
                           type: string
-                          x-kubernetes-validations:
-                          - message: must not be . or .., nor hold a newline or another
-                              control character
-                            rule: self != '.' && self != '..' && !self.matches('[[:cntrl:]]')
                       required:
                       - exchange
                       - vhost
