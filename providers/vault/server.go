@@ -1,0 +1,130 @@
+package vault
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/vault/api"
+
+	"github.com/credkeel/credkeel/providers"
+)
+
+// server sends single requests to one Vault namespace.
+//
+// It builds them with the SDK but does without api.Client, which reads some twenty
+// environment variables however it is configured, and retries and redirects by itself.
+type server struct {
+	http      *http.Client
+	address   url.URL
+	namespace string
+}
+
+func newServer(conn providers.Connection) (*server, error) {
+	address, err := url.Parse(string(conn.Spec.Vault.URL))
+	if err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https") {
+		return nil, providers.Errorf(providers.ErrInvalid, "the Vault address is not an http:// or https:// URL")
+	}
+	// The API's root is as often copied as the server's.
+	prefix := strings.TrimSuffix(strings.TrimRight(address.Path, "/"), "/v1")
+	return &server{
+		http:      conn.HTTP,
+		address:   url.URL{Scheme: address.Scheme, Host: address.Host, Path: prefix},
+		namespace: strings.Trim(conn.Spec.Vault.Namespace, "/"),
+	}, nil
+}
+
+type request struct {
+	method string
+	path   string
+	query  url.Values
+	body   map[string]string
+}
+
+// reply is an answer from Vault itself, which may be a refusal.
+type reply struct {
+	status int
+
+	Data          json.RawMessage `json:"data"`
+	Auth          *api.SecretAuth `json:"auth"`
+	LeaseID       string          `json:"lease_id"`
+	LeaseDuration int             `json:"lease_duration"`
+	MountType     string          `json:"mount_type"`
+	Errors        []string        `json:"errors"`
+	Initialized   bool            `json:"initialized"`
+}
+
+// send fails, with providers.ErrUnavailable, only if Vault gave no answer to the request.
+func (s *server) send(ctx context.Context, token string, r request) (*reply, error) {
+	req, err := s.build(token, r)
+	if err != nil {
+		return nil, providers.Errorf(providers.ErrInvalid, "%q cannot be written as a Vault request", r.path)
+	}
+	resp, err := s.http.Do(req.WithContext(ctx))
+	if err != nil {
+		return nil, providers.Unanswered(err)
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	if err != nil {
+		return nil, providers.Unanswered(err)
+	}
+
+	answer := &reply{status: resp.StatusCode}
+	switch status := resp.StatusCode; {
+	case status == http.StatusServiceUnavailable:
+		return nil, providers.Errorf(providers.ErrUnavailable, "Vault is sealed or has no active node; unseal it")
+	case status == http.StatusTooManyRequests:
+		return nil, providers.Errorf(providers.ErrUnavailable, "Vault is throttling requests; lower the Backend's qps or raise Vault's rate limit quota")
+	case status == http.StatusPreconditionFailed:
+		return nil, providers.Errorf(providers.ErrUnavailable, "the Vault node has not caught up with the active one yet")
+	case status >= http.StatusInternalServerError:
+		return nil, providers.Errorf(providers.ErrUnavailable, "Vault failed with HTTP %d; see its log", status)
+	case json.Unmarshal(body, answer) != nil:
+		return nil, answer.unexpected()
+	}
+	return answer, nil
+}
+
+func (s *server) build(token string, r request) (*http.Request, error) {
+	address := s.address
+	address.Path += "/v1/" + r.path
+	built := &api.Request{
+		Method:      r.method,
+		URL:         &address,
+		Host:        address.Host,
+		Params:      r.query,
+		Headers:     http.Header{api.RequestHeaderName: {"true"}},
+		ClientToken: token,
+	}
+	if s.namespace != "" {
+		built.Headers.Set(api.NamespaceHeaderName, s.namespace)
+	}
+	if r.body != nil {
+		if err := built.SetJSONBody(r.body); err != nil {
+			return nil, err
+		}
+	}
+	return built.ToHTTP()
+}
+
+// tokenIsDead tells an expired or revoked token from a denied path: both are a 403.
+func (r *reply) tokenIsDead() bool {
+	return r.status == http.StatusForbidden && slices.ContainsFunc(r.Errors, func(text string) bool {
+		// A list item of its own, since other errors repeat the path that was asked for.
+		return text == "invalid token" || strings.Contains(text, "* invalid token\n")
+	})
+}
+
+// decode reports whether the reply is a success whose data fits into data.
+func (r *reply) decode(data any) bool {
+	return r.status == http.StatusOK && string(r.Data) != "null" && json.Unmarshal(r.Data, data) == nil
+}
+
+func (r *reply) unexpected() error {
+	return providers.Errorf(providers.ErrUnavailable, "the server's reply (HTTP %d) is not one that Vault gives; check the Backend's address and its scheme", r.status)
+}

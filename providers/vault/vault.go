@@ -1,0 +1,78 @@
+// Package vault reads secrets from the KV engines of HashiCorp Vault.
+package vault
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/credkeel/credkeel/providers"
+	"github.com/credkeel/credkeel/providers/store"
+)
+
+type client struct {
+	naming  store.Naming
+	session *session
+	mounts  *mounts
+}
+
+// Open returns a client for the Vault that conn describes. It logs in on first use, and
+// takes nothing from the environment.
+func Open(conn providers.Connection) (store.Provider, error) {
+	if conn.Spec.Vault == nil {
+		return nil, providers.Errorf(providers.ErrInvalid, "the Backend does not describe a Vault server")
+	}
+	server, err := newServer(conn)
+	if err != nil {
+		return nil, err
+	}
+	if perTenant(conn.Spec.Vault.Auth) && conn.Tenant == "" {
+		return healthOnly{server}, nil
+	}
+	method, err := newMethod(conn, server)
+	if err != nil {
+		return nil, err
+	}
+	session := newSession(server, method, conn.OnExpiry)
+	return store.Cached(&client{
+		naming:  store.NamingOf(conn.Spec),
+		session: session,
+		mounts:  &mounts{session: session, known: map[string]mount{}},
+	}), nil
+}
+
+func (c *client) Check(ctx context.Context) error {
+	return c.session.check(ctx)
+}
+
+// Close stops renewing the token. It does not revoke it, since that would end its leases too.
+func (c *client) Close() error {
+	c.session.close()
+	return nil
+}
+
+// healthOnly stands for a Backend whose tenants each log in for themselves.
+type healthOnly struct{ server *server }
+
+func (h healthOnly) Check(ctx context.Context) error {
+	// Health is served in the root namespace alone.
+	root := *h.server
+	root.namespace = ""
+	reply, err := root.send(ctx, "", request{
+		method: http.MethodGet,
+		path:   "sys/health",
+		query:  map[string][]string{"standbyok": {"true"}, "perfstandbyok": {"true"}},
+	})
+	if err != nil {
+		return err
+	}
+	if reply.status != http.StatusOK || !reply.Initialized {
+		return reply.unexpected()
+	}
+	return nil
+}
+
+func (healthOnly) Observe(context.Context, store.Ref) (store.State, error) {
+	return store.State{}, providers.Errorf(providers.ErrInvalid, "this Backend logs in as each tenant, and no tenant was named")
+}
+
+func (healthOnly) Close() error { return nil }
