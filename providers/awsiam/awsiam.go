@@ -78,7 +78,7 @@ type client struct {
 
 func (c *client) Check(ctx context.Context) error { return c.session.Check(ctx) }
 
-func (c *client) Close() error { return nil }
+func (c *client) Close() error { return c.session.Close() }
 
 func (c *client) Identity(ctx context.Context) (string, error) {
 	name, err := c.session.Account(ctx)

@@ -1,10 +1,7 @@
 package awsiam
 
 import (
-	"errors"
 	"strings"
-
-	"github.com/aws/smithy-go"
 
 	"github.com/credkeel/credkeel/providers"
 	"github.com/credkeel/credkeel/providers/iam"
@@ -57,8 +54,7 @@ func missing(change iam.Change, err error) error {
 
 // blamesGroup reads the reply's text, since one code stands for both things that a write names.
 func blamesGroup(err error) bool {
-	answer, ok := errors.AsType[smithy.APIError](err)
-	return ok && strings.HasPrefix(strings.TrimPrefix(strings.ToLower(answer.ErrorMessage()), "the "), "group ")
+	return strings.HasPrefix(strings.TrimPrefix(awsauth.Text(err), "the "), "group ")
 }
 
 func overQuota(change iam.Change) error {

@@ -20,6 +20,15 @@ func Code(err error) string {
 	return ""
 }
 
+// Text returns the message that AWS answered with, in lower case, for telling apart causes
+// that share a code. It must go into no error.
+func Text(err error) string {
+	if answer, ok := errors.AsType[smithy.APIError](err); ok {
+		return strings.ToLower(answer.ErrorMessage())
+	}
+	return ""
+}
+
 // Throttled reports whether AWS turned a request away for coming too fast.
 func Throttled(err error) bool {
 	switch Code(err) {

@@ -26,7 +26,7 @@ func newRetryer() aws.Retryer {
 		o.RateLimiter = ratelimit.None
 		o.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) {
 			longest := firstBackoff << min(max(attempt-1, 0), maxAttempts)
-			return longest/2 + rand.N(longest/2), nil //nolint:gosec // Jitter needs no secrecy.
+			return longest/2 + rand.N(longest/2), nil
 		})
 		o.Retryables = []retry.IsErrorRetryable{retry.IsErrorRetryableFunc(func(err error) aws.Ternary {
 			return aws.BoolTernary(Throttled(err) || passing(err))

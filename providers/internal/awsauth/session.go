@@ -73,6 +73,9 @@ func (s *Session) Check(ctx context.Context) error {
 	return err
 }
 
+// Close makes a session a providers.Client. It has no background work to end.
+func (s *Session) Close() error { return nil }
+
 func (s *Session) login(ctx context.Context) (aws.Credentials, Account, error) {
 	keys, err := s.keys(ctx)
 	if err != nil {

@@ -1,0 +1,126 @@
+// Package secretsmanager reads AWS Secrets Manager.
+package secretsmanager
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	sdk "github.com/aws/aws-sdk-go-v2/service/secretsmanager"
+
+	"github.com/credkeel/credkeel/providers"
+	"github.com/credkeel/credkeel/providers/internal/awsauth"
+	"github.com/credkeel/credkeel/providers/store"
+)
+
+// The lengths that Secrets Manager allows.
+const (
+	shortestID   = 32
+	longestID    = 64
+	longestStage = 256
+)
+
+const codeNotFound = "ResourceNotFoundException"
+
+// errOtherSecret is an answer for a name other than the one that the grant was checked for.
+var errOtherSecret = errors.New("another secret")
+
+// New returns a provider that reads live. A Ref's Version is a staging label or a version id.
+func New(session *awsauth.Session) store.Provider {
+	return &client{Session: session, api: sdk.NewFromConfig(session.Config())}
+}
+
+type client struct {
+	*awsauth.Session
+	api *sdk.Client
+}
+
+func (c *client) Observe(ctx context.Context, ref store.Ref) (store.State, error) {
+	if len(ref.Version) > longestStage {
+		return store.State{}, providers.Errorf(providers.ErrInvalid,
+			"a version of %d bytes is past the limit of %d for a staging label", len(ref.Version), longestStage)
+	}
+	value, err := c.read(ctx, ref.Path, ref.Version)
+
+	// A path has no leading slash, and many secrets' names do. A policy written for one
+	// spelling denies the other, so a denial is no proof that the first was meant.
+	if noSuchSecret(err) || awsauth.AccessDenied(err) && !kmsRefused(err) {
+		other, otherErr := c.read(ctx, "/"+ref.Path, ref.Version)
+		if !noSuchSecret(otherErr) && (!awsauth.AccessDenied(otherErr) || kmsRefused(otherErr)) {
+			value, err = other, otherErr
+		}
+	}
+	if err != nil {
+		return store.State{}, explain(ref, err)
+	}
+	return store.State{Value: value}, nil
+}
+
+// read tries a version as an id if it is as long as one, and otherwise or then as a label.
+func (c *client) read(ctx context.Context, name, version string) ([]byte, error) {
+	if len(version) >= shortestID && len(version) <= longestID {
+		value, err := c.get(ctx, &sdk.GetSecretValueInput{SecretId: &name, VersionId: &version})
+		if !noSuchVersion(err) {
+			return value, err
+		}
+	}
+	return c.get(ctx, &sdk.GetSecretValueInput{SecretId: &name, VersionStage: stage(version)})
+}
+
+func stage(version string) *string {
+	switch upper := strings.ToUpper(version); upper {
+	case "":
+		return nil
+	case "AWSCURRENT", "AWSPREVIOUS", "AWSPENDING":
+		return &upper
+	}
+	return &version
+}
+
+func (c *client) get(ctx context.Context, input *sdk.GetSecretValueInput) ([]byte, error) {
+	secret, err := c.api.GetSecretValue(ctx, input)
+	switch {
+	case err != nil:
+		return nil, err
+	case secret.Name == nil || secret.SecretString == nil && secret.SecretBinary == nil:
+		return nil, awsauth.Malformed()
+	case *secret.Name != aws.ToString(input.SecretId):
+		return nil, errOtherSecret
+	case secret.SecretString != nil:
+		return []byte(*secret.SecretString), nil
+	default:
+		return secret.SecretBinary, nil
+	}
+}
+
+// noSuchVersion reads the reply's text, since a missing secret has the same code.
+func noSuchVersion(err error) bool {
+	return awsauth.Code(err) == codeNotFound && strings.Contains(awsauth.Text(err), "secret value")
+}
+
+func noSuchSecret(err error) bool {
+	return errors.Is(err, errOtherSecret) || awsauth.Code(err) == codeNotFound && !noSuchVersion(err)
+}
+
+func kmsRefused(err error) bool {
+	return awsauth.Code(err) == "DecryptionFailure" || awsauth.AccessDenied(err) && strings.Contains(awsauth.Text(err), "access to kms")
+}
+
+func explain(ref store.Ref, err error) error {
+	switch {
+	case noSuchSecret(err):
+		return providers.Errorf(providers.ErrNotFound,
+			"Secrets Manager has no secret %q; check its letter case and the Backend's region, or write %s before a parameter", ref.Path, store.ParameterPrefix)
+	case noSuchVersion(err) && ref.Version == "":
+		return providers.Errorf(providers.ErrNotFound, "secret %q has no value yet; put one", ref.Path)
+	case noSuchVersion(err):
+		return providers.Errorf(providers.ErrNotFound, "secret %q has no version with the staging label or id %q", ref.Path, ref.Version)
+	case awsauth.Code(err) == "InvalidRequestException" && strings.Contains(awsauth.Text(err), "delet"):
+		return providers.Errorf(providers.ErrNotFound, "secret %q is scheduled for deletion; restore it", ref.Path)
+	case kmsRefused(err):
+		return providers.Errorf(providers.ErrRejected,
+			"secret %q cannot be decrypted; check that its KMS key is enabled and allows kms:Decrypt to the Backend's identity", ref.Path)
+	}
+	return awsauth.Classify(err)
+}
