@@ -8,15 +8,8 @@ import (
 	"testing"
 	"time"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
-	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
-	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
-	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/e2e/internal/stack"
 )
 
@@ -67,18 +60,8 @@ func (h *Harness) newHost() *stack.Host {
 
 func (h *Harness) connect() {
 	h.t.Helper()
-	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(
-		clientgoscheme.AddToScheme,
-		apiextensionsv1.AddToScheme,
-		corev1alpha1.AddToScheme,
-		secretsv1alpha1.AddToScheme,
-		iamv1alpha1.AddToScheme,
-		brokerv1alpha1.AddToScheme,
-	)
-	h.Must(kinds.AddToScheme(scheme))
 	var err error
-	h.Client, err = client.New(h.Stack.Kubernetes.Config(), client.Options{Scheme: scheme})
+	h.Client, err = h.Stack.Kubernetes.Client()
 	h.Must(err)
 }
 

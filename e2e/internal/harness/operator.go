@@ -56,9 +56,7 @@ func (h *Harness) Launch(opts ...Option) *Operator {
 func (o *Operator) start(opts []Option) {
 	h, l := o.h, &o.launch
 	h.t.Helper()
-	for _, opt := range opts {
-		opt(l)
-	}
+	Options(opts...)(l)
 	if l.namespace == "" {
 		l.namespace = h.Namespace()
 	}

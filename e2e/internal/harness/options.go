@@ -11,6 +11,15 @@ type launch struct {
 	proxy                    *Proxy
 }
 
+// Options is several options as one.
+func Options(opts ...Option) Option {
+	return func(l *launch) {
+		for _, opt := range opts {
+			opt(l)
+		}
+	}
+}
+
 // Flags adds flags, written as --name=value. Of two with one name, the later wins.
 func Flags(flags ...string) Option {
 	return func(l *launch) { l.flags = append(l.flags, flags...) }

@@ -2,8 +2,6 @@ package stack
 
 import (
 	"context"
-	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -92,26 +90,4 @@ func (h *Host) run(ctx context.Context, s server) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	return p.Await(ctx, s.ready)
-}
-
-// answers is ready once url gives 200. Header is a list of names and values.
-func answers(client *http.Client, url string, header ...string) func(context.Context) error {
-	return func(ctx context.Context) error {
-		req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-		if err != nil {
-			return err
-		}
-		for pair := range slices.Chunk(header, 2) {
-			req.Header.Set(pair[0], pair[1])
-		}
-		resp, err := client.Do(req)
-		if err != nil {
-			return err
-		}
-		defer resp.Body.Close()
-		if resp.StatusCode != http.StatusOK {
-			return fmt.Errorf("GET %s: %s", req.URL.Redacted(), resp.Status)
-		}
-		return nil
-	}
 }

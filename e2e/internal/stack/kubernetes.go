@@ -119,7 +119,7 @@ func (h *Host) startEtcd(ctx context.Context) (string, error) {
 			"--listen-client-urls=" + client, "--advertise-client-urls=" + client,
 			"--listen-peer-urls=" + peer, "--initial-advertise-peer-urls=" + peer, "--initial-cluster=default=" + peer,
 		},
-		ready: answers(http.DefaultClient, client+"/health"),
+		ready: process.Answers(http.DefaultClient, client+"/health"),
 	})
 }
 
@@ -172,7 +172,7 @@ func (h *Host) startAPIServer(ctx context.Context, etcd, managerToken string, au
 	if err != nil {
 		return k, err
 	}
-	return k, h.run(ctx, server{dir: dir, argv: argv, ready: answers(client, k.URL+"/readyz")})
+	return k, h.run(ctx, server{dir: dir, argv: argv, ready: process.Answers(client, k.URL+"/readyz")})
 }
 
 func (h *Host) startControllerManager(ctx context.Context, k Kubernetes, token string) error {
@@ -195,6 +195,6 @@ func (h *Host) startControllerManager(ctx context.Context, k Kubernetes, token s
 			"--controllers=garbage-collector-controller,namespace-controller,serviceaccount-controller,clusterrole-aggregation-controller",
 		},
 		// It serves nothing, so its first piece of work stands in for a probe.
-		ready: answers(client, k.URL+"/api/v1/namespaces/default/serviceaccounts/default"),
+		ready: process.Answers(client, k.URL+"/api/v1/namespaces/default/serviceaccounts/default"),
 	})
 }

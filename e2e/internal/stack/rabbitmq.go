@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"path/filepath"
@@ -75,7 +74,7 @@ func (h *Host) StartRabbitMQ(ctx context.Context) (RabbitMQ, error) {
 		// The +sbwt flags keep idle schedulers from spinning.
 		"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS=-kernel inet_dist_use_interface {127,0,0,1} +sbwt none +sbwtdcpu none +sbwtdio none",
 	}
-	if err := h.run(ctx, server{dir: dir, env: env, argv: []string{h.Tools.Conda("bin", "epmd")}, ready: listens(mapper)}); err != nil {
+	if err := h.run(ctx, server{dir: dir, env: env, argv: []string{h.Tools.Conda("bin", "epmd")}, ready: process.Listens(mapper)}); err != nil {
 		return r, err
 	}
 	admin := url.URL{Scheme: "http", Host: management.Addr(), User: url.UserPassword(r.Username, r.Password), Path: "/api/whoami"}
@@ -85,20 +84,10 @@ func (h *Host) StartRabbitMQ(ctx context.Context) (RabbitMQ, error) {
 		// The wrapper in bin insists on a data directory inside the installation.
 		argv: []string{h.Tools.Conda("lib", "rabbitmq", "sbin", "rabbitmq-server")},
 		ready: func(ctx context.Context) error {
-			if err := listens(client)(ctx); err != nil {
+			if err := process.Listens(client)(ctx); err != nil {
 				return err
 			}
-			return answers(http.DefaultClient, admin.String())(ctx)
+			return process.Answers(http.DefaultClient, admin.String())(ctx)
 		},
 	})
-}
-
-func listens(port process.Port) func(context.Context) error {
-	return func(ctx context.Context) error {
-		conn, err := new(net.Dialer).DialContext(ctx, "tcp", port.Addr())
-		if err != nil {
-			return err
-		}
-		return conn.Close()
-	}
 }

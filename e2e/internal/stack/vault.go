@@ -84,7 +84,7 @@ func (h *Host) StartVault(ctx context.Context, ca *pki.CA) (Vault, error) {
 	if err != nil {
 		return v, err
 	}
-	mounted := answers(v.httpClient(), v.URL+"/v1/secret/config", "X-Vault-Token", v.Token)
+	mounted := process.Answers(v.httpClient(), v.URL+"/v1/secret/config", "X-Vault-Token", v.Token)
 	err = h.run(ctx, server{dir: dir, argv: argv, ready: func(ctx context.Context) (err error) {
 		if v.UnsealKey, err = unsealKey(filepath.Join(dir, "vault.log")); err != nil {
 			return err
