@@ -48,12 +48,14 @@ linters:
             - {pkg: sigs.k8s.io/controller-runtime, desc: a provider has no Kubernetes client}
         controllers:
           files: ["${base-path}/controllers/**"]
+          list-mode: lax
+          allow: # The contracts.
+            - github.com/credkeel/credkeel/providers/broker
+            - github.com/credkeel/credkeel/providers/iam
+            - github.com/credkeel/credkeel/providers/store
           deny:
             - {pkg: github.com/credkeel/credkeel/cmd, desc: imports run from cmd down}
-            - {pkg: github.com/credkeel/credkeel/providers/aws, desc: only cmd names a concrete provider}
-            - {pkg: github.com/credkeel/credkeel/providers/azure, desc: only cmd names a concrete provider}
-            - {pkg: github.com/credkeel/credkeel/providers/rabbitmq, desc: only cmd names a concrete provider}
-            - {pkg: github.com/credkeel/credkeel/providers/vault, desc: only cmd names a concrete provider}
+            - {pkg: github.com/credkeel/credkeel/providers/, desc: only cmd names a concrete provider}
             - {pkg: github.com/Azure, desc: SDKs stay inside their provider}
             - {pkg: github.com/aws, desc: SDKs stay inside their provider}
             - {pkg: github.com/hashicorp/vault, desc: SDKs stay inside their provider}
