@@ -49,10 +49,12 @@ func (ms *mounts) remembered(path string) (mount, bool) {
 	ms.mu.Lock()
 	defer ms.mu.Unlock()
 	// Vault does not let one mount lie inside another, so the first match is the only one.
-	var prefix string
-	for segment := range strings.SplitSeq(path, "/") {
-		prefix += segment + "/"
-		if m, ok := ms.known[prefix]; ok {
+	path += "/"
+	for i, r := range path {
+		if r != '/' {
+			continue
+		}
+		if m, ok := ms.known[path[:i+1]]; ok {
 			return m, time.Since(m.asOf) < maxMountAge
 		}
 	}
