@@ -53,7 +53,7 @@ func (c *client) send(ctx context.Context, change iam.Change) (err error) {
 
 // atMostOnce is for a write whose repeat would fail, and so hide that the first one worked.
 func atMostOnce(o *sdk.Options) {
-	o.Retryer = awsauth.OnlyThrottled(o.Retryer)
+	o.Retryer = awsauth.AtMostOnce(o.Retryer)
 }
 
 func (c *client) create(ctx context.Context, change iam.CreateGroup) error {

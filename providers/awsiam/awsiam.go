@@ -44,7 +44,7 @@ func (a *Accounts) Open(conn providers.Connection) (iam.Provider, error) {
 	if conn.Trusted {
 		c.join = a.share
 	}
-	c.api = sdk.NewFromConfig(session.Config(), sdk.WithAPIOptions(c.paced))
+	c.api = sdk.NewFromConfig(session.Config(), sdk.WithAPIOptions(c.paced, requireEnvelope))
 	return c, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/aws/smithy-go/middleware"
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"github.com/credkeel/credkeel/providers"
@@ -22,33 +23,36 @@ const (
 // back until it is throttled. Then each refusal doubles the gap between requests, and each
 // success takes a tenth off it. The Backend's qps is a separate, fixed ceiling.
 type pace struct {
+	// line lets one request at a time wait for the limiter, so that a change of pace
+	// applies to those behind it and not only to those yet to come.
+	line    *semaphore.Weighted
 	limiter *rate.Limiter
 
 	mu  sync.Mutex
 	gap time.Duration
-	// slowed is when the gap last grew. Requests that were queued by then say nothing about it.
+	// slowed is when the gap last grew. Requests that were under way by then say nothing about it.
 	slowed time.Time
 }
 
 func newPace() *pace {
-	return &pace{limiter: rate.NewLimiter(rate.Inf, 1)}
+	return &pace{line: semaphore.NewWeighted(1), limiter: rate.NewLimiter(rate.Inf, 1)}
 }
 
 // do runs one attempt in its turn, and learns from the outcome.
 func (p *pace) do(ctx context.Context, attempt func() error) error {
-	queued := time.Now()
-	if err := p.limiter.Wait(ctx); err != nil {
+	if err := p.wait(ctx); err != nil {
 		if ctx.Err() != nil {
 			return providers.Unanswered(ctx.Err())
 		}
 		return awsauth.Throttling()
 	}
+	sent := time.Now()
 	err := attempt()
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch {
-	case queued.Before(p.slowed):
+	case sent.Before(p.slowed):
 	case awsauth.Throttled(err):
 		p.gap, p.slowed = min(max(2*p.gap, shortestGap), longestGap), time.Now()
 	case p.gap < shortestGap/2:
@@ -58,6 +62,14 @@ func (p *pace) do(ctx context.Context, attempt func() error) error {
 	}
 	p.limiter.SetLimit(rate.Every(p.gap))
 	return err
+}
+
+func (p *pace) wait(ctx context.Context) error {
+	if err := p.line.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer p.line.Release(1)
+	return p.limiter.Wait(ctx)
 }
 
 // paced puts every attempt at a request, retries too, through the account's pace.

@@ -1,12 +1,20 @@
 package awsiam
 
 import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
 	"net/url"
 	"regexp"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/iam/types"
+	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/credkeel/credkeel/providers"
 	"github.com/credkeel/credkeel/providers/iam"
@@ -16,6 +24,9 @@ import (
 const (
 	// pageSize is the most that IAM allows. It may send fewer and still have more.
 	pageSize = 1000
+
+	// envelopeBytes leaves room for an XML declaration before a reply's first element.
+	envelopeBytes = 256
 
 	// maxReadBytes is several times what an account at all of IAM's quotas holds. Pages and
 	// entries have a cost of their own, so that a listing of empty ones ends too.
@@ -30,6 +41,34 @@ var (
 	pathFormat = regexp.MustCompile(`^/([!-~]{0,510}/)?$`)
 	arnFormat  = regexp.MustCompile(`^arn:aws[a-z-]{0,24}:iam::[a-z0-9-]{1,32}:(group|policy)/[!-~]{1,700}$`)
 )
+
+// requireEnvelope fails a successful reply that does not open as the action's own. The SDK
+// would take a proxy's web page for a finished write, and an empty body for an empty list.
+func requireEnvelope(stack *middleware.Stack) error {
+	step := func(ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler) (
+		middleware.DeserializeOutput, middleware.Metadata, error,
+	) {
+		out, metadata, err := next.HandleDeserialize(ctx, in)
+		reply, ok := out.RawResponse.(*smithyhttp.Response)
+		if err != nil || !ok || reply.StatusCode >= http.StatusMultipleChoices {
+			return out, metadata, err
+		}
+		body := bufio.NewReaderSize(reply.Body, envelopeBytes)
+		reply.Body = struct {
+			io.Reader
+			io.Closer
+		}{body, reply.Body}
+		start, err := body.Peek(envelopeBytes)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return out, metadata, err
+		}
+		if !bytes.Contains(start, []byte("<"+middleware.GetOperationName(ctx)+"Response")) {
+			return out, metadata, awsauth.Malformed()
+		}
+		return out, metadata, nil
+	}
+	return stack.Deserialize.Add(middleware.DeserializeMiddlewareFunc("RequireEnvelope", step), middleware.After)
+}
 
 // reading takes in the replies of one read. It checks each value's format, since a tenant's
 // own server could otherwise put any text into a status, and bounds their total size. After
@@ -57,8 +96,8 @@ func (r *reading) pages(fetch func(marker *string) (truncated bool, next *string
 	}
 }
 
-func (r *reading) charge(bytes int) {
-	if r.bytes += bytes; r.bytes > maxReadBytes && r.err == nil {
+func (r *reading) charge(size int) {
+	if r.bytes += size; r.bytes > maxReadBytes && r.err == nil {
 		r.err = providers.Errorf(providers.ErrUnavailable,
 			"the server's listing goes on past %d MiB, more than IAM can hold; check the Backend's endpoint", maxReadBytes>>20)
 	}

@@ -99,8 +99,8 @@ func (a ambient) Retrieve(ctx context.Context) (aws.Credentials, error) {
 		"the operator could get no AWS identity of its own; give it one through IRSA or Pod Identity, or set the Backend's aws.secretRef")
 }
 
-func (a ambient) InvalidateCredentials(keys aws.Credentials) {
+func (a ambient) Invalidate() {
 	if cache, ok := a.chain.(invalidator); ok {
-		cache.InvalidateCredentials(keys)
+		cache.Invalidate()
 	}
 }

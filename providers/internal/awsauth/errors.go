@@ -44,6 +44,11 @@ func AccessDenied(err error) bool {
 	return code == "AccessDenied" || code == "AccessDeniedException"
 }
 
+func expired(err error) bool {
+	code := Code(err)
+	return code == "ExpiredToken" || code == "ExpiredTokenException"
+}
+
 // Malformed is the error for a reply that lacks what every reply of AWS has.
 func Malformed() error {
 	return providers.Errorf(providers.ErrUnavailable, "the server's reply is not one that AWS would give; check the Backend's endpoint")
@@ -66,8 +71,6 @@ func Classify(err error) error {
 		return providers.Errorf(providers.ErrRejected, "AWS does not know the access key; check the Backend's credentials, and that its region is enabled and in their partition")
 	case "SignatureDoesNotMatch", "InvalidSignatureException", "RequestExpired":
 		return providers.Errorf(providers.ErrRejected, "AWS refused the signature; check the Backend's secret access key and the operator's clock")
-	case "ExpiredToken", "ExpiredTokenException":
-		return providers.Errorf(providers.ErrRejected, "the Backend's AWS session token has expired; replace it")
 	case "InvalidIdentityToken", "IDPRejectedClaim":
 		return providers.Errorf(providers.ErrRejected, "AWS refused the operator's web identity token; check the account's OIDC provider")
 	case "RegionDisabledException":
@@ -78,6 +81,8 @@ func Classify(err error) error {
 	switch status := status(err); {
 	case AccessDenied(err):
 		return denied(action)
+	case expired(err):
+		return providers.Errorf(providers.ErrRejected, "the token in the Backend's credentials has expired; replace it")
 	case Throttled(err):
 		return Throttling()
 	case status >= http.StatusInternalServerError:

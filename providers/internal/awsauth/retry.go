@@ -29,9 +29,14 @@ func newRetryer() aws.Retryer {
 			return longest/2 + rand.N(longest/2), nil
 		})
 		o.Retryables = []retry.IsErrorRetryable{retry.IsErrorRetryableFunc(func(err error) aws.Ternary {
-			return aws.BoolTernary(Throttled(err) || passing(err))
+			return aws.BoolTernary(turnedAway(err) || passing(err))
 		})}
 	})
+}
+
+// turnedAway reports a request that was not carried out, and may do better next time.
+func turnedAway(err error) bool {
+	return Throttled(err) || expired(err)
 }
 
 // passing leaves out timeouts, since each further attempt would cost as long again.
@@ -40,11 +45,11 @@ func passing(err error) bool {
 		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET)
 }
 
-// OnlyThrottled narrows a retryer for a request that must not be carried out twice.
-func OnlyThrottled(retryer aws.Retryer) aws.Retryer {
-	return onlyThrottled{retryer}
+// AtMostOnce narrows a retryer for a request that must not be carried out twice.
+func AtMostOnce(retryer aws.Retryer) aws.Retryer {
+	return atMostOnce{retryer}
 }
 
-type onlyThrottled struct{ aws.Retryer }
+type atMostOnce struct{ aws.Retryer }
 
-func (onlyThrottled) IsErrorRetryable(err error) bool { return Throttled(err) }
+func (atMostOnce) IsErrorRetryable(err error) bool { return turnedAway(err) }

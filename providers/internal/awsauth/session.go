@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go/middleware"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/credkeel/credkeel/providers"
@@ -47,13 +48,19 @@ func Open(conn providers.Connection) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Session{conn: conn, config: config, sts: sts.NewFromConfig(config)}, nil
+	s := &Session{conn: conn, config: config}
+	s.config.APIOptions = append(s.config.APIOptions, s.renewExpired)
+	s.sts = sts.NewFromConfig(s.config)
+	return s, nil
 }
 
 // Config returns the configuration to make service clients from.
 func (s *Session) Config() aws.Config {
 	config := s.config.Copy()
-	config.Credentials = verifiedKeys{s}
+	config.Credentials = aws.CredentialsProviderFunc(func(ctx context.Context) (aws.Credentials, error) {
+		keys, _, err := s.login(ctx)
+		return keys, err
+	})
 	return config
 }
 
@@ -141,21 +148,19 @@ func (s *Session) askAccount(ctx context.Context, keys aws.Credentials) (Account
 	return account, nil
 }
 
-// invalidator is told by the SDK when a service refuses a key as expired.
-type invalidator interface {
-	InvalidateCredentials(aws.Credentials)
-}
+// invalidator is a source of keys that caches them.
+type invalidator interface{ Invalidate() }
 
-// verifiedKeys is the session as the SDK sees it.
-type verifiedKeys struct{ session *Session }
-
-func (v verifiedKeys) Retrieve(ctx context.Context) (aws.Credentials, error) {
-	keys, _, err := v.session.login(ctx)
-	return keys, err
-}
-
-func (v verifiedKeys) InvalidateCredentials(keys aws.Credentials) {
-	if cache, ok := v.session.config.Credentials.(invalidator); ok {
-		cache.InvalidateCredentials(keys)
+// renewExpired drops a key that AWS finds expired before its time, so that the next attempt logs in again.
+func (s *Session) renewExpired(stack *middleware.Stack) error {
+	step := func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (
+		middleware.FinalizeOutput, middleware.Metadata, error,
+	) {
+		out, metadata, err := next.HandleFinalize(ctx, in)
+		if cache, ok := s.config.Credentials.(invalidator); ok && expired(err) {
+			cache.Invalidate()
+		}
+		return out, metadata, err
 	}
+	return stack.Finalize.Add(middleware.FinalizeMiddlewareFunc("RenewExpired", step), middleware.After)
 }

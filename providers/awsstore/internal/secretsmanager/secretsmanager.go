@@ -109,13 +109,13 @@ func kmsRefused(err error) bool {
 
 func explain(ref store.Ref, err error) error {
 	switch {
+	case ref.Version != "" && (noSuchSecret(err) || noSuchVersion(err)):
+		return providers.Errorf(providers.ErrNotFound, "Secrets Manager has no secret %q with the staging label or version id %q", ref.Path, ref.Version)
 	case noSuchSecret(err):
 		return providers.Errorf(providers.ErrNotFound,
 			"Secrets Manager has no secret %q; check its letter case and the Backend's region, or write %s before a parameter", ref.Path, store.ParameterPrefix)
-	case noSuchVersion(err) && ref.Version == "":
-		return providers.Errorf(providers.ErrNotFound, "secret %q has no value yet; put one", ref.Path)
 	case noSuchVersion(err):
-		return providers.Errorf(providers.ErrNotFound, "secret %q has no version with the staging label or id %q", ref.Path, ref.Version)
+		return providers.Errorf(providers.ErrNotFound, "secret %q has no value yet; put one", ref.Path)
 	case awsauth.Code(err) == "InvalidRequestException" && strings.Contains(awsauth.Text(err), "delet"):
 		return providers.Errorf(providers.ErrNotFound, "secret %q is scheduled for deletion; restore it", ref.Path)
 	case kmsRefused(err):
