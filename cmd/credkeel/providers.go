@@ -1,0 +1,32 @@
+package main
+
+import (
+	"github.com/credkeel/credkeel/controllers"
+	"github.com/credkeel/credkeel/providers"
+	"github.com/credkeel/credkeel/providers/awsiam"
+	"github.com/credkeel/credkeel/providers/awsstore"
+	"github.com/credkeel/credkeel/providers/azurekv"
+	"github.com/credkeel/credkeel/providers/rabbitmq"
+	"github.com/credkeel/credkeel/providers/store"
+	"github.com/credkeel/credkeel/providers/vault"
+)
+
+// newProviders is the one place that names the concrete providers.
+func newProviders() controllers.Providers {
+	return controllers.Providers{
+		Broker: rabbitmq.Open,
+		IAM:    new(awsiam.Accounts).Open,
+		Store:  openStore,
+	}
+}
+
+func openStore(connection providers.Connection) (store.Provider, error) {
+	switch spec := &connection.Spec; {
+	case spec.AWS != nil:
+		return awsstore.Open(connection)
+	case spec.AzureKeyVault != nil:
+		return azurekv.Open(connection)
+	default:
+		return vault.Open(connection)
+	}
+}

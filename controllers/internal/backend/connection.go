@@ -1,0 +1,168 @@
+package backend
+
+import (
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"k8s.io/utils/ptr"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/egress"
+	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/providers"
+)
+
+const (
+	defaultTimeout = 10 * time.Second
+
+	// A shared broker's list of users is long. A tenant's server gets far less of the operator's memory.
+	maxTrustedReplyBytes = 32 << 20
+	maxLocalReplyBytes   = 4 << 20
+
+	// tenantIdleTime is how long a namespace's own login is kept renewed without being used.
+	tenantIdleTime = 2 * time.Hour
+)
+
+// connection holds the clients made from one state of a Backend. They share its rate limit.
+type connection struct {
+	entry    *entry
+	settings settings
+	template providers.Connection
+	minter   *tokenMinter // set if each tenant has its own identity
+
+	mu      sync.Mutex
+	clients map[clientKey]*liveClient // nil once closed
+}
+
+// clientKey keeps identities apart: tokens and cached reads live in the client.
+type clientKey struct {
+	kind   corev1alpha1.Kind
+	tenant string
+}
+
+type liveClient struct {
+	providers.Client
+	lastUsed time.Time
+}
+
+func (e *entry) newConnection(s settings) (*connection, error) {
+	tlsConfig, err := e.tlsConfig(s)
+	if err != nil {
+		return nil, err
+	}
+	t, trusted := typeOf(&s.spec), e.scope != corev1alpha1.ScopeLocal
+	policy := egress.Policy{
+		TLS:           tlsConfig,
+		QPS:           int(ptr.Deref(s.spec.QPS, t.qps)),
+		Timeout:       defaultTimeout,
+		MaxReplyBytes: maxLocalReplyBytes,
+		Hosts:         e.hosts(),
+		UseProxy:      trusted,
+		Observe:       e.observeRequest,
+	}
+	if s.spec.Timeout != nil {
+		policy.Timeout = s.spec.Timeout.Duration
+	}
+	if trusted {
+		policy.MaxReplyBytes = maxTrustedReplyBytes
+	}
+	c := &connection{
+		entry:    e,
+		settings: s,
+		template: providers.Connection{Spec: s.spec, Credentials: s.credentials, HTTP: egress.NewClient(policy), Trusted: trusted},
+		clients:  map[clientKey]*liveClient{},
+	}
+	switch config := &e.registry.config; {
+	case t.perTenant():
+		c.minter = &tokenMinter{api: config.API, rest: config.REST, auth: t.jwt}
+	case t.jwt != nil && t.login != nil:
+		c.template.JWT = fixedToken(s.credentials["token"])
+	case t.jwt != nil:
+		c.template.JWT = tokenFromFile(config.TokenFile)
+	}
+	return c, nil
+}
+
+// client returns the client for a kind, as the given namespace if each has its own identity.
+func (c *connection) client(kind corev1alpha1.Kind, namespace string) (providers.Client, error) {
+	key, made := clientKey{kind: kind}, c.template
+	if c.minter != nil && namespace != "" {
+		key.tenant, made.Tenant, made.JWT = namespace, namespace, c.minter.tokenFor(namespace)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.clients == nil {
+		return nil, failure.ErrRaced
+	}
+	if _, ok := c.clients[key]; !ok {
+		made.OnExpiry = func(at time.Time) { c.entry.observeExpiry(key.tenant, at) }
+		opened, err := c.entry.registry.config.Open[kind](made)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", c.entry, err)
+		}
+		c.clients[key] = &liveClient{Client: opened}
+	}
+	c.clients[key].lastUsed = time.Now()
+	return c.clients[key].Client, nil
+}
+
+func (c *connection) closeIdleTenants() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for key, live := range c.clients {
+		if key.tenant != "" && time.Since(live.lastUsed) > tenantIdleTime {
+			c.closeClient(key)
+		}
+	}
+}
+
+func (c *connection) close() {
+	if c == nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for key := range c.clients {
+		c.closeClient(key)
+	}
+	c.clients = nil
+	c.template.HTTP.CloseIdleConnections()
+}
+
+func (c *connection) closeClient(key clientKey) {
+	if err := c.clients[key].Close(); err != nil {
+		c.entry.registry.config.Log.Error(err, "Closing a client failed", "backend", c.entry.label())
+	}
+	delete(c.clients, key)
+	c.entry.observeExpiry(key.tenant, time.Time{})
+}
+
+func (e *entry) observeRequest(status int, elapsed time.Duration) {
+	if e.gone.Load() {
+		return
+	}
+	m, code := e.registry.config.Metrics, "none"
+	if status != 0 {
+		code = fmt.Sprintf("%dxx", status/100)
+	}
+	m.BackendRequests.WithLabelValues(e.label(), code).Inc()
+	m.BackendLatency.WithLabelValues(e.label()).Observe(elapsed.Seconds())
+	failures := m.BackendErrors.WithLabelValues(e.label())
+	switch {
+	case status == 0, status >= http.StatusInternalServerError,
+		status == http.StatusUnauthorized, status == http.StatusForbidden, status == http.StatusTooManyRequests:
+		failures.Inc()
+	}
+}
+
+func (e *entry) observeExpiry(tenant string, at time.Time) {
+	switch expiry := e.registry.config.Metrics.TokenExpiry; {
+	case e.gone.Load():
+	case at.IsZero():
+		expiry.DeleteLabelValues(e.label(), tenant)
+	default:
+		expiry.WithLabelValues(e.label(), tenant).Set(float64(at.Unix()))
+	}
+}

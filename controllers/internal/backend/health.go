@@ -1,0 +1,131 @@
+package backend
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/grant"
+	"github.com/credkeel/credkeel/controllers/internal/queue"
+	"github.com/credkeel/credkeel/controllers/internal/scope"
+	"github.com/credkeel/credkeel/controllers/internal/status"
+	"github.com/credkeel/credkeel/controllers/internal/text"
+)
+
+const checkTimeout = 2 * time.Minute
+
+// check is the Backend kind's reconcile: it asks the system how it is, and reports that.
+func (r *Registry) check(ctx context.Context, key queue.Key) {
+	e := r.lookup(key)
+	if e == nil {
+		r.config.Secrets.Forget(queue.Waiter{Queue: r.queue, Key: key})
+		r.config.Metrics.ForgetBackend(key.String())
+		r.config.Metrics.ForgetReady("Backend", key)
+		return
+	}
+	e.tidy()
+	backend := e.backend.Load()
+	checking, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	verdict, err := r.diagnose(checking, e, backend)
+	if ctx.Err() != nil {
+		return
+	}
+	if !failure.Raced(err) {
+		if err != nil {
+			verdict = status.Failed(err)
+		}
+		err = errors.Join(err, r.report(ctx, backend, verdict))
+	}
+
+	if err != nil {
+		e.failures++
+		r.queue.AddAfter(key, min(failure.Backoff(e.failures), r.config.CheckInterval))
+		return
+	}
+	if e.failures > 0 {
+		r.announce(backend)
+	}
+	e.failures = 0
+	r.queue.AddAfter(key, wait.Jitter(r.config.CheckInterval, 0.1))
+}
+
+func (r *Registry) diagnose(ctx context.Context, e *entry, backend *corev1alpha1.Backend) (status.Verdict, error) {
+	if backend.Spec.Mode == corev1alpha1.ModeSuspend {
+		return status.Verdict{Reason: corev1alpha1.ReasonSuspended, Message: "nothing is sent to this backend; set spec.mode to Enforce to resume"}, nil
+	}
+	t := typeOf(&backend.Spec)
+	if len(t.serves) == 0 {
+		return status.Verdict{}, failure.New(corev1alpha1.ReasonInvalidSpec, "this version of the operator does not know this type of backend; upgrade it")
+	}
+	c, err := e.connect(ctx, backend)
+	if err != nil {
+		return status.Verdict{}, err
+	}
+	live, err := c.client(t.serves[0], "")
+	if err != nil {
+		return status.Verdict{}, err
+	}
+	if err := live.Check(ctx); err != nil {
+		return status.Verdict{}, err
+	}
+	if flaws := r.flaws(ctx, e, &backend.Spec); len(flaws) > 0 {
+		return status.Verdict{Reason: corev1alpha1.ReasonInvalidSpec, Message: text.Sample(flaws, "; ")}, nil
+	}
+	if t.perTenant() {
+		return status.Verdict{Reason: corev1alpha1.ReasonSynced, Message: "the backend is up; each namespace logs in for itself"}, nil
+	}
+	return status.Verdict{Reason: corev1alpha1.ReasonSynced, Message: "the backend is up and accepts the credentials"}, nil
+}
+
+// flaws describes the parts of a spec that have no effect. The rest of it still works.
+func (r *Registry) flaws(ctx context.Context, e *entry, spec *corev1alpha1.BackendSpec) []string {
+	if e.scope == corev1alpha1.ScopeLocal {
+		if len(spec.Grants) > 0 || len(spec.DefaultFor) > 0 {
+			return []string{"grants and defaultFor have no effect on a local Backend, which serves its own namespace by backendRef; remove them"}
+		}
+		return nil
+	}
+	flaws := grant.Flaws(spec)
+	if grant.UsesLabels(spec) {
+		if _, err := r.config.Scope.Labels(ctx, e.key.Namespace); errors.Is(err, scope.ErrNoLabels) {
+			flaws = append(flaws, err.Error())
+		}
+	}
+	for _, kind := range spec.DefaultFor {
+		if names := r.defaultsFor(kind); len(names) > 1 {
+			flaws = append(flaws, fmt.Sprintf("%s all claim to be the default for %s; keep one", strings.Join(names, ", "), kind))
+		}
+	}
+	return flaws
+}
+
+func (r *Registry) report(ctx context.Context, cached *corev1alpha1.Backend, verdict status.Verdict) error {
+	backend := cached.DeepCopy()
+	backend.Status.Type = typeOf(&backend.Spec).name
+	news := verdict.Record(backend, &backend.Status.Status)
+	r.config.Metrics.SetReady("Backend", client.ObjectKeyFromObject(backend), verdict.Reason, verdict.Ready())
+	if equality.Semantic.DeepEqual(cached.Status, backend.Status) {
+		return nil
+	}
+	log := r.config.Log.WithValues("backend", client.ObjectKeyFromObject(backend).String())
+	if err := r.config.API.Status().Update(ctx, backend); client.IgnoreNotFound(err) != nil {
+		if !failure.Raced(err) {
+			log.Error(err, "Writing status failed")
+		}
+		return err
+	}
+	if news {
+		log.Info("Backend checked", "reason", verdict.Reason, "message", verdict.Message)
+		r.config.Events.Eventf(backend, nil, verdict.EventType(), verdict.Reason, "Check", "%s", text.Note(verdict.Message))
+	}
+	return nil
+}

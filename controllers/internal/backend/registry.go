@@ -1,0 +1,236 @@
+// Package backend resolves objects to Backends, keeps one live client for each, and reports
+// their health.
+package backend
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/egress"
+	"github.com/credkeel/credkeel/controllers/internal/metrics"
+	"github.com/credkeel/credkeel/controllers/internal/queue"
+	"github.com/credkeel/credkeel/controllers/internal/scope"
+	"github.com/credkeel/credkeel/controllers/internal/secret"
+	"github.com/credkeel/credkeel/controllers/internal/status"
+	"github.com/credkeel/credkeel/providers"
+)
+
+// +kubebuilder:rbac:groups=credkeel.io,resources=backends,verbs=get;list;watch
+// +kubebuilder:rbac:groups=credkeel.io,resources=backends/status,verbs=update
+// +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+// +kubebuilder:rbac:groups=credkeel.io,resources=backends,verbs=get;list;watch,namespace=credkeel-system
+// +kubebuilder:rbac:groups=credkeel.io,resources=backends/status,verbs=update,namespace=credkeel-system
+// +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch,namespace=credkeel-system
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch,namespace=credkeel-system
+
+// gracePeriod is how long a client outlives its Backend or credentials. Deleting a namespace
+// deletes its objects in no order, and those that go later still need the client.
+const gracePeriod = 10 * time.Minute
+
+// Opener makes the client through which one kind uses a backend.
+type Opener func(providers.Connection) (providers.Client, error)
+
+// Flags is a backend given on the command line.
+type Flags struct {
+	Spec        corev1alpha1.BackendSpec
+	Credentials map[string]string
+}
+
+// Config is what a Registry is made from.
+type Config struct {
+	// API must not be cached.
+	API     client.Client
+	REST    *rest.Config
+	Scope   *scope.Scope
+	Secrets *secret.Tracker
+	Metrics *metrics.Metrics
+	Events  events.EventRecorder
+	Log     logr.Logger
+
+	Open  map[corev1alpha1.Kind]Opener
+	Flags map[corev1alpha1.Kind]Flags
+	// TenantBackends allows local Backends, at AllowedHosts.
+	TenantBackends bool
+	AllowedHosts   egress.Hosts
+	// TokenFile holds the operator's own ServiceAccount token.
+	TokenFile string
+
+	CheckInterval time.Duration
+	Concurrency   int
+}
+
+// Registry knows every Backend.
+type Registry struct {
+	config      Config
+	queue       *queue.Queue
+	flags       map[corev1alpha1.Kind]*entry
+	subscribers []func(Change)
+
+	mu       sync.RWMutex
+	entries  map[client.ObjectKey]*entry
+	defaults map[corev1alpha1.Kind][]string // names of shared Backends, sorted
+	departed map[client.ObjectKey]*entry
+}
+
+// NewRegistry returns a registry of the backends given by flags. Watch adds the Backend objects.
+func NewRegistry(config Config) *Registry {
+	r := &Registry{
+		config:   config,
+		flags:    map[corev1alpha1.Kind]*entry{},
+		entries:  map[client.ObjectKey]*entry{},
+		defaults: map[corev1alpha1.Kind][]string{},
+		departed: map[client.ObjectKey]*entry{},
+	}
+	r.queue = queue.New(config.Concurrency, func(key queue.Key) queue.Place { return r.placeOf(key, "") })
+	for kind, flags := range config.Flags {
+		backend := &corev1alpha1.Backend{Spec: flags.Spec}
+		backend.Name = typeOf(&flags.Spec).name
+		r.flags[kind] = r.newEntry(backend)
+		r.flags[kind].static = flags.Credentials
+	}
+	return r
+}
+
+// Watch follows Backend objects.
+func (r *Registry) Watch() error {
+	return r.config.Scope.Watch(&corev1alpha1.Backend{}, scope.Tenants|scope.Operator, r.handle)
+}
+
+// Subscribe registers a function to call when a Backend, its credentials or its health change.
+// It is called before Start.
+func (r *Registry) Subscribe(changed func(Change)) { r.subscribers = append(r.subscribers, changed) }
+
+// Start checks the Backends' health until ctx ends, and then closes every client.
+func (r *Registry) Start(ctx context.Context) error {
+	select {
+	case <-r.config.Scope.Started():
+		r.queue.Run(ctx, r.check)
+	case <-ctx.Done():
+	}
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	for _, e := range r.flags {
+		e.disconnect()
+	}
+	for _, e := range r.entries {
+		e.disconnect()
+	}
+	return nil
+}
+
+// Change says which Backend changed.
+type Change struct {
+	// Namespace is the only one that a local Backend serves, and "" for a shared one.
+	Namespace string
+	Name      string
+
+	defaultFor []corev1alpha1.Kind
+}
+
+// Concerns reports whether the change may alter what the request resolves to, or what it may do there.
+func (c Change) Concerns(request Request) bool {
+	if request.Pin != nil && request.Pin.Name == c.Name {
+		return true
+	}
+	if request.Ref != nil {
+		return request.Ref.Name == c.Name
+	}
+	return slices.Contains(c.defaultFor, request.Kind)
+}
+
+// announce tells subscribers of a change to a Backend, given in each state that it passed through.
+func (r *Registry) announce(states ...*corev1alpha1.Backend) {
+	change := Change{Name: states[0].Name}
+	if !r.shared(states[0].Namespace) {
+		change.Namespace = states[0].Namespace
+	}
+	for _, state := range states {
+		change.defaultFor = append(change.defaultFor, state.Spec.DefaultFor...)
+	}
+	for _, changed := range r.subscribers {
+		changed(change)
+	}
+}
+
+func (r *Registry) shared(namespace string) bool {
+	return namespace == r.config.Scope.OperatorNamespace()
+}
+
+func (r *Registry) handle(before, after client.Object) {
+	old, _ := before.(*corev1alpha1.Backend)
+	current, _ := after.(*corev1alpha1.Backend)
+	key := client.ObjectKeyFromObject(scope.Either(before, after))
+	r.store(key, current)
+
+	if old != nil && current != nil && old.UID == current.UID && old.Generation == current.Generation {
+		if status.Forced(current, &current.Status.Status) {
+			r.queue.Add(key, queue.Urgent)
+		}
+		return
+	}
+	r.queue.Add(key, queue.Urgent)
+	r.announce(slices.DeleteFunc([]*corev1alpha1.Backend{old, current}, func(b *corev1alpha1.Backend) bool { return b == nil })...)
+}
+
+// store records a Backend's latest state, or with nil that it is gone.
+func (r *Registry) store(key client.ObjectKey, backend *corev1alpha1.Backend) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch e := r.entries[key]; {
+	case backend != nil && e != nil:
+		e.backend.Store(backend)
+	case backend != nil:
+		r.entries[key] = r.newEntry(backend)
+	case e != nil:
+		delete(r.entries, key)
+		r.departed[key] = e
+		e.gone.Store(true)
+		time.AfterFunc(gracePeriod, func() { r.dismiss(e) })
+	}
+	if r.shared(key.Namespace) {
+		r.storeDefaults(key, backend)
+	}
+}
+
+func (r *Registry) storeDefaults(key client.ObjectKey, backend *corev1alpha1.Backend) {
+	for kind, names := range r.defaults {
+		r.defaults[kind] = slices.DeleteFunc(names, func(name string) bool { return name == key.Name })
+	}
+	if backend == nil {
+		return
+	}
+	for _, kind := range backend.Spec.DefaultFor {
+		r.defaults[kind] = append(r.defaults[kind], key.Name)
+		slices.Sort(r.defaults[kind])
+	}
+}
+
+func (r *Registry) dismiss(e *entry) {
+	e.disconnect()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.departed[e.key] == e {
+		delete(r.departed, e.key)
+	}
+}
+
+func (r *Registry) lookup(key client.ObjectKey) *entry {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.entries[key]
+}
+
+func (r *Registry) defaultsFor(kind corev1alpha1.Kind) []string {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return slices.Clone(r.defaults[kind])
+}

@@ -1,0 +1,97 @@
+package backend
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"strings"
+	"sync/atomic"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/providers"
+)
+
+const (
+	defaultAudience = "vault"
+	// A token is used for one login, so it gets the shortest life that the API server allows.
+	tokenSeconds = 600
+)
+
+type tokenSource = func(context.Context) (string, error)
+
+func fixedToken(token string) tokenSource {
+	return func(context.Context) (string, error) { return strings.TrimSpace(token), nil }
+}
+
+// tokenFromFile reads the file each time, because the kubelet rotates it.
+func tokenFromFile(path string) tokenSource {
+	return func(context.Context) (string, error) {
+		token, err := os.ReadFile(path)
+		if err != nil {
+			return "", providers.Errorf(providers.ErrUnavailable, "the operator's ServiceAccount token cannot be read; check --service-account-token-file: %v", err)
+		}
+		return strings.TrimSpace(string(token)), nil
+	}
+}
+
+// tokenMinter asks for tokens of the tenants' ServiceAccounts.
+type tokenMinter struct {
+	api  client.Client
+	rest *rest.Config
+	auth *corev1alpha1.VaultJWTAuth
+	// audienceIsSafe is set once the API server has refused a token with this audience.
+	audienceIsSafe atomic.Bool
+}
+
+func (m *tokenMinter) tokenFor(namespace string) tokenSource {
+	return func(ctx context.Context) (string, error) {
+		name, audience := m.auth.ServiceAccountName, cmp.Or(m.auth.Audience, defaultAudience)
+		account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
+		request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{
+			Audiences: []string{audience}, ExpirationSeconds: new(int64(tokenSeconds)),
+		}}
+		switch err := m.api.SubResource("token").Create(ctx, account, request); {
+		case apierrors.IsNotFound(err):
+			return "", providers.Errorf(providers.ErrNotFound, "ServiceAccount %s/%s, which the Backend logs in as, does not exist; create it", namespace, name)
+		case apierrors.IsForbidden(err):
+			return "", providers.Errorf(providers.ErrRejected, "the operator may not request tokens for ServiceAccount %s/%s; allow it to create serviceaccounts/token for that name", namespace, name)
+		case err != nil:
+			return "", providers.Errorf(providers.ErrUnavailable, "the API server issued no token for ServiceAccount %s/%s: %v", namespace, name, providers.Unanswered(err))
+		}
+		if err := m.checkAudience(ctx, audience, request.Status.Token); err != nil {
+			return "", err
+		}
+		return request.Status.Token, nil
+	}
+}
+
+// checkAudience makes sure that whoever receives the token cannot act in the cluster with it.
+// The API server does not list its audiences, so the token is tried on it.
+func (m *tokenMinter) checkAudience(ctx context.Context, audience, token string) error {
+	if m.audienceIsSafe.Load() {
+		return nil
+	}
+	config := rest.AnonymousClientConfig(m.rest)
+	config.BearerToken = token
+	asTenant, err := discovery.NewDiscoveryClientForConfig(config)
+	if err == nil {
+		err = asTenant.RESTClient().Get().AbsPath("/api").Do(ctx).Error()
+	}
+	switch {
+	case apierrors.IsUnauthorized(err):
+		m.audienceIsSafe.Store(true)
+		return nil
+	case err == nil, apierrors.IsForbidden(err):
+		return providers.Errorf(providers.ErrDenied, "the API server accepts tokens with audience %q, so they are never sent to Vault; give the Backend another audience", audience)
+	default:
+		return providers.Errorf(providers.ErrUnavailable, "the API server could not be asked about audience %q: %v", audience, providers.Unanswered(err))
+	}
+}

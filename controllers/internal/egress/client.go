@@ -1,0 +1,137 @@
+// Package egress builds the HTTP client through which every request to a backend goes.
+package egress
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/credkeel/credkeel/providers"
+)
+
+const maxIdleConnections = 64
+
+// Policy bounds the requests to one backend.
+type Policy struct {
+	// TLS holds the authorities to trust and the client certificate.
+	TLS *tls.Config
+	// QPS is the most requests per second; 0 is unlimited.
+	QPS int
+	// Timeout covers one request and its whole reply, but not the wait for the rate limit.
+	Timeout time.Duration
+	// MaxReplyBytes is the longest reply that is read.
+	MaxReplyBytes int64
+	// Hosts are the only ones that may be reached.
+	Hosts Hosts
+	// UseProxy honours HTTPS_PROXY and its like.
+	UseProxy bool
+	// Observe is told of each request's outcome; status is 0 if there was no reply.
+	Observe func(status int, elapsed time.Duration)
+}
+
+// NewClient returns a client that keeps to the policy. Its errors are those of package providers.
+func NewClient(policy Policy) *http.Client {
+	base := &http.Transport{
+		DialContext:            (&net.Dialer{Timeout: policy.Timeout, Control: refuseForbiddenAddress}).DialContext,
+		TLSClientConfig:        policy.TLS,
+		TLSHandshakeTimeout:    policy.Timeout,
+		MaxIdleConnsPerHost:    maxIdleConnections,
+		IdleConnTimeout:        90 * time.Second,
+		MaxResponseHeaderBytes: 64 << 10,
+	}
+	if policy.UseProxy {
+		base.Proxy = http.ProxyFromEnvironment
+	}
+	limiter := rate.NewLimiter(rate.Inf, 0)
+	if policy.QPS > 0 {
+		limiter = rate.NewLimiter(rate.Limit(policy.QPS), policy.QPS)
+	}
+	return &http.Client{Transport: &transport{base: base, policy: policy, limiter: limiter}}
+}
+
+type transport struct {
+	base    *http.Transport
+	policy  Policy
+	limiter *rate.Limiter
+}
+
+func (t *transport) CloseIdleConnections() { t.base.CloseIdleConnections() }
+
+func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	if err := t.admit(request); err != nil {
+		if request.Body != nil {
+			_ = request.Body.Close()
+		}
+		return nil, err
+	}
+	started := time.Now()
+	response, err := t.exchange(request)
+	if err != nil {
+		t.policy.Observe(0, time.Since(started))
+		return nil, providers.Unanswered(err)
+	}
+	t.policy.Observe(response.StatusCode, time.Since(started))
+
+	// Refused here, not in CheckRedirect, because some SDKs follow redirects by themselves.
+	if response.StatusCode/100 == 3 && response.Header.Get("Location") != "" {
+		if target, err := response.Location(); err != nil || !sameOrigin(request.URL, target) {
+			return nil, providers.Errorf(providers.ErrDenied, "the server redirected to another address, and credentials are never sent there; put the final address in the Backend")
+		}
+	}
+	return response, nil
+}
+
+func (t *transport) admit(request *http.Request) error {
+	if err := t.policy.Hosts.Check(request.URL); err != nil {
+		return err
+	}
+	if t.limiter.Wait(request.Context()) != nil {
+		return providers.Errorf(providers.ErrUnavailable, "the Backend's limit of %d requests per second left no time for this one", t.policy.QPS)
+	}
+	return nil
+}
+
+// exchange reads the whole reply, so that a slow, cut or endless one fails here and no SDK
+// decodes a part of it.
+func (t *transport) exchange(request *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithTimeout(request.Context(), t.policy.Timeout)
+	defer cancel()
+	response, err := t.base.RoundTrip(request.WithContext(ctx))
+	if err != nil {
+		return nil, err
+	}
+	stream := response.Body
+	defer func() { _ = stream.Close() }()
+	body, err := io.ReadAll(io.LimitReader(stream, t.policy.MaxReplyBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if int64(len(body)) > t.policy.MaxReplyBytes {
+		return nil, providers.Errorf(providers.ErrUnavailable, "the server's reply is longer than the limit of %d MiB", t.policy.MaxReplyBytes>>20)
+	}
+	response.Body, response.Request = io.NopCloser(bytes.NewReader(body)), request
+	return response, nil
+}
+
+func sameOrigin(a, b *url.URL) bool {
+	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)
+}
+
+func port(u *url.URL) string {
+	switch {
+	case u.Port() != "":
+		return u.Port()
+	case u.Scheme == "https":
+		return "443"
+	default:
+		return "80"
+	}
+}

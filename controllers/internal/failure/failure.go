@@ -1,0 +1,80 @@
+// Package failure maps every error to the reason it is reported under.
+package failure
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/providers"
+)
+
+type reasonedError struct {
+	error
+	reason string
+}
+
+func (e reasonedError) Unwrap() error { return e.error }
+
+// New returns an error that is reported under reason. Its text goes into status, so it
+// names the thing and the way out, and holds no secret value.
+func New(reason, format string, args ...any) error {
+	return reasonedError{error: fmt.Errorf(format, args...), reason: reason}
+}
+
+// Reason returns the reason of the Ready condition for err: the one given to New, else
+// the one for its provider class, else the one for the API server's answer.
+func Reason(err error) string {
+	if reasoned, ok := errors.AsType[reasonedError](err); ok {
+		return reasoned.reason
+	}
+	switch {
+	case errors.Is(err, providers.ErrDenied):
+		return corev1alpha1.ReasonDenied
+	case errors.Is(err, providers.ErrRejected):
+		return corev1alpha1.ReasonBackendRejected
+	case errors.Is(err, providers.ErrInvalid), apierrors.IsInvalid(err), apierrors.IsRequestEntityTooLargeError(err):
+		return corev1alpha1.ReasonInvalidSpec
+	case errors.Is(err, providers.ErrConflict):
+		return corev1alpha1.ReasonConflict
+	case errors.Is(err, providers.ErrQuota), apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota"):
+		return corev1alpha1.ReasonQuotaExceeded
+	case errors.Is(err, providers.ErrNotFound), apierrors.IsNotFound(err):
+		return corev1alpha1.ReasonNotFound
+	case apierrors.IsForbidden(err):
+		return corev1alpha1.ReasonDenied
+	default:
+		return corev1alpha1.ReasonBackendUnavailable
+	}
+}
+
+// Stalls reports whether a failure with this reason lasts until someone acts.
+func Stalls(reason string) bool {
+	switch reason {
+	case corev1alpha1.ReasonInvalidSpec, corev1alpha1.ReasonDenied, corev1alpha1.ReasonConflict,
+		corev1alpha1.ReasonQuotaExceeded, corev1alpha1.ReasonBackendRejected:
+		return true
+	default:
+		return false
+	}
+}
+
+// ErrRaced means that something changed between reading it and acting on it.
+var ErrRaced = errors.New("something changed during the reconcile; trying again")
+
+// Raced reports whether err only means that someone else wrote first. Such an error is
+// retried, not reported.
+func Raced(err error) bool {
+	return errors.Is(err, ErrRaced) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)
+}
+
+// Backoff returns how long to wait after this many failures in a row: from a quarter of a
+// second to half a minute, with jitter.
+func Backoff(failures int) time.Duration {
+	return wait.Jitter(min(125*time.Millisecond<<min(failures, 8), 25*time.Second), 0.2)
+}

@@ -1,0 +1,126 @@
+// Package grant judges what an object asks for against a shared Backend's grants. It does no I/O.
+package grant
+
+import (
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/text"
+)
+
+// Set is what one Backend grants to one namespace. The zero value denies everything.
+type Set struct {
+	all       bool
+	backend   *corev1alpha1.Backend
+	namespace string
+	grants    []*corev1alpha1.Grant
+}
+
+// All allows everything. It is for a Backend's own namespace, and for backends given by flags.
+func All() Set { return Set{all: true} }
+
+// For returns the grants that name the namespace or select its labels. With nil labels,
+// which stands for unknown ones, no selector matches.
+func For(backend *corev1alpha1.Backend, namespace string, namespaceLabels map[string]string) Set {
+	set := Set{backend: backend, namespace: namespace}
+	for i := range backend.Spec.Grants {
+		grant := &backend.Spec.Grants[i]
+		if names(grant.Namespaces, namespace)(namespace) || selects(grant.NamespaceSelector, namespaceLabels) {
+			set.grants = append(set.grants, grant)
+		}
+	}
+	return set
+}
+
+func selects(selector *metav1.LabelSelector, namespaceLabels map[string]string) bool {
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	return err == nil && namespaceLabels != nil && parsed.Matches(labels.Set(namespaceLabels))
+}
+
+// UsesLabels reports whether any of the grants selects namespaces by label.
+func UsesLabels(spec *corev1alpha1.BackendSpec) bool {
+	for i := range spec.Grants {
+		if spec.Grants[i].NamespaceSelector != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// Flaws describes the parts of the grants that are ignored because they cannot be honoured.
+func Flaws(spec *corev1alpha1.BackendSpec) []string {
+	var flaws []string
+	for i, grant := range spec.Grants {
+		if _, err := metav1.LabelSelectorAsSelector(grant.NamespaceSelector); err != nil {
+			flaws = append(flaws, fmt.Sprintf("grants[%d].namespaceSelector selects nothing: %v", i, err))
+		}
+		if spec.Vault == nil || grant.Secrets == nil {
+			continue
+		}
+		for _, pattern := range grant.Secrets.Paths {
+			if namesMount(pattern) {
+				flaws = append(flaws, fmt.Sprintf("grants[%d] path %q is ignored: %s may not stand for a mount", i, pattern, placeholder))
+			}
+		}
+	}
+	return flaws
+}
+
+// excess collects the parts of a request that one grant does not cover.
+type excess []string
+
+func (e *excess) require(what string, match matcher, values ...string) {
+	for _, value := range values {
+		if !match(value) {
+			*e = append(*e, fmt.Sprintf("%s %q", what, value))
+		}
+	}
+}
+
+func (e *excess) requireFlag(what string, wanted, granted bool) {
+	if wanted && !granted {
+		*e = append(*e, what)
+	}
+}
+
+// judge allows a request if one grant covers all of it. Otherwise it names what the closest
+// grant lacks. exceeds returns false for a grant that says nothing about this kind of request.
+func (s Set) judge(subject string, exceeds func(*corev1alpha1.Grant) (excess, bool)) error {
+	if s.all {
+		return nil
+	}
+	if s.backend == nil {
+		return failure.New(corev1alpha1.ReasonDenied, "nothing is granted")
+	}
+	var closest excess
+	candidates := 0
+	for _, grant := range s.grants {
+		over, relevant := exceeds(grant)
+		if !relevant {
+			continue
+		}
+		if len(over) == 0 {
+			return nil
+		}
+		if candidates++; closest == nil || len(over) < len(closest) {
+			closest = over
+		}
+	}
+	backend := s.backend.Namespace + "/" + s.backend.Name
+	if candidates == 0 {
+		return failure.New(corev1alpha1.ReasonDenied, "Backend %s grants no %s to namespace %s; ask its administrators for a grant", backend, subject, s.namespace)
+	}
+	verb, hint := "is", ""
+	if len(closest) > 1 {
+		verb = "are"
+	}
+	if candidates > 1 {
+		hint = " (one grant must cover the whole object)"
+	}
+	return failure.New(corev1alpha1.ReasonDenied, "%s %s outside what Backend %s grants to namespace %s%s",
+		text.Sample(closest, ", "), verb, backend, s.namespace, hint)
+}

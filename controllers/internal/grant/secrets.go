@@ -1,0 +1,57 @@
+package grant
+
+import (
+	"slices"
+	"strings"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/providers/store"
+)
+
+// Secrets is everything that one SecretDefinition asks for.
+type Secrets struct {
+	// Paths are spelled as store.Naming.Canonical spells them.
+	Paths []string
+}
+
+// AllowSecrets returns a Denied error unless one grant covers the whole request.
+func (s Set) AllowSecrets(request Secrets) error {
+	return s.judge("secrets", func(grant *corev1alpha1.Grant) (over excess, relevant bool) {
+		if grant.Secrets == nil {
+			return nil, false
+		}
+		over.require("path", s.storePaths(grant.Secrets.Paths), request.Paths...)
+		return over, true
+	})
+}
+
+func (s Set) storePaths(patterns []string) matcher {
+	naming := store.NamingOf(s.backend.Spec)
+	var usable []string
+	for _, pattern := range patterns {
+		pattern = naming.Pattern(pattern)
+		if s.backend.Spec.Vault == nil || !namesMount(pattern) && !namesDataSegment(pattern, s.namespace) {
+			usable = append(usable, pattern)
+		}
+	}
+	return paths(usable, s.namespace)
+}
+
+// namesMount reports whether a namespace's name would choose the mount: with {namespace}/**,
+// whoever gets a namespace called secret reads all of that mount.
+func namesMount(pattern string) bool {
+	first, _, _ := strings.Cut(strings.TrimLeft(pattern, "/"), "/")
+	return strings.Contains(first, placeholder)
+}
+
+// namesDataSegment reports whether this namespace's name could stand for KV v2's data segment:
+// with secret/{namespace}/**, a namespace called data would read all of a KV v2 mount.
+func namesDataSegment(pattern, namespace string) bool {
+	segments := strings.Split(pattern, "/")
+	if data := slices.Index(segments[1:], "data"); data >= 0 {
+		segments = segments[:data+1]
+	}
+	return slices.ContainsFunc(segments, func(segment string) bool {
+		return strings.Contains(segment, placeholder) && names([]string{segment}, namespace)("data")
+	})
+}

@@ -1,0 +1,93 @@
+package loop
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/backend"
+	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/status"
+)
+
+// finalize cleans up after a deleted object, and then lets it go.
+func (l *Loop[O, P]) finalize(ctx context.Context, pass *Pass[O]) (status.Verdict, error) {
+	// What the object owns is where it is pinned, whatever its spec names by now.
+	request := l.request(pass.Object)
+	err := l.bind(ctx, pass, request.Pinned())
+	if err != nil && l.bind(ctx, pass, request) == nil {
+		err = nil
+	}
+
+	switch {
+	case pass.Mode == corev1alpha1.ModeSuspend, pass.Backend != nil && pass.Backend.Mode() != corev1alpha1.ModeEnforce:
+		return pass.parked("the deletion is held back"), nil
+	case pass.Mode == corev1alpha1.ModeObserve:
+		return synced, l.abandon(ctx, pass)
+	case !l.kind.NeedsFinalizer(pass) && pass.retains():
+		return synced, l.abandon(ctx, pass)
+	case !l.kind.NeedsFinalizer(pass):
+		return synced, pass.setFinalizer(ctx, false)
+	}
+
+	verdict := synced
+	if err == nil {
+		verdict, err = l.teardown(ctx, pass)
+	}
+	hopeless := backend.Gone(err) && l.env.Scope.Terminating(ctx, pass.Object.GetNamespace())
+	if last := l.env.Backends.Last(request.Pinned()); hopeless && last != nil && last.Mode() == corev1alpha1.ModeEnforce {
+		pass.use(last)
+		verdict, err = l.teardown(ctx, pass)
+	}
+
+	switch {
+	case err == nil && verdict.Ready():
+		return verdict, pass.setFinalizer(ctx, false)
+	case err == nil, failure.Raced(err), ctx.Err() != nil:
+		return verdict, err
+	case hopeless, pass.retains():
+		return synced, l.giveUp(ctx, pass, err)
+	default:
+		return verdict, fmt.Errorf("the deletion is waiting (set spec.deletionPolicy to Retain to leave things as they are): %w", err)
+	}
+}
+
+func (l *Loop[O, P]) teardown(ctx context.Context, pass *Pass[O]) (status.Verdict, error) {
+	task, err := l.kind.Teardown(ctx, pass)
+	if err != nil || task == nil {
+		return synced, err
+	}
+	provider, err := l.connect(ctx, pass)
+	if err != nil {
+		return status.Verdict{}, err
+	}
+	if _, err := task.Observe(ctx, provider, 0); err != nil {
+		return status.Verdict{}, err
+	}
+	plan, err := task.Diff()
+	if err != nil {
+		return status.Verdict{}, err
+	}
+	defer task.Report()
+	return l.apply(ctx, pass, task, provider, plan)
+}
+
+// abandon lets the object go and leaves the backend as it is.
+func (l *Loop[O, P]) abandon(ctx context.Context, pass *Pass[O]) error {
+	if err := l.kind.Abandon(ctx, pass); err != nil {
+		return err
+	}
+	return pass.setFinalizer(ctx, false)
+}
+
+// giveUp is abandon for an object that should have been cleaned up after.
+func (l *Loop[O, P]) giveUp(ctx context.Context, pass *Pass[O], cause error) error {
+	if err := l.abandon(ctx, pass); err != nil {
+		return err
+	}
+	l.env.Metrics.Abandoned.WithLabelValues(l.gvk.Kind).Inc()
+	pass.Event(corev1.EventTypeWarning, "Abandoned", "released without cleaning up, so what it owned is left in the backend: "+cause.Error())
+	return nil
+}

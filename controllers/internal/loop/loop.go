@@ -1,0 +1,177 @@
+// Package loop is the one reconcile loop that every kind runs on:
+//
+//	resolve the Backend -> check the grant -> observe -> diff -> apply -> write status
+//
+// A kind supplies a Task. The loop owns finalizers, modes, conditions, events, metrics,
+// back-off and the refresh. Start reading at sync.
+package loop
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/backend"
+	"github.com/credkeel/credkeel/controllers/internal/metrics"
+	"github.com/credkeel/credkeel/controllers/internal/namelock"
+	"github.com/credkeel/credkeel/controllers/internal/queue"
+	"github.com/credkeel/credkeel/controllers/internal/scope"
+	"github.com/credkeel/credkeel/controllers/internal/secret"
+	"github.com/credkeel/credkeel/controllers/internal/status"
+	"github.com/credkeel/credkeel/providers"
+)
+
+// Env is what all loops in one process share.
+type Env struct {
+	// API is not cached. Scope is.
+	API      client.Client
+	Scope    *scope.Scope
+	Backends *backend.Registry
+	Secrets  *secret.Tracker
+	Metrics  *metrics.Metrics
+	Events   events.EventRecorder
+	Log      logr.Logger
+	// Run starts something once this process leads.
+	Run func(manager.Runnable) error
+
+	RefreshInterval time.Duration
+	Concurrency     int
+
+	// Locks holds names as <Binding.System>/<name>.
+	Locks namelock.Table
+}
+
+// Config describes one kind to the loop.
+type Config[O corev1alpha1.Object] struct {
+	// New returns an empty object.
+	New func() O
+	// ServedAs is the kind under which Backends serve it.
+	ServedAs corev1alpha1.Kind
+	// WritesBackend is set for kinds that own things in their backend. They act on live reads
+	// alone, and stay with one broker or account.
+	WritesBackend bool
+}
+
+// Loop reconciles the objects of one kind.
+type Loop[O corev1alpha1.Object, P providers.Client] struct {
+	env    *Env
+	config Config[O]
+	kind   Kind[O, P]
+	gvk    schema.GroupVersionKind
+	queue  *queue.Queue
+
+	mu     sync.Mutex
+	memory map[queue.Key]memory
+}
+
+// memory is what is carried from one reconcile of an object to the next.
+type memory struct {
+	// written is the resource version of the loop's own last write.
+	written  string
+	failures int
+}
+
+// Add sets up the loop for a kind. It fails if the kind's CRD is not installed.
+func Add[O corev1alpha1.Object, P providers.Client](env *Env, config Config[O], kind Kind[O, P]) (*Loop[O, P], error) {
+	gvk, err := env.API.GroupVersionKindFor(config.New())
+	if err != nil {
+		return nil, err
+	}
+	if _, err := env.API.RESTMapper().RESTMapping(gvk.GroupKind(), gvk.Version); meta.IsNoMatchError(err) {
+		return nil, fmt.Errorf("the CRD for %s is not installed; install it, or switch this reconciler off with --controllers", gvk.GroupKind())
+	} else if err != nil {
+		return nil, err
+	}
+	l := &Loop[O, P]{env: env, config: config, kind: kind, gvk: gvk, memory: map[queue.Key]memory{}}
+	l.queue = queue.New(env.Concurrency, l.place)
+	env.Metrics.AddKind(gvk.Kind, l.queue.Len)
+	env.Backends.Subscribe(l.backendChanged)
+	env.Scope.OnLabelChange(func(namespace string) { l.wakeAll(namespace, func(O) bool { return true }) })
+	if err := env.Scope.Watch(config.New(), scope.Tenants, l.objectChanged); err != nil {
+		return nil, err
+	}
+	return l, env.Run(l)
+}
+
+// Start reconciles objects until ctx ends.
+func (l *Loop[O, P]) Start(ctx context.Context) error {
+	select {
+	case <-l.env.Scope.Started():
+		l.queue.Run(ctx, l.reconcile)
+	case <-ctx.Done():
+	}
+	return nil
+}
+
+// Wake reconciles an object soon.
+func (l *Loop[O, P]) Wake(key queue.Key) { l.queue.Add(key, queue.Urgent) }
+
+func (l *Loop[O, P]) objectChanged(before, after client.Object) {
+	key := client.ObjectKeyFromObject(scope.Either(before, after))
+	switch {
+	case before == nil && status.Settled(after, &after.(O).SyncStatus().Status):
+		l.queue.Add(key, queue.Routine)
+	case before == nil, after == nil, edited(before, after):
+		l.Wake(key)
+	}
+}
+
+// edited is false for the loop's own writes, which touch only status and finalizers.
+func edited(before, after client.Object) bool {
+	return before.GetUID() != after.GetUID() || before.GetGeneration() != after.GetGeneration() ||
+		!maps.Equal(before.GetAnnotations(), after.GetAnnotations()) || !maps.Equal(before.GetLabels(), after.GetLabels())
+}
+
+func (l *Loop[O, P]) backendChanged(change backend.Change) {
+	l.wakeAll(change.Namespace, func(object O) bool { return change.Concerns(l.request(object)) })
+}
+
+func (l *Loop[O, P]) wakeAll(namespace string, concerned func(O) bool) {
+	l.env.Scope.Each(l.config.New(), namespace, func(object client.Object) {
+		if concerned(object.(O)) {
+			l.queue.Add(client.ObjectKeyFromObject(object), queue.Routine)
+		}
+	})
+}
+
+func (l *Loop[O, P]) request(object O) backend.Request {
+	return backend.RequestFor(l.config.ServedAs, object)
+}
+
+func (l *Loop[O, P]) place(key queue.Key) queue.Place {
+	object := l.config.New()
+	if l.env.Scope.Get(context.Background(), key, object, client.UnsafeDisableDeepCopy) != nil {
+		return queue.Place{Pool: "/gone", Lane: key.Namespace}
+	}
+	request := l.request(object)
+	if object.GetDeletionTimestamp() != nil {
+		request = request.Pinned()
+	}
+	return l.env.Backends.Place(request)
+}
+
+func (l *Loop[O, P]) recall(key queue.Key) memory {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.memory[key]
+}
+
+func (l *Loop[O, P]) remember(key queue.Key, m memory) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if m == (memory{}) {
+		delete(l.memory, key)
+	} else {
+		l.memory[key] = m
+	}
+}

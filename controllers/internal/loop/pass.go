@@ -1,0 +1,162 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/backend"
+	"github.com/credkeel/credkeel/controllers/internal/queue"
+	"github.com/credkeel/credkeel/controllers/internal/secret"
+	"github.com/credkeel/credkeel/controllers/internal/status"
+	"github.com/credkeel/credkeel/controllers/internal/text"
+)
+
+// Pass is one reconcile of one object. It is not for concurrent use.
+type Pass[O corev1alpha1.Object] struct {
+	// Object is a private copy. A kind changes only its status.
+	Object O
+	// Backend is what the object was resolved to.
+	Backend *backend.Binding
+	// Mode is the stricter of the object's and the Backend's.
+	Mode corev1alpha1.Mode
+	// Forced is set when the reconcile-at annotation asked for this pass.
+	Forced bool
+	// Secrets reads and writes the Secrets of the object's namespace, and has them watched.
+	Secrets *secret.Session
+	// Owner stands for the object in the Secrets that it writes.
+	Owner secret.Owner
+
+	env *Env
+	log logr.Logger
+	memory
+	// stored is the object as the API server last returned it, and reported is Object as of
+	// the last status write.
+	stored, reported O
+	settled          bool
+	interval         time.Duration
+	asOf, wakeAt     time.Time
+	applied          []string
+	locked           []string
+	unlock           func()
+}
+
+func newPass[O corev1alpha1.Object](env *Env, kind schema.GroupVersionKind, waiter queue.Waiter, object O, m memory) *Pass[O] {
+	spec, current := object.SyncSpec(), &object.SyncStatus().Status
+	p := &Pass[O]{
+		Object:   clone(object),
+		Mode:     cmp.Or(spec.Mode, corev1alpha1.ModeEnforce),
+		Forced:   status.Forced(object, current),
+		Owner:    secret.Owner{Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID()},
+		env:      env,
+		log:      env.Log.WithValues("kind", kind.Kind, "namespace", object.GetNamespace(), "name", object.GetName()),
+		memory:   memory{failures: m.failures},
+		stored:   object,
+		reported: object,
+		settled:  status.Settled(object, current),
+		interval: env.RefreshInterval,
+		unlock:   func() {},
+	}
+	if m.written == object.GetResourceVersion() {
+		p.written = m.written
+	}
+	if spec.RefreshInterval != nil {
+		p.interval = spec.RefreshInterval.Duration
+	}
+	p.Secrets = env.Secrets.Begin(waiter, object.GetNamespace(), p.Forced)
+	return p
+}
+
+func clone[O corev1alpha1.Object](object O) O { return object.DeepCopyObject().(O) }
+
+func (p *Pass[O]) end() {
+	p.unlock()
+	p.Secrets.End()
+}
+
+// Lock waits until no other pass works on any of these names in the Backend's broker or
+// account, and holds them until this one ends. A call that adds names first lets go of the
+// earlier ones, to rule out deadlock, so whatever was read under them must be read again.
+func (p *Pass[O]) Lock(ctx context.Context, names ...string) error {
+	system, err := p.Backend.System(ctx)
+	if err != nil {
+		return err
+	}
+	all := slices.Clone(p.locked)
+	for _, name := range names {
+		if key := system + "/" + name; !slices.Contains(all, key) {
+			all = append(all, key)
+		}
+	}
+	if len(all) == len(p.locked) {
+		return nil
+	}
+	p.unlock()
+	p.locked, p.unlock = nil, func() {}
+	unlock, err := p.env.Locks.Lock(ctx, all...)
+	if err != nil {
+		return fmt.Errorf("waiting for another object to finish with the same name: %w", err)
+	}
+	p.locked, p.unlock = all, unlock
+	return nil
+}
+
+// WakeAt brings the next pass forward to at, if it would otherwise come later.
+func (p *Pass[O]) WakeAt(at time.Time) {
+	if p.wakeAt.IsZero() || at.Before(p.wakeAt) {
+		p.wakeAt = at
+	}
+}
+
+// Event records an event on the object, and logs it.
+func (p *Pass[O]) Event(eventType, reason, message string) {
+	message = text.Note(message)
+	p.log.Info(reason, "message", message)
+	p.env.Events.Eventf(p.stored, nil, eventType, reason, "Reconcile", "%s", message)
+}
+
+func (p *Pass[O]) use(binding *backend.Binding) {
+	p.Backend = binding
+	if p.Mode == corev1alpha1.ModeEnforce || binding.Mode() == corev1alpha1.ModeSuspend {
+		p.Mode = binding.Mode()
+	}
+}
+
+// moving reports whether the object may own things through another Backend than the one it resolved to.
+func (p *Pass[O]) moving() bool {
+	old := p.Object.SyncStatus().Backend
+	return old != nil && old.System != "" && hasFinalizer(p.stored) && !p.pinnedTo(old)
+}
+
+func (p *Pass[O]) pinnedTo(pin *corev1alpha1.BackendPin) bool {
+	return pin != nil && pin.Name == p.Backend.Pin.Name && pin.Scope == p.Backend.Pin.Scope
+}
+
+// pin records the Backend in status. An empty system keeps what is known of that Backend.
+func (p *Pass[O]) pin(system string) {
+	pin := p.Backend.Pin
+	if old := p.Object.SyncStatus().Backend; system == "" && p.pinnedTo(old) {
+		system = old.System
+	}
+	pin.System = system
+	p.Object.SyncStatus().Backend = &pin
+}
+
+func (p *Pass[O]) retains() bool {
+	return p.Object.SyncSpec().DeletionPolicy == corev1alpha1.DeletionPolicyRetain
+}
+
+// parked is the verdict on an object that a mode holds back.
+func (p *Pass[O]) parked(effect string) status.Verdict {
+	cause := "spec.mode is Suspend"
+	if p.Object.SyncSpec().Mode != corev1alpha1.ModeSuspend {
+		cause = fmt.Sprintf("%s has mode %s", p.Backend, p.Backend.Mode())
+	}
+	return status.Verdict{Reason: corev1alpha1.ReasonSuspended, Message: fmt.Sprintf("%s while %s; set it to Enforce to resume", effect, cause)}
+}

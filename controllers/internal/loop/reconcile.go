@@ -1,0 +1,172 @@
+package loop
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"runtime/debug"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/queue"
+	"github.com/credkeel/credkeel/controllers/internal/scope"
+	"github.com/credkeel/credkeel/controllers/internal/status"
+	"github.com/credkeel/credkeel/controllers/internal/text"
+)
+
+const (
+	passTimeout = 3 * time.Minute
+	// A lost race is retried quietly this many times in a row before status mentions it.
+	quietRaces = 5
+	// A failure that needs someone to act is looked at again within this time, or the refresh interval.
+	stalledRetry = 5 * time.Minute
+)
+
+// reconcile runs one pass over one object, reports how it ended, and times the next.
+func (l *Loop[O, P]) reconcile(ctx context.Context, key queue.Key) {
+	defer func(started time.Time) {
+		l.env.Metrics.ReconcileDuration.WithLabelValues(l.gvk.Kind).Observe(time.Since(started).Seconds())
+	}(time.Now())
+
+	pass, err := l.begin(ctx, key)
+	if err != nil {
+		l.queue.AddAfter(key, time.Second)
+		return
+	}
+	if pass == nil {
+		l.forget(key)
+		return
+	}
+	defer pass.end()
+
+	verdict, err := l.attempt(ctx, pass)
+	if ctx.Err() != nil {
+		return
+	}
+	if err != nil {
+		verdict = status.Failed(err)
+	}
+	l.announceChanges(pass)
+	if pass.released() {
+		return
+	}
+	if !failure.Raced(err) || pass.failures >= quietRaces {
+		if unreported := l.report(ctx, pass, verdict); unreported != nil {
+			verdict, err = status.Verdict{Reconciling: true}, unreported
+		}
+	}
+
+	failures := 0
+	if err != nil {
+		failures = pass.failures + 1
+	}
+	l.remember(key, memory{written: pass.written, failures: failures})
+	l.queue.AddAfter(key, pass.nextIn(verdict, failures))
+}
+
+// begin returns a pass over the object, or nil if there is nothing to do for it any more.
+func (l *Loop[O, P]) begin(ctx context.Context, key queue.Key) (*Pass[O], error) {
+	object, memory := l.config.New(), l.recall(key)
+	err := l.env.Scope.Get(ctx, key, object)
+	if err == nil && !l.env.Scope.Readable(key.Namespace) {
+		return nil, errors.New("the namespace's other objects are still being read")
+	}
+	// The cache may lag behind the loop's own last write.
+	if order, _ := resourceversion.CompareResourceVersion(object.GetResourceVersion(), memory.written); err == nil && order < 0 {
+		object = l.config.New()
+		err = l.env.API.Get(ctx, key, object)
+		delete(object.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
+	}
+	if apierrors.IsNotFound(err) || errors.Is(err, scope.ErrUnreadable) || err == nil && released(object) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return newPass(l.env, l.gvk, l.waiter(key), object, memory), nil
+}
+
+func (l *Loop[O, P]) waiter(key queue.Key) queue.Waiter {
+	return queue.Waiter{Queue: l.queue, Key: key}
+}
+
+func (l *Loop[O, P]) forget(key queue.Key) {
+	l.remember(key, memory{})
+	l.env.Secrets.Forget(l.waiter(key))
+	l.env.Metrics.ForgetReady(l.gvk.Kind, key)
+}
+
+// attempt contains a panic, so that one bad object cannot end the process.
+func (l *Loop[O, P]) attempt(ctx context.Context, pass *Pass[O]) (verdict status.Verdict, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = errors.New("the operator hit an internal error; its log has the details")
+			pass.log.Error(fmt.Errorf("%v", cause), "Reconcile panicked", "stack", string(debug.Stack()))
+		}
+	}()
+	ctx, cancel := context.WithTimeout(ctx, passTimeout)
+	defer cancel()
+	if pass.Object.GetDeletionTimestamp() != nil {
+		return l.finalize(ctx, pass)
+	}
+	return l.sync(ctx, pass)
+}
+
+func (l *Loop[O, P]) announceChanges(pass *Pass[O]) {
+	if len(pass.applied) == 0 {
+		return
+	}
+	reason := "Applied"
+	if pass.settled {
+		reason = "DriftRepaired"
+		l.env.Metrics.DriftRepairs.WithLabelValues(l.gvk.Kind).Inc()
+	}
+	pass.Event(corev1.EventTypeNormal, reason, text.Sample(pass.applied, "; "))
+}
+
+func (l *Loop[O, P]) report(ctx context.Context, pass *Pass[O], verdict status.Verdict) error {
+	news := verdict.Record(pass.Object, &pass.Object.SyncStatus().Status)
+	l.env.Metrics.SetReady(l.gvk.Kind, client.ObjectKeyFromObject(pass.Object), verdict.Reason, verdict.Ready())
+	if err := pass.Checkpoint(ctx); err != nil {
+		if !failure.Raced(err) && !apierrors.IsNotFound(err) && ctx.Err() == nil {
+			pass.log.Error(err, "Writing status failed")
+		}
+		return err
+	}
+	// The event for the changes already tells of a success, or of progress.
+	if news && (len(pass.applied) == 0 || !verdict.Ready() && verdict.Reason != corev1alpha1.ReasonDrifted) {
+		pass.Event(verdict.EventType(), verdict.Reason, verdict.Message)
+	}
+	return nil
+}
+
+// A drift check falls due between 85% and 95% of the interval after the read that the last one
+// rested on, and accepts no read older than 80%. So objects that share a read stay in step, the
+// first of them takes the next one, and a change is seen within one interval.
+func sharedReadAge(interval time.Duration) time.Duration { return interval * 80 / 100 }
+
+// nextIn returns the time until the object's next pass, if nothing wakes it.
+func (p *Pass[O]) nextIn(verdict status.Verdict, failures int) time.Duration {
+	next := time.Duration(float64(p.interval) * (0.85 + 0.1*rand.Float64()))
+	switch {
+	case failures > 0 && verdict.Reconciling:
+		next = min(next, failure.Backoff(failures))
+	case failures > 0:
+		next = min(next, stalledRetry)
+	case verdict.Reconciling:
+		return 0
+	case !p.asOf.IsZero():
+		next = max(next-time.Since(p.asOf), p.interval/20)
+	}
+	if !p.wakeAt.IsZero() {
+		next = min(next, max(time.Until(p.wakeAt), 10*time.Millisecond))
+	}
+	return next
+}

@@ -1,0 +1,89 @@
+package loop
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/failure"
+)
+
+// Checkpoint writes status now, if it has changed. The loop does that at the end of every
+// pass; a kind calls it where a later step must not come first.
+func (p *Pass[O]) Checkpoint(ctx context.Context) error {
+	if equality.Semantic.DeepEqual(p.reported, p.Object) {
+		return nil
+	}
+	// An edit in the meantime does not make this status wrong: it names the generation it is about.
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		update := clone(p.Object)
+		update.SetResourceVersion(p.stored.GetResourceVersion())
+		err := p.env.API.Status().Update(ctx, update)
+		if err == nil {
+			p.wrote(update)
+		} else if apierrors.IsConflict(err) {
+			if err := p.reread(ctx); err != nil {
+				return err
+			}
+		}
+		return err
+	})
+	if err == nil {
+		p.reported = clone(p.Object)
+	}
+	return err
+}
+
+func (p *Pass[O]) reread(ctx context.Context) error {
+	latest := clone(p.stored)
+	if err := p.env.API.Get(ctx, client.ObjectKeyFromObject(p.stored), latest); err != nil {
+		return err
+	}
+	if latest.GetUID() != p.stored.GetUID() {
+		return failure.ErrRaced
+	}
+	p.stored = latest
+	return nil
+}
+
+func (p *Pass[O]) setFinalizer(ctx context.Context, present bool) error {
+	if hasFinalizer(p.stored) == present {
+		return nil
+	}
+	update := clone(p.stored)
+	if present {
+		controllerutil.AddFinalizer(update, corev1alpha1.Finalizer)
+	} else {
+		controllerutil.RemoveFinalizer(update, corev1alpha1.Finalizer)
+	}
+	finalizers := update.GetFinalizers()
+	err := p.env.API.Patch(ctx, update, client.MergeFromWithOptions(p.stored, client.MergeFromWithOptimisticLock{}))
+	if apierrors.IsNotFound(err) {
+		return failure.ErrRaced
+	} else if err != nil {
+		return fmt.Errorf("writing the finalizer: %w", err)
+	}
+	// The reply to the write that lets an object go is the object as it was before.
+	update.SetFinalizers(finalizers)
+	p.wrote(update)
+	return nil
+}
+
+func (p *Pass[O]) wrote(object O) { p.stored, p.written = object, object.GetResourceVersion() }
+
+func (p *Pass[O]) released() bool { return released(p.stored) }
+
+// released reports whether an object is being deleted and no longer waits for the loop.
+func released(object client.Object) bool {
+	return object.GetDeletionTimestamp() != nil && !hasFinalizer(object)
+}
+
+func hasFinalizer(object client.Object) bool {
+	return controllerutil.ContainsFinalizer(object, corev1alpha1.Finalizer)
+}

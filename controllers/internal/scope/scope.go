@@ -1,0 +1,207 @@
+// Package scope watches the namespaces that the operator serves, and nothing else.
+//
+// Each listed namespace has a cache of its own, a zone, that starts when the namespace can be
+// read and stops when it cannot. controller-runtime's multi-namespace cache waits for all of
+// its namespaces, so that one missing RoleBinding would stop every tenant.
+package scope
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/cluster"
+)
+
+// ErrUnreadable means that a namespace is not watched just now, so nothing is known of its objects.
+var ErrUnreadable = errors.New("the namespace is not being watched")
+
+// Where says in which namespaces a kind is watched.
+type Where int
+
+const (
+	// Tenants are the namespaces whose objects are reconciled.
+	Tenants Where = 1 << iota
+	// Operator is the operator's own namespace, whether or not it is also a tenant.
+	Operator
+)
+
+// Scope is the operator's cached view of the cluster.
+type Scope struct {
+	Namespaces
+
+	operatorNamespace string
+	config            *rest.Config
+	options           cache.Options
+	api               client.Client
+	readable          *prometheus.GaugeVec
+	log               logr.Logger
+
+	watches  []watch
+	operator *zone
+	tenants  map[string]*zone // by namespace; "" in a cluster-wide install
+	labels   labelWatch
+	started  chan struct{}
+}
+
+// New returns a scope that watches nothing yet. api must not be cached.
+func New(c cluster.Cluster, api client.Client, namespaces Namespaces, operatorNamespace string, readable *prometheus.GaugeVec, log logr.Logger) *Scope {
+	s := &Scope{
+		Namespaces:        namespaces,
+		operatorNamespace: operatorNamespace,
+		config:            c.GetConfig(),
+		options: cache.Options{
+			HTTPClient:                  c.GetHTTPClient(),
+			Scheme:                      c.GetScheme(),
+			Mapper:                      c.GetRESTMapper(),
+			DefaultTransform:            trim,
+			ReaderFailOnMissingInformer: true,
+		},
+		api:      api,
+		readable: readable,
+		log:      log,
+		tenants:  map[string]*zone{},
+		started:  make(chan struct{}),
+	}
+	s.operator = &zone{scope: s, namespace: operatorNamespace, where: Operator}
+	for _, namespace := range namespaces.watched {
+		s.tenants[namespace] = &zone{scope: s, namespace: namespace, where: Tenants}
+	}
+	if namespaces.ClusterWide() {
+		s.tenants[""] = &zone{scope: s, where: Tenants}
+	}
+	return s
+}
+
+// OperatorNamespace returns the operator's own namespace.
+func (s *Scope) OperatorNamespace() string { return s.operatorNamespace }
+
+// Watch caches the kind of object and tells handler of every change. It is called before Start.
+func (s *Scope) Watch(object client.Object, where Where, handler Handler) error {
+	kind, err := s.api.GroupVersionKindFor(object)
+	if err != nil {
+		return err
+	}
+	s.watches = append(s.watches, watch{object: object, kind: kind, where: where, handler: handler})
+	return nil
+}
+
+// Start runs the caches until ctx ends. It fails if the operator's own namespace, or in a
+// cluster-wide install the cluster, cannot be read.
+func (s *Scope) Start(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	s.labels.lifetime = ctx
+
+	if err := s.operator.open(ctx); err != nil {
+		return unlessStopped(ctx, fmt.Errorf("reading the operator's namespace %s: %w", s.operatorNamespace, err))
+	}
+	var tried sync.WaitGroup
+	for namespace, z := range s.tenants {
+		if namespace != "" {
+			tried.Add(1)
+			go z.supervise(ctx, sync.OnceFunc(tried.Done))
+		} else if err := z.open(ctx); err != nil {
+			return unlessStopped(ctx, fmt.Errorf("reading all namespaces (with only Roles, set --watch-namespaces): %w", err))
+		}
+	}
+	tried.Wait()
+	close(s.started)
+	<-ctx.Done()
+	return nil
+}
+
+func unlessStopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+// NeedLeaderElection is false so that a standby keeps warm caches.
+func (*Scope) NeedLeaderElection() bool { return false }
+
+// Started closes once every namespace is either cached or known to be unreadable.
+func (s *Scope) Started() <-chan struct{} { return s.started }
+
+// Readable reports whether the handlers have been told of every object in a tenant namespace.
+func (s *Scope) Readable(namespace string) bool {
+	z := s.tenantZone(namespace)
+	return z != nil && z.readable.Load()
+}
+
+// Get reads one object from the cache.
+func (s *Scope) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
+	kind, err := s.api.GroupVersionKindFor(object)
+	if err != nil {
+		return err
+	}
+	c := s.zoneFor(kind, key.Namespace).current()
+	if c == nil {
+		return ErrUnreadable
+	}
+	return c.Get(ctx, key, object, options...)
+}
+
+// Each visits the cached objects of example's kind in one namespace, or with "" in every
+// readable tenant namespace. They are shared with the cache and must not be changed.
+func (s *Scope) Each(example client.Object, namespace string, visit func(client.Object)) {
+	kind, err := s.api.GroupVersionKindFor(example)
+	if err != nil {
+		return
+	}
+	if namespace != "" {
+		s.zoneFor(kind, namespace).each(kind, namespace, visit)
+		return
+	}
+	for _, z := range s.tenants {
+		z.each(kind, "", visit)
+	}
+}
+
+func (s *Scope) zoneFor(kind schema.GroupVersionKind, namespace string) *zone {
+	if namespace == s.operatorNamespace && s.watchedForOperator(kind) {
+		return s.operator
+	}
+	return s.tenantZone(namespace)
+}
+
+func (s *Scope) watchedForOperator(kind schema.GroupVersionKind) bool {
+	for _, w := range s.watches {
+		if w.kind == kind && w.where&Operator != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Scope) tenantZone(namespace string) *zone {
+	if s.ClusterWide() && s.Contains(namespace) {
+		return s.tenants[""]
+	}
+	return s.tenants[namespace]
+}
+
+// newCache returns a cache of one namespace, or with "" of all but the excluded, which the
+// API server filters out.
+func (s *Scope) newCache(namespace string) (cache.Cache, error) {
+	options := s.options
+	if namespace != "" {
+		options.DefaultNamespaces = map[string]cache.Config{namespace: {}}
+	} else if len(s.excluded) > 0 {
+		var terms []fields.Selector
+		for _, name := range s.excluded {
+			terms = append(terms, fields.OneTermNotEqualSelector("metadata.namespace", name))
+		}
+		options.DefaultFieldSelector = fields.AndSelectors(terms...)
+	}
+	return cache.New(s.config, options)
+}

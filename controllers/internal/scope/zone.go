@@ -1,0 +1,227 @@
+package scope
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const (
+	// How often an unreadable namespace is tried again, and a readable one is checked. An
+	// open watch outlives the RoleBinding that allowed it, so only asking shows the loss.
+	retryInterval   = 5 * time.Second
+	recheckInterval = 30 * time.Second
+
+	syncTimeout = 2 * time.Minute
+)
+
+// zone is the cache of one namespace, or with "" of the whole cluster.
+type zone struct {
+	scope     *Scope
+	namespace string
+	where     Where
+
+	running  atomic.Pointer[zoneCache]
+	readable atomic.Bool
+}
+
+type zoneCache struct {
+	cache.Cache
+	stop   context.CancelFunc
+	stores map[schema.GroupVersionKind]toolscache.Indexer
+}
+
+func (z *zone) current() *zoneCache {
+	if z == nil {
+		return nil
+	}
+	return z.running.Load()
+}
+
+// watches returns the watches that this zone serves. Where the operator's namespace is also
+// a tenant, a kind that is watched for both is left to the operator's zone.
+func (z *zone) watches() []watch {
+	var served []watch
+	for _, w := range z.scope.watches {
+		if w.where&z.where == 0 {
+			continue
+		}
+		if z.where == Tenants && w.where&Operator != 0 {
+			w.handler = w.handler.outside(z.scope.operatorNamespace)
+		}
+		served = append(served, w)
+	}
+	return served
+}
+
+// supervise keeps the zone open whenever its namespace can be read. It calls tried after each attempt.
+func (z *zone) supervise(ctx context.Context, tried func()) {
+	defer tried()
+	log := z.scope.log.WithValues("namespace", z.namespace)
+	gauge := z.scope.readable.WithLabelValues(z.namespace)
+	reported := ""
+	for {
+		err := z.tend(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		pause := recheckInterval
+		if err == nil {
+			gauge.Set(1)
+			if reported != "" {
+				log.Info("Namespace can be read now and is being watched")
+			}
+			reported = ""
+		} else {
+			gauge.Set(0)
+			pause = retryInterval
+			if reported != err.Error() {
+				log.Error(err, "Cannot watch namespace; create it and its RoleBinding. Other namespaces carry on")
+			}
+			reported = err.Error()
+		}
+		tried()
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait.Jitter(pause, 0.1)):
+		}
+	}
+}
+
+// tend opens a closed zone, or closes an open one that may no longer be read.
+func (z *zone) tend(ctx context.Context) error {
+	if z.current() == nil {
+		if err := z.open(ctx); err != nil {
+			return err
+		}
+	} else if err := z.probe(ctx); apierrors.IsForbidden(err) {
+		z.close()
+		return err
+	}
+	// With cluster-wide rights a missing namespace can be watched, and merely looks empty.
+	if z.empty() && z.scope.missing(ctx, z.namespace) {
+		return errors.New("the namespace does not exist")
+	}
+	return nil
+}
+
+// probe lists each kind once. An informer would retry a refusal for ever and tell nobody.
+func (z *zone) probe(ctx context.Context) error {
+	for _, w := range z.watches() {
+		if err := z.scope.mayList(ctx, w.kind, z.namespace); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Scope) mayList(ctx context.Context, kind schema.GroupVersionKind, namespace string) error {
+	ctx, cancel := context.WithTimeout(ctx, recheckInterval)
+	defer cancel()
+	list := &metav1.PartialObjectMetadataList{}
+	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+	// Authorization is all that is asked about, so select nothing.
+	return s.api.List(ctx, list, client.InNamespace(namespace), client.MatchingFields{"metadata.name": "-"})
+}
+
+// open fills the cache, and only then tells the handlers, which may read any kind from it.
+func (z *zone) open(ctx context.Context) (err error) {
+	if err := z.probe(ctx); err != nil {
+		return err
+	}
+	fresh, err := z.scope.newCache(z.namespace)
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer func() {
+		if err != nil {
+			z.running.Store(nil)
+			stop()
+		}
+	}()
+	syncing, cancel := context.WithTimeout(ctx, syncTimeout)
+	defer cancel()
+
+	c := &zoneCache{Cache: fresh, stop: stop, stores: map[schema.GroupVersionKind]toolscache.Indexer{}}
+	watches := z.watches()
+	informers := make([]cache.Informer, len(watches))
+	for i, w := range watches {
+		if informers[i], err = fresh.GetInformer(ctx, w.object); err != nil {
+			return err
+		}
+		c.stores[w.kind] = informers[i].(toolscache.SharedIndexInformer).GetIndexer()
+	}
+	go func() {
+		if err := fresh.Start(ctx); err != nil {
+			z.scope.log.Error(err, "Cache stopped", "namespace", z.namespace)
+		}
+	}()
+	if !fresh.WaitForCacheSync(syncing) {
+		return fmt.Errorf("the cache did not fill within %s", syncTimeout)
+	}
+	z.running.Store(c)
+
+	told := make([]toolscache.InformerSynced, len(watches))
+	for i, w := range watches {
+		registration, err := informers[i].AddEventHandler(w.handler.forInformer())
+		if err != nil {
+			return err
+		}
+		told[i] = registration.HasSynced
+	}
+	if !toolscache.WaitForCacheSync(ctx.Done(), told...) {
+		return ctx.Err()
+	}
+	z.readable.Store(true)
+	return nil
+}
+
+// close stops the cache and tells the handlers that its objects are out of sight.
+func (z *zone) close() {
+	z.readable.Store(false)
+	c := z.running.Swap(nil)
+	c.stop()
+	for _, w := range z.watches() {
+		for _, object := range c.stores[w.kind].List() {
+			w.handler(object.(client.Object), nil)
+		}
+	}
+}
+
+func (z *zone) empty() bool {
+	for _, store := range z.current().stores {
+		if len(store.ListKeys()) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func (z *zone) each(kind schema.GroupVersionKind, namespace string, visit func(client.Object)) {
+	c := z.current()
+	if c == nil || c.stores[kind] == nil {
+		return
+	}
+	var objects []any
+	if namespace == "" {
+		objects = c.stores[kind].List()
+	} else {
+		// Every controller-runtime informer has this index.
+		objects, _ = c.stores[kind].ByIndex(toolscache.NamespaceIndex, namespace)
+	}
+	for _, object := range objects {
+		visit(object.(client.Object))
+	}
+}

@@ -1,0 +1,122 @@
+package secret
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/text"
+)
+
+const (
+	// These list, with commas, the keys that Credkeel set, so that it removes no others.
+	managedLabelsAnnotation      = "credkeel.io/managed-labels"
+	managedAnnotationsAnnotation = "credkeel.io/managed-annotations"
+
+	reservedPrefix = "credkeel.io/"
+)
+
+// Want is what an owned Secret should be.
+type Want struct {
+	Name string
+	// Type is Opaque if empty.
+	Type corev1.SecretType
+	// Data is the whole content.
+	Data map[string][]byte
+	// Labels and Annotations are set beside those of others. Keys under credkeel.io/ are ignored.
+	Labels, Annotations map[string]string
+	Immutable           bool
+	// Policy decides whether the Secret has an owner reference.
+	Policy corev1alpha1.DeletionPolicy
+}
+
+// Diff returns the write that turns have, which may be nil, into want, or nil if they agree.
+func (o Owner) Diff(have *corev1.Secret, want Want) (*Write, error) {
+	if want.Type == corev1.SecretTypeServiceAccountToken {
+		return nil, failure.New(corev1alpha1.ReasonDenied, "Secrets of type %s are never written; choose another type", want.Type)
+	}
+	if err := o.Claim(have); err != nil {
+		return nil, err
+	}
+	adopting := have != nil && !o.Owns(have)
+
+	after := have.DeepCopy()
+	if after == nil {
+		after = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: o.Namespace, Name: want.Name}}
+	}
+	o.mark(after, adopting, want.Policy)
+	after.Labels = merge(after.Labels, want.Labels, after.Annotations, managedLabelsAnnotation)
+	after.Annotations = merge(after.Annotations, want.Annotations, after.Annotations, managedAnnotationsAnnotation)
+	after.Type, after.Data = cmp.Or(want.Type, corev1.SecretTypeOpaque), want.Data
+	if ptr.Deref(after.Immutable, false) != want.Immutable {
+		after.Immutable = new(want.Immutable)
+	}
+	if have == nil {
+		return &Write{verb: "create", after: after}, nil
+	}
+
+	keys := changedKeys(have.Data, after.Data)
+	w := &Write{verb: "update", detail: "metadata", before: have, after: after}
+	w.recreate = have.Type != after.Type || ptr.Deref(have.Immutable, false) && (len(keys) > 0 || !want.Immutable)
+	switch {
+	case w.recreate && len(have.Finalizers) > 0:
+		return nil, failure.New(corev1alpha1.ReasonConflict, "Secret %q must be replaced, but has finalizers; remove them first", have.Name)
+	case w.recreate:
+		w.verb, w.detail = "replace", ""
+	case len(keys) == 0 && equality.Semantic.DeepEqual(have.ObjectMeta, after.ObjectMeta) && ptr.Equal(have.Immutable, after.Immutable):
+		return nil, nil
+	case adopting:
+		w.verb = "adopt"
+	}
+	if len(keys) > 0 {
+		w.detail = "keys " + text.Sample(keys, ", ")
+	}
+	return w, nil
+}
+
+// merge sets the wanted entries and drops those that were wanted before and are no longer.
+// annotations[record] lists the wanted keys from one time to the next.
+func merge(entries, wanted, annotations map[string]string, record string) map[string]string {
+	if entries == nil {
+		entries = map[string]string{}
+	}
+	for key := range strings.SplitSeq(annotations[record], ",") {
+		if !strings.HasPrefix(key, reservedPrefix) {
+			delete(entries, key)
+		}
+	}
+	delete(annotations, record)
+	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(wanted)), func(key string) bool { return strings.HasPrefix(key, reservedPrefix) })
+	for _, key := range keys {
+		entries[key] = wanted[key]
+	}
+	if len(keys) > 0 {
+		annotations[record] = strings.Join(keys, ",")
+	}
+	return entries
+}
+
+func changedKeys(before, after map[string][]byte) []string {
+	var keys []string
+	for key, value := range after {
+		if old, ok := before[key]; !ok || !bytes.Equal(old, value) {
+			keys = append(keys, key)
+		}
+	}
+	for key := range before {
+		if _, ok := after[key]; !ok {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}

@@ -1,0 +1,115 @@
+package controllers
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-logr/logr"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/backend"
+	"github.com/credkeel/credkeel/controllers/internal/cluster"
+	"github.com/credkeel/credkeel/controllers/internal/egress"
+	"github.com/credkeel/credkeel/controllers/internal/scope"
+	"github.com/credkeel/credkeel/providers"
+	"github.com/credkeel/credkeel/providers/broker"
+	"github.com/credkeel/credkeel/providers/iam"
+	"github.com/credkeel/credkeel/providers/store"
+)
+
+// Options configures Run. Most fields mirror a flag of `credkeel run`, and errors name that flag.
+type Options struct {
+	// Kinds are the reconcilers to run.
+	Kinds []corev1alpha1.Kind
+	// Providers make the clients. All three are needed, to check the health of any Backend.
+	Providers Providers
+	// FlagBackends serve every watched namespace, for kinds that have no shared default.
+	FlagBackends map[corev1alpha1.Kind]FlagBackend
+
+	// Namespace is the operator's own.
+	Namespace string
+	// WatchNamespaces is nil to watch all. An empty list is an error.
+	WatchNamespaces   []string
+	ExcludeNamespaces []string
+
+	// TenantBackends allows local Backends, at AllowedBackendHosts if that is not nil.
+	TenantBackends      bool
+	AllowedBackendHosts []string
+	// ServiceAccountTokenFile holds the token for Vault logins as the operator itself.
+	ServiceAccountTokenFile string
+
+	RefreshInterval time.Duration
+	Concurrency     int
+	// ClusterName is generated once if it is empty.
+	ClusterName  string
+	TakeOverFrom string
+
+	LeaderElect            bool
+	LeaderElectionID       string
+	MetricsBindAddress     string
+	HealthProbeBindAddress string
+	Log                    logr.Logger
+}
+
+// Providers makes a client of each contract from a connection.
+type Providers struct {
+	Broker func(providers.Connection) (broker.Provider, error)
+	IAM    func(providers.Connection) (iam.Provider, error)
+	Store  func(providers.Connection) (store.Provider, error)
+}
+
+// FlagBackend is a Backend that exists only in memory.
+type FlagBackend struct {
+	Spec corev1alpha1.BackendSpec
+	// Credentials takes the place of the Secret that Spec would name.
+	Credentials map[string]string
+}
+
+func (p Providers) openers() map[corev1alpha1.Kind]backend.Opener {
+	return map[corev1alpha1.Kind]backend.Opener{
+		corev1alpha1.KindUser:             func(c providers.Connection) (providers.Client, error) { return p.Broker(c) },
+		corev1alpha1.KindGroup:            func(c providers.Connection) (providers.Client, error) { return p.IAM(c) },
+		corev1alpha1.KindSecretDefinition: func(c providers.Connection) (providers.Client, error) { return p.Store(c) },
+	}
+}
+
+// Validate reports what is wrong with the options, without any I/O.
+func (o *Options) Validate() error {
+	_, namespacesErr := o.namespaces()
+	_, hostsErr := o.hosts()
+	problems := []error{namespacesErr, hostsErr}
+	refuse := func(wrong bool, format string, args ...any) {
+		if wrong {
+			problems = append(problems, fmt.Errorf(format, args...))
+		}
+	}
+	refuse(len(o.Kinds) == 0, "--controllers leaves no reconciler to run")
+	refuse(o.RefreshInterval < time.Second, "--refresh-interval is %s, and must be at least 1s", o.RefreshInterval)
+	refuse(o.Concurrency < 1 || o.Concurrency > 1024, "--concurrency is %d, and must be from 1 to 1024", o.Concurrency)
+	if err := scope.CheckName(o.Namespace); err != nil {
+		refuse(true, "--namespace: %w", err)
+	}
+	if err := cluster.CheckName(o.ClusterName); err != nil {
+		refuse(o.ClusterName != "", "--cluster-name: %w", err)
+	}
+	if err := cluster.CheckName(o.TakeOverFrom); err != nil {
+		refuse(o.TakeOverFrom != "", "--take-over-from: %w", err)
+	}
+	return errors.Join(problems...)
+}
+
+func (o *Options) namespaces() (scope.Namespaces, error) {
+	return scope.Select(o.WatchNamespaces, o.ExcludeNamespaces)
+}
+
+func (o *Options) hosts() (egress.Hosts, error) {
+	if o.AllowedBackendHosts != nil && len(o.AllowedBackendHosts) == 0 {
+		return egress.Hosts{}, errors.New("--allowed-backend-hosts names no host; leave it out to allow all, or set --tenant-backends=false to allow none")
+	}
+	hosts, err := egress.ParseHosts(o.AllowedBackendHosts)
+	if err != nil {
+		return hosts, fmt.Errorf("--allowed-backend-hosts: %w", err)
+	}
+	return hosts, nil
+}

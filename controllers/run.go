@@ -1,0 +1,170 @@
+// Package controllers runs Credkeel's reconcilers against a cluster.
+package controllers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	runtimemetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
+	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/backend"
+	"github.com/credkeel/credkeel/controllers/internal/cluster"
+	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/controllers/internal/metrics"
+	"github.com/credkeel/credkeel/controllers/internal/scope"
+	"github.com/credkeel/credkeel/controllers/internal/secret"
+)
+
+// Leader election:
+// +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=get;create;update,namespace=credkeel-system
+// +kubebuilder:rbac:groups="",resources=events,verbs=create;patch,namespace=credkeel-system
+
+// Run reconciles until ctx ends. It is called once per process.
+func Run(ctx context.Context, config *rest.Config, options Options) error {
+	if err := options.Validate(); err != nil {
+		return err
+	}
+	mgr, err := newManager(config, &options)
+	if err != nil {
+		return err
+	}
+	env, err := newEnv(mgr, &options)
+	if err != nil {
+		return err
+	}
+	clusterName, err := cluster.Name(ctx, env.API, options.Namespace, options.ClusterName)
+	if err != nil {
+		return err
+	}
+	if clusterName == options.TakeOverFrom {
+		return fmt.Errorf("--take-over-from names this cluster itself, %q; give this one another name with --cluster-name", clusterName)
+	}
+
+	for _, kind := range options.Kinds {
+		switch kind {
+		case corev1alpha1.KindUser:
+		case corev1alpha1.KindGroup:
+		case corev1alpha1.KindSecretDefinition:
+		default:
+			err = fmt.Errorf("there is no reconciler for %q", kind)
+		}
+		if err != nil {
+			return err
+		}
+	}
+
+	if err := errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("caches", started(env.Scope))); err != nil {
+		return err
+	}
+	options.Log.Info("Starting", "reconcilers", options.Kinds, "namespaces", env.Scope.String(), "cluster", clusterName)
+	return mgr.Start(ctx)
+}
+
+func newManager(config *rest.Config, options *Options) (manager.Manager, error) {
+	scheme := runtime.NewScheme()
+	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme,
+		corev1alpha1.AddToScheme, brokerv1alpha1.AddToScheme, iamv1alpha1.AddToScheme, secretsv1alpha1.AddToScheme)
+	if err := kinds.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	return manager.New(config, manager.Options{
+		Scheme:                        scheme,
+		Logger:                        options.Log,
+		Metrics:                       metricsserver.Options{BindAddress: options.MetricsBindAddress},
+		HealthProbeBindAddress:        options.HealthProbeBindAddress,
+		LeaderElection:                options.LeaderElect,
+		LeaderElectionID:              options.LeaderElectionID,
+		LeaderElectionNamespace:       options.Namespace,
+		LeaderElectionReleaseOnCancel: true,
+		// The manager's own cache stays empty. Package scope holds the caches.
+		NewClient: func(config *rest.Config, o client.Options) (client.Client, error) {
+			o.Cache = nil
+			return client.New(config, o)
+		},
+	})
+}
+
+// newEnv builds what the reconcilers share.
+func newEnv(mgr manager.Manager, options *Options) (*loop.Env, error) {
+	namespaces, err := options.namespaces()
+	if err != nil {
+		return nil, err
+	}
+	env := &loop.Env{
+		API:             mgr.GetClient(),
+		Metrics:         metrics.New(runtimemetrics.Registry),
+		Events:          mgr.GetEventRecorder("credkeel"),
+		Log:             options.Log,
+		Run:             mgr.Add,
+		RefreshInterval: options.RefreshInterval,
+		Concurrency:     options.Concurrency,
+	}
+	env.Scope = scope.New(mgr, env.API, namespaces, options.Namespace, env.Metrics.NamespaceReadable, options.Log)
+	if env.Secrets, err = secret.NewTracker(env.API, env.Scope, scope.Tenants|scope.Operator); err != nil {
+		return nil, err
+	}
+	if env.Backends, err = newRegistry(mgr, env, options); err != nil {
+		return nil, err
+	}
+	return env, errors.Join(mgr.Add(env.Scope), mgr.Add(env.Backends))
+}
+
+func newRegistry(mgr manager.Manager, env *loop.Env, options *Options) (*backend.Registry, error) {
+	hosts, err := options.hosts()
+	if err != nil {
+		return nil, err
+	}
+	flags := map[corev1alpha1.Kind]backend.Flags{}
+	for kind, given := range options.FlagBackends {
+		if slices.Contains(options.Kinds, kind) {
+			flags[kind] = backend.Flags(given)
+			options.Log.Info("Warning: the backend given by flags grants everything to every watched namespace. For tenants you do not trust, make a shared Backend the default", "kind", kind)
+		}
+	}
+	registry := backend.NewRegistry(backend.Config{
+		API: env.API, REST: mgr.GetConfig(), Scope: env.Scope, Secrets: env.Secrets,
+		Metrics: env.Metrics, Events: env.Events, Log: env.Log,
+		Open:           options.Providers.openers(),
+		Flags:          flags,
+		TenantBackends: options.TenantBackends,
+		AllowedHosts:   hosts,
+		TokenFile:      options.ServiceAccountTokenFile,
+		CheckInterval:  options.RefreshInterval,
+		Concurrency:    options.Concurrency,
+	})
+
+	kind := corev1alpha1.GroupVersion.WithKind("Backend")
+	if _, err := mgr.GetRESTMapper().RESTMapping(kind.GroupKind(), kind.Version); meta.IsNoMatchError(err) {
+		options.Log.Info("The Backend CRD is not installed, so only backends given by flags are used. Restart the operator after installing it")
+		return registry, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("asking the API server which kinds it serves: %w", err)
+	}
+	return registry, registry.Watch()
+}
+
+func started(s *scope.Scope) healthz.Checker {
+	return func(*http.Request) error {
+		select {
+		case <-s.Started():
+			return nil
+		default:
+			return errors.New("the caches are still filling")
+		}
+	}
+}
