@@ -28,6 +28,7 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/metrics"
 	"github.com/credkeel/credkeel/controllers/internal/scope"
 	"github.com/credkeel/credkeel/controllers/internal/secret"
+	"github.com/credkeel/credkeel/controllers/internal/secretdefinition"
 )
 
 // Leader election:
@@ -60,6 +61,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		case corev1alpha1.KindUser:
 		case corev1alpha1.KindGroup:
 		case corev1alpha1.KindSecretDefinition:
+			err = secretdefinition.Setup(env)
 		default:
 			err = fmt.Errorf("there is no reconciler for %q", kind)
 		}

@@ -90,7 +90,7 @@ func (c *cache) fetch(ctx context.Context, key version, r *read) {
 	if answered {
 		r.state.AsOf = r.began
 	}
-	size := len(key.path) + r.state.size()
+	size := len(key.path) + r.state.Size()
 
 	c.mu.Lock()
 	defer c.mu.Unlock()

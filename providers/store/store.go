@@ -36,7 +36,8 @@ type State struct {
 	Value []byte
 }
 
-func (s State) size() int {
+// Size is the number of bytes of content.
+func (s State) Size() int {
 	size := len(s.Value)
 	for name, value := range s.Fields {
 		size += len(name) + len(value)

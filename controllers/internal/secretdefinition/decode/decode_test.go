@@ -53,6 +53,7 @@ func FuzzBase64(f *testing.F) {
 const document = `{
 	"text": "a\n\"b\"", "blank": "", "big": 12345678901234567890, "ratio": 1.50, "on": true, "none": null,
 	"db": {"hosts": ["x", {"port": 1}], "user": "nested"}, "db.user": "literal",
+	"html": ["a\u0026b", "\\u0026"],
 	"config.json": "{\"inner\": {\"key\": \"deep\"}}"}`
 
 var lookups = []struct {
@@ -65,6 +66,7 @@ var lookups = []struct {
 	{key: "ratio", want: "1.50"},
 	{key: "on", want: "true"},
 	{key: "db.hosts", want: `["x", {"port": 1}]`},
+	{key: "html", want: `["a&b", "\\u0026"]`},
 	{key: "db.hosts.1.port", want: "1"},
 	{key: "db.user", want: "literal"},
 	{key: "config.json.inner.key", want: "deep"},

@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// MaxDepth is how many levels of JSON a key may lead through.
-	MaxDepth = 16
-	// memberCost is about what a parsed member takes in memory besides its text.
-	memberCost = 256
+	// maxDepth is how many levels of JSON a key may lead through.
+	maxDepth = 16
+	// MemberCost is about what a parsed member takes in memory besides its text.
+	MemberCost = 256
 )
 
 // The errors of a Value.
@@ -41,8 +41,8 @@ func (b *Budget) Spend(n int) error {
 // of keys can share the work, and is not safe for concurrent use.
 type Value struct {
 	text []byte
-	// quoted is set while text is still a JSON string.
-	quoted bool
+	// encoded is set while text is still the JSON that it was found as.
+	encoded bool
 	// members is non-nil once text has been parsed, and empty unless it is an object or array.
 	members map[string]*Value
 	object  bool
@@ -59,27 +59,34 @@ func Object(fields map[string]json.RawMessage) *Value {
 	members := make(map[string]*Value, len(fields))
 	for name, raw := range fields {
 		if raw = bytes.TrimSpace(raw); len(raw) > 0 && string(raw) != "null" {
-			members[name] = &Value{text: raw, quoted: raw[0] == '"'}
+			members[name] = &Value{text: raw, encoded: true}
 		}
 	}
 	return &Value{members: members, object: true}
 }
 
-// Text returns a string's content, and anything else as the store wrote it. The caller must
-// not change it.
+// Text returns a string's content, and anything else as JSON, with numbers spelled as the
+// store spells them. The caller must not change it.
 func (v *Value) Text(budget *Budget) ([]byte, error) {
-	if v.quoted {
-		if err := budget.Spend(len(v.text)); err != nil {
-			return nil, err
-		}
-		var text string
-		if json.Unmarshal(v.text, &text) != nil {
-			return nil, ErrMissing
-		}
-		v.text, v.quoted = []byte(text), false
+	if !v.encoded {
+		return v.text, nil
 	}
+	if err := budget.Spend(len(v.text)); err != nil {
+		return nil, err
+	}
+	var text string
+	if v.text[0] != '"' {
+		text = unescapeHTML.Replace(string(v.text))
+	} else if json.Unmarshal(v.text, &text) != nil {
+		return nil, ErrMissing
+	}
+	v.text, v.encoded = []byte(text), false
 	return v.text, nil
 }
+
+// unescapeHTML undoes escapes that Vault adds to the JSON it was given. The first pair keeps an
+// escaped backslash from being taken for the start of one.
+var unescapeHTML = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
 
 // Fields returns the fields of an object, or of a string that holds one.
 func (v *Value) Fields(budget *Budget) (map[string]*Value, error) {
@@ -95,7 +102,7 @@ func (v *Value) Fields(budget *Budget) (map[string]*Value, error) {
 // Find follows a key, whose dots lead into objects, arrays and strings that hold either.
 // At each level it takes the longest name that exists, so names may have dots of their own.
 func (v *Value) Find(key string, budget *Budget) (*Value, error) {
-	for range MaxDepth {
+	for range maxDepth {
 		if err := v.parse(budget); err != nil {
 			return nil, err
 		}
@@ -122,7 +129,7 @@ func (v *Value) parse(budget *Budget) error {
 	if err != nil {
 		return err
 	}
-	if err := budget.Spend(len(text) + memberCost*countMembers(text)); err != nil {
+	if err := budget.Spend(len(text) + MemberCost*countMembers(text)); err != nil {
 		return err
 	}
 	var (

@@ -1,0 +1,229 @@
+package secretdefinition
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/decode"
+	"github.com/credkeel/credkeel/controllers/internal/text"
+	"github.com/credkeel/credkeel/providers/store"
+)
+
+const (
+	// maxInput bounds the values that templates take in and the Secret does not hold.
+	maxInput = 4 << 20
+	// maxNames bounds the names of the keys, which Kubernetes leaves out of its own limit
+	// and etcd does not.
+	maxNames = 128 << 10
+	// maxWork is the budget for decoding, and for matching names against patterns.
+	maxWork = 32 << 20
+
+	// defaultField is the field of an entry without a key, where a store has fields.
+	defaultField = "data"
+)
+
+// states holds what the store has. An optional secret that does not exist is absent.
+type states map[store.Ref]store.State
+
+// content returns the Secret's data. It is all or nothing: one missing key fails the whole.
+func (r *request) content(found states) (map[string][]byte, error) {
+	c := &collector{states: found, roots: map[store.Ref]*decode.Value{}, picks: map[string]pick{}, budget: maxWork}
+	for _, from := range r.imports {
+		if err := c.importFields(from); err != nil {
+			return nil, err
+		}
+	}
+	for _, from := range r.keys {
+		if err := c.pickKey(from); err != nil {
+			return nil, err
+		}
+	}
+	data, err := c.values(r.templates != nil)
+	if err != nil {
+		return nil, err
+	}
+	if r.templates != nil {
+		rendered, err := r.templates.Render(data)
+		if err != nil {
+			return nil, invalid("%w", err)
+		}
+		if !r.includeInputs {
+			clear(data)
+		}
+		maps.Copy(data, rendered)
+	}
+	if err := checkData(data); err != nil {
+		return nil, err
+	}
+	return data, checkType(r.secret.Type, data)
+}
+
+// collector settles which value each key takes before it copies any, so that a value
+// that a later entry overrides costs nothing.
+type collector struct {
+	states states
+	roots  map[store.Ref]*decode.Value
+	picks  map[string]pick
+	names  int
+	budget decode.Budget
+}
+
+type pick struct {
+	from  *source
+	field string
+	value *decode.Value
+}
+
+func (c *collector) importFields(from fieldImport) error {
+	object, err := c.find(&from.source, from.field)
+	if object == nil {
+		return err
+	}
+	fields, err := object.Fields(&c.budget)
+	if err != nil {
+		return from.explain(from.field, err)
+	}
+	for name, value := range fields {
+		if err := c.budget.Spend((len(name) + 1) * from.matchCost()); err != nil {
+			return from.explain(from.field, err)
+		}
+		if !from.selects(name) {
+			continue
+		}
+		if err := c.pick(from.prefix+name, pick{from: &from.source, field: name, value: value}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *collector) pickKey(from key) error {
+	field := from.field
+	if field == "" && c.states[from.ref].Fields != nil {
+		field = defaultField
+	}
+	value, err := c.find(&from.source, field)
+	if value == nil {
+		return err
+	}
+	return c.pick(from.name, pick{from: &from.source, field: field, value: value})
+}
+
+// find returns a field of a secret, or all of it. An optional one that is missing is nil.
+func (c *collector) find(from *source, field string) (*decode.Value, error) {
+	value, err := c.root(from.ref)
+	if err == nil && field != "" {
+		value, err = value.Find(field, &c.budget)
+	}
+	if err == nil || from.optional && errors.Is(err, decode.ErrMissing) {
+		return value, nil
+	}
+	return nil, from.explain(field, err)
+}
+
+func (c *collector) root(ref store.Ref) (*decode.Value, error) {
+	state, exists := c.states[ref]
+	switch {
+	case !exists:
+		return nil, decode.ErrMissing
+	case c.roots[ref] != nil:
+	case state.Fields == nil:
+		c.roots[ref] = decode.Whole(state.Value)
+	default:
+		if err := c.budget.Spend(len(state.Fields) * decode.MemberCost); err != nil {
+			return nil, err
+		}
+		c.roots[ref] = decode.Object(state.Fields)
+	}
+	return c.roots[ref], nil
+}
+
+func (c *collector) pick(name string, p pick) error {
+	if _, overrides := c.picks[name]; !overrides {
+		c.names += len(name)
+	}
+	if c.names > maxNames {
+		return invalid("the names of the keys come to more than %d KiB; import fewer with include and exclude", maxNames>>10)
+	}
+	c.picks[name] = p
+	return nil
+}
+
+// values decodes the picks, and stops at the first that takes them past their limit.
+func (c *collector) values(forTemplates bool) (map[string][]byte, error) {
+	data, size := make(map[string][]byte, len(c.picks)), 0
+	for _, name := range slices.Sorted(maps.Keys(c.picks)) {
+		p := c.picks[name]
+		value, err := p.value.Text(&c.budget)
+		if err == nil && p.from.base64 {
+			if err = c.budget.Spend(2 * len(value)); err == nil {
+				value, err = decode.Base64(value)
+			}
+		}
+		if err != nil {
+			return nil, p.from.explain(p.field, err)
+		}
+		switch size += len(value); {
+		case !forTemplates && size > corev1.MaxSecretSize:
+			return nil, tooLarge()
+		case size > maxInput:
+			return nil, invalid("the templates' input comes to more than %d MiB; read fewer or smaller values", maxInput>>20)
+		}
+		data[name] = value
+	}
+	return data, nil
+}
+
+// explain words an error from decoding one of the source's fields.
+func (s *source) explain(field string, err error) error {
+	subject := fmt.Sprintf("%q", s.ref.Path)
+	if s.ref.Version != "" {
+		subject += fmt.Sprintf(" (version %q)", s.ref.Version)
+	}
+	if field != "" {
+		subject = fmt.Sprintf("field %.128q of %s", field, subject)
+	}
+	reason, advice := corev1alpha1.ReasonInvalidSpec, "keep such values in smaller, flatter secrets"
+	switch {
+	case errors.Is(err, decode.ErrMissing) && s.field == "" && field == defaultField:
+		reason, advice = corev1alpha1.ReasonNotFound, "name a field with key, or take them all with dataFrom"
+	case errors.Is(err, decode.ErrMissing):
+		reason, advice = corev1alpha1.ReasonNotFound, "add it to the store, correct the entry, or mark it optional"
+	case errors.Is(err, decode.ErrNotObject):
+		advice = "take a single value with keysMap"
+	case errors.Is(err, decode.ErrNotBase64):
+		advice = "correct the value, or drop encoding"
+	}
+	return failure.New(reason, "%s: %s %w; %s", s.entry, subject, err, advice)
+}
+
+func checkData(data map[string][]byte) error {
+	var unfit []string
+	size := 0
+	for name, value := range data {
+		size += len(value)
+		if len(validation.IsConfigMapKey(name)) > 0 {
+			unfit = append(unfit, fmt.Sprintf("%.128q", name))
+		}
+	}
+	if len(unfit) > 0 {
+		slices.Sort(unfit)
+		return invalid("dataFrom imports %s, but a Secret key is up to 253 letters, digits, '-', '_' and '.'; exclude such fields, and give them other names in keysMap",
+			text.Sample(unfit, ", "))
+	}
+	if size > corev1.MaxSecretSize {
+		return tooLarge()
+	}
+	return nil
+}
+
+func tooLarge() error {
+	return invalid("the values come to more than the 1 MiB that a Secret can hold; split the definition")
+}

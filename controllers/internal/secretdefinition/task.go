@@ -1,0 +1,105 @@
+package secretdefinition
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/credkeel/credkeel/controllers/internal/grant"
+	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/controllers/internal/secret"
+	"github.com/credkeel/credkeel/providers"
+	"github.com/credkeel/credkeel/providers/store"
+)
+
+// maxRead bounds the size of all the secrets that one definition reads.
+const maxRead = 16 << 20
+
+// task is one sync of one definition.
+type task struct {
+	pass    *pass
+	request *request
+	seen    observed
+}
+
+func (t *task) Authorize(grants grant.Set) error {
+	allow := func(paths ...string) error { return grants.AllowSecrets(grant.Secrets{Paths: paths}) }
+	paths := t.request.paths()
+	err := allow(paths...)
+	if err == nil || t.pass.Backend.Spec.Vault == nil {
+		return err
+	}
+	// Vault would point out a KV v2 path that lacks data/, but a denied path never gets there.
+	for _, path := range paths {
+		mount, name, _ := strings.Cut(path, "/")
+		if respelled := mount + "/data/" + name; allow(path) != nil && allow(respelled) == nil {
+			return fmt.Errorf("%w; on a KV v2 mount, write %q", err, respelled)
+		}
+	}
+	return err
+}
+
+func (t *task) Observe(ctx context.Context, provider store.Provider, maxAge time.Duration) (time.Time, error) {
+	asOf := time.Now()
+	if err := t.observeSecrets(ctx); err != nil {
+		return asOf, err
+	}
+	t.seen.store = make(states, len(t.request.reads))
+	size := 0
+	for _, read := range t.request.reads {
+		ref := read.ref
+		ref.MaxAge = maxAge
+		state, err := provider.Observe(ctx, ref)
+		if !state.AsOf.IsZero() && state.AsOf.Before(asOf) {
+			asOf = state.AsOf
+		}
+		if read.optional && errors.Is(err, providers.ErrNotFound) {
+			continue
+		}
+		if err != nil {
+			return asOf, err
+		}
+		if size += state.Size(); size > maxRead {
+			return asOf, invalid("the secrets that the definition reads come to more than %d MiB; split it", maxRead>>20)
+		}
+		t.seen.store[read.ref] = state
+	}
+	return asOf, nil
+}
+
+// observeSecrets comes first, so that a definition that has no right to its Secret reads nothing.
+func (t *task) observeSecrets(ctx context.Context) (err error) {
+	secrets, owner := t.pass.Secrets, t.pass.Owner
+	if t.seen.target, err = secrets.Get(ctx, t.request.secret.Name); err != nil {
+		return err
+	}
+	if err := owner.Claim(t.seen.target); err != nil {
+		return err
+	}
+	t.seen.owned, err = secrets.Owned(ctx, owner)
+	return err
+}
+
+func (t *task) Diff() (loop.Plan, error) {
+	return diff(t.pass.Owner, t.request, t.seen)
+}
+
+func (t *task) Apply(ctx context.Context, _ store.Provider, change loop.Change) error {
+	write := change.(*secret.Write)
+	if err := t.pass.Secrets.Apply(ctx, write); err != nil {
+		return err
+	}
+	if result := write.Result(); result != nil && result.Name == t.request.secret.Name {
+		t.seen.target = result
+	}
+	return nil
+}
+
+func (t *task) Report() {
+	if target := t.seen.target; t.pass.Owner.Owns(target) {
+		status := &t.pass.Object.Status
+		status.SecretName, status.KeyCount = target.Name, int32(len(target.Data))
+	}
+}
