@@ -142,7 +142,7 @@ func TestARemountHeals(t *testing.T) {
 	f.write(mount+"/x", object{"value": "plain"})
 	f.Must(r.holds(at(mount+"/x"), "plain"))
 
-	f.Must(f.root.Sys().TuneMount(mount, api.MountConfigInput{Options: map[string]string{"version": "2"}}))
+	f.write("sys/mounts/"+mount+"/tune", object{"options": object{"version": "2"}})
 	f.Eventually(func() error { return r.refuses(at(mount+"/x"), providers.ErrInvalid, path) })
 	f.Eventually(func() error { return r.holds(at(path), "plain") })
 }

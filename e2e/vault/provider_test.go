@@ -59,7 +59,7 @@ func (r reader) holds(ref store.Ref, want string) error {
 
 func (r reader) refuses(ref store.Ref, class error, text string) error {
 	if _, err := r.Observe(r.t.Context(), ref); !errors.Is(err, class) || !strings.Contains(err.Error(), text) {
-		return errors.Join(fmt.Errorf("reading %+v should be %q with %q", ref, class, text), err)
+		return errors.Join(fmt.Errorf("reading %+v should be %q with %q", ref, class.Error(), text), err)
 	}
 	return nil
 }

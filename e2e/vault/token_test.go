@@ -107,12 +107,10 @@ func TestWorkersWithAWrongSecretIDShareOneAttempt(t *testing.T) {
 
 func TestALoginHealsOnceItsMethodIsMounted(t *testing.T) {
 	f := newFixture(t)
-	r := f.open(f.withAppRole(f.name, map[string]string{"role_id": f.name}))
+	elsewhere := f.enable("approle")
+	r := f.open(f.withAppRole(f.name, f.appRole(elsewhere, nil)))
 	f.Must(r.refuses(at(f.path), providers.ErrRejected, "AppRole is mounted there"))
 
-	f.Must(f.root.Sys().EnableAuthWithOptions(f.name, &api.EnableAuthOptions{Type: "approle"}))
-	f.write("auth/"+f.name+"/role/r", object{
-		"role_id": f.name, "token_policies": f.name, "bind_secret_id": false, "secret_id_bound_cidrs": "127.0.0.0/8",
-	})
+	f.write("sys/remount", object{"from": "auth/" + elsewhere, "to": "auth/" + f.name})
 	f.Eventually(func() error { return r.holds(at(f.path), "first") })
 }

@@ -67,20 +67,17 @@ func appRoleMethod(conn providers.Connection, server *server) (method, error) {
 	if err != nil {
 		return nil, err
 	}
-	body := map[string]string{"role_id": roleID}
-	wrong := "correct role_id and secret_id"
-	// A role can be bound to addresses alone, so only Vault can say that a secret id is missing.
-	if secretID, err := credential(conn, "secret_id"); err == nil {
-		body["secret_id"] = secretID
-	} else {
-		wrong = "add the missing secret_id"
+	secretID, err := credential(conn, "secret_id")
+	if err != nil {
+		return nil, err
 	}
+	body := map[string]string{"role_id": roleID, "secret_id": secretID}
 	return func(ctx context.Context) (*token, error) {
 		return mount.login(ctx, body, func(status int) error {
 			if status != http.StatusBadRequest {
 				return mount.refused("check that AppRole is mounted there and that Vault has not locked the role out")
 			}
-			return strikeError{mount.refused(wrong + ". New credentials are tried at once, and these only rarely, so that Vault does not lock the role out")}
+			return strikeError{mount.refused("correct role_id and secret_id. New credentials are tried at once, and these only rarely, so that Vault does not lock the role out")}
 		})
 	}, nil
 }
