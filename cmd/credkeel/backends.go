@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -18,12 +19,14 @@ import (
 // since a command line is visible to other processes.
 type backendFlags struct {
 	vault    vaultFlags
+	azure    azureFlags
 	rabbitMQ rabbitMQFlags
 	aws      awsFlags
 }
 
 func (f *backendFlags) register(set *pflag.FlagSet) {
 	f.vault.register(set)
+	f.azure.register(set)
 	f.rabbitMQ.register(set)
 	f.aws.register(set)
 }
@@ -33,7 +36,7 @@ func (f *backendFlags) complete(kinds []corev1alpha1.Kind) (map[corev1alpha1.Kin
 	sources := map[corev1alpha1.Kind]func() (*controllers.FlagBackend, error){
 		corev1alpha1.KindUser:             f.rabbitMQ.backend,
 		corev1alpha1.KindGroup:            f.aws.backend,
-		corev1alpha1.KindSecretDefinition: f.vault.backend,
+		corev1alpha1.KindSecretDefinition: f.store,
 	}
 	backends := map[corev1alpha1.Kind]controllers.FlagBackend{}
 	for _, kind := range kinds {
@@ -46,6 +49,15 @@ func (f *backendFlags) complete(kinds []corev1alpha1.Kind) (map[corev1alpha1.Kin
 		}
 	}
 	return backends, nil
+}
+
+func (f *backendFlags) store() (*controllers.FlagBackend, error) {
+	vault, vaultErr := f.vault.backend()
+	azure, azureErr := f.azure.backend()
+	if vault != nil && azure != nil {
+		return nil, errors.New("--vault.url (or VAULT_ADDR) and --azure-kv.name (or AZURE_KV_NAME) are both set; keep one, and give the other store a Backend")
+	}
+	return cmp.Or(vault, azure), errors.Join(vaultErr, azureErr)
 }
 
 type rabbitMQFlags struct{ url, amqpURL, caFile string }
