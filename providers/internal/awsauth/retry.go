@@ -1,11 +1,8 @@
 package awsauth
 
 import (
-	"errors"
-	"io"
 	"math/rand/v2"
 	"net/http"
-	"syscall"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -18,8 +15,8 @@ const (
 	firstBackoff = 40 * time.Millisecond
 )
 
-// newRetryer rides out a hiccup within a third of a second. A longer outage is left to the
-// reconcile loop, which waits without holding a worker.
+// newRetryer rides out a refusal or a server error within a third of a second. Anything longer,
+// and a request with no reply, is left to the reconcile loop, which waits without holding a worker.
 func newRetryer() aws.Retryer {
 	return retry.NewStandard(func(o *retry.StandardOptions) {
 		o.MaxAttempts = maxAttempts
@@ -29,7 +26,7 @@ func newRetryer() aws.Retryer {
 			return longest/2 + rand.N(longest/2), nil
 		})
 		o.Retryables = []retry.IsErrorRetryable{retry.IsErrorRetryableFunc(func(err error) aws.Ternary {
-			return aws.BoolTernary(turnedAway(err) || passing(err))
+			return aws.BoolTernary(turnedAway(err) || status(err) >= http.StatusInternalServerError)
 		})}
 	})
 }
@@ -37,12 +34,6 @@ func newRetryer() aws.Retryer {
 // turnedAway reports a request that was not carried out, and may do better next time.
 func turnedAway(err error) bool {
 	return Throttled(err) || expired(err)
-}
-
-// passing leaves out timeouts, since each further attempt would cost as long again.
-func passing(err error) bool {
-	return status(err) >= http.StatusInternalServerError ||
-		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET)
 }
 
 // AtMostOnce narrows a retryer for a request that must not be carried out twice.
