@@ -10,12 +10,15 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
@@ -192,8 +195,13 @@ func (s *Scope) tenantZone(namespace string) *zone {
 
 // newCache returns a cache of one namespace, or with "" of all but the excluded, which the
 // API server filters out.
-func (s *Scope) newCache(namespace string) (cache.Cache, error) {
+func (s *Scope) newCache(namespace string, onInformer func(toolscache.SharedIndexInformer)) (cache.Cache, error) {
 	options := s.options
+	options.NewInformer = func(source toolscache.ListerWatcher, object runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+		informer := toolscache.NewSharedIndexInformer(source, object, resync, indexers)
+		onInformer(informer)
+		return informer
+	}
 	if namespace != "" {
 		options.DefaultNamespaces = map[string]cache.Config{namespace: {}}
 	} else if len(s.excluded) > 0 {

@@ -140,7 +140,9 @@ func (z *zone) open(ctx context.Context) (err error) {
 	if err := z.probe(ctx); err != nil {
 		return err
 	}
-	fresh, err := z.scope.newCache(z.namespace)
+	// The cache of a named namespace wraps its informers, so their stores are noted as they are made.
+	var made toolscache.SharedIndexInformer
+	fresh, err := z.scope.newCache(z.namespace, func(informer toolscache.SharedIndexInformer) { made = informer })
 	if err != nil {
 		return err
 	}
@@ -161,7 +163,9 @@ func (z *zone) open(ctx context.Context) (err error) {
 		if informers[i], err = fresh.GetInformer(ctx, w.object); err != nil {
 			return err
 		}
-		c.stores[w.kind] = informers[i].(toolscache.SharedIndexInformer).GetIndexer()
+		if c.stores[w.kind] == nil {
+			c.stores[w.kind] = made.GetIndexer()
+		}
 	}
 	go func() {
 		if err := fresh.Start(ctx); err != nil {
