@@ -24,6 +24,7 @@ import (
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/backend"
 	"github.com/credkeel/credkeel/controllers/internal/cluster"
+	"github.com/credkeel/credkeel/controllers/internal/group"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/controllers/internal/metrics"
 	"github.com/credkeel/credkeel/controllers/internal/scope"
@@ -60,6 +61,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		switch kind {
 		case corev1alpha1.KindUser:
 		case corev1alpha1.KindGroup:
+			err = group.Setup(env)
 		case corev1alpha1.KindSecretDefinition:
 			err = secretdefinition.Setup(env)
 		default:

@@ -1,0 +1,156 @@
+package group
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/backend"
+	"github.com/credkeel/credkeel/controllers/internal/grant"
+	"github.com/credkeel/credkeel/controllers/internal/group/record"
+	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/providers/iam"
+)
+
+// forgetMissing is when an object that nobody has asked about again is forgotten.
+const forgetMissing = 24 * time.Hour
+
+// cluster implements others from the operator's caches.
+type cluster struct {
+	env                       *loop.Env
+	wakeGroup, wakeMembership func(client.ObjectKey)
+
+	mu           sync.Mutex
+	missingSince map[record.Object]time.Time
+	waking       map[record.Object]bool
+}
+
+func newCluster(env *loop.Env) *cluster {
+	return &cluster{env: env, missingSince: map[record.Object]time.Time{}, waking: map[record.Object]bool{}}
+}
+
+func (c *cluster) pending(ctx context.Context, self record.Object, s *site, match func(user string) bool) record.Names {
+	users := record.Names{}
+	systems := map[corev1alpha1.BackendPin]string{}
+	consider := func(object corev1alpha1.Object, request grant.Groups) {
+		claimant := objectOf(object)
+		unrecorded := slices.DeleteFunc(slices.Clone(request.Members), func(user string) bool {
+			return !match(user) || s.record.Claims[claimant].Has(user)
+		})
+		if claimant == self || len(unrecorded) == 0 {
+			return
+		}
+		binding := c.enforcing(ctx, object, request)
+		// Another namespace's local Backend shares no system with self, and may well hang.
+		if binding == nil || binding.Pin.Scope == corev1alpha1.ScopeLocal && claimant.Namespace != self.Namespace {
+			return
+		}
+		if _, asked := systems[binding.Pin]; !asked {
+			// A Backend that cannot say where it leads enforces nothing.
+			systems[binding.Pin], _ = binding.System(ctx)
+		}
+		if systems[binding.Pin] == s.record.System {
+			maps.Copy(users, record.NamesOf(unrecorded...))
+		}
+	}
+
+	for _, m := range c.joiners(s.name) {
+		consider(m, joinRequest(m.Spec.User, m.Spec.Groups))
+	}
+	if owner := s.record.Owner; owner.Object != self && s.owns(owner) {
+		var group iamv1alpha1.Group
+		if c.env.Scope.Get(ctx, keyOf(owner.Object), &group, client.UnsafeDisableDeepCopy) == nil {
+			if w, err := groupWish(&group); err == nil && strings.EqualFold(w.name, s.name) {
+				consider(&group, w.request(iam.State{}))
+			}
+		}
+	}
+	return users
+}
+
+// enforcing returns an object's Backend, or nil unless the object may act on its request.
+func (c *cluster) enforcing(ctx context.Context, object corev1alpha1.Object, request grant.Groups) *backend.Binding {
+	if object.GetDeletionTimestamp() != nil || object.SyncSpec().Mode != corev1alpha1.ModeEnforce {
+		return nil
+	}
+	binding, err := c.env.Backends.Resolve(ctx, backend.RequestFor(corev1alpha1.KindGroup, object))
+	if err != nil || binding.Mode() != corev1alpha1.ModeEnforce || binding.Grants.AllowGroups(request) != nil {
+		return nil
+	}
+	return binding
+}
+
+// joiners returns the cached Memberships that name a group. They must not be changed.
+func (c *cluster) joiners(group string) []*iamv1alpha1.Membership {
+	var found []*iamv1alpha1.Membership
+	c.env.Scope.Each(&iamv1alpha1.Membership{}, "", func(object client.Object) {
+		m := object.(*iamv1alpha1.Membership)
+		if slices.ContainsFunc(m.Spec.Groups, func(name string) bool { return strings.EqualFold(name, group) }) {
+			found = append(found, m)
+		}
+	})
+	return found
+}
+
+// missingFor knows nothing of a namespace that cannot be read, so the claims from there stand.
+func (c *cluster) missingFor(ctx context.Context, object record.Object) (time.Duration, bool) {
+	var into client.Object = &iamv1alpha1.Membership{}
+	if object.Kind == kindGroup {
+		into = &iamv1alpha1.Group{}
+	}
+	missing := c.env.Scope.Readable(object.Namespace) &&
+		apierrors.IsNotFound(c.env.Scope.Get(ctx, keyOf(object), into, client.UnsafeDisableDeepCopy))
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !missing {
+		delete(c.missingSince, object)
+		return 0, false
+	}
+	if _, known := c.missingSince[object]; !known {
+		maps.DeleteFunc(c.missingSince, func(_ record.Object, since time.Time) bool { return time.Since(since) > forgetMissing })
+		c.missingSince[object] = time.Now()
+	}
+	return time.Since(c.missingSince[object]), true
+}
+
+func (c *cluster) wake(object record.Object, after time.Duration) {
+	wake := c.wakeMembership
+	if object.Kind == kindGroup {
+		wake = c.wakeGroup
+	}
+	if after == 0 {
+		wake(keyOf(object))
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.waking[object] {
+		return
+	}
+	c.waking[object] = true
+	time.AfterFunc(after, func() {
+		c.mu.Lock()
+		delete(c.waking, object)
+		c.mu.Unlock()
+		wake(keyOf(object))
+	})
+}
+
+func (c *cluster) wakeJoiners(group string) {
+	for _, m := range c.joiners(group) {
+		c.wakeMembership(client.ObjectKeyFromObject(m))
+	}
+}
+
+func keyOf(object record.Object) client.ObjectKey {
+	return client.ObjectKey{Namespace: object.Namespace, Name: object.Name}
+}

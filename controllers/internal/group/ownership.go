@@ -1,0 +1,181 @@
+package group
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/group/record"
+	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/providers/iam"
+)
+
+// tenure is how a Group comes to own the group that it names.
+type tenure struct {
+	// plan holds the steps that must succeed before the group's contents are touched.
+	plan loop.Plan
+	// site is the group as those steps leave it.
+	site *site
+	// found is the group as it is now.
+	found *site
+	// adopts is set if the group is being taken over with all that it holds.
+	adopts bool
+}
+
+// diffOwnership decides between keeping, renaming, adopting and creating. target is the name
+// wished for, and former are the other names whose records mention the object.
+func diffOwnership(w wish, target *site, former []*site, now time.Time) (tenure, error) {
+	if target.reservedFrom(w.self) {
+		return tenure{}, reserved(w, target.record.Owner.Object)
+	}
+	for _, s := range former {
+		if s.inDoubt(now) {
+			return tenure{}, unsettled(s.name)
+		}
+	}
+	current, owner := findOwned(w.self, append([]*site{target}, former...))
+	t := tenure{site: target, found: target}
+	switch {
+	case current == target && len(former) == 0:
+	case current == target, current != nil && !target.state.Exists():
+		return relocate(w, current, owner, target, former, now), nil
+	case !target.state.Exists():
+		t.site = &site{name: w.name, record: target.record}
+		t.found = t.site
+		t.plan.Add(creation{CreateGroup: iam.CreateGroup{Group: w.name, Path: cmp.Or(w.path, "/")}, site: t.site, self: w.self})
+	case current != nil:
+		return tenure{}, failure.New(corev1alpha1.ReasonConflict,
+			"group %q cannot be renamed, as another group is already called %q; choose another spec.name", current.name, target.name)
+	case w.adopt:
+		adopted := *target
+		adopted.record = ownedBy(target.record, target.name, record.Owner{Object: w.self, GroupID: target.state.ID, Adopted: true})
+		t.site, t.adopts = &adopted, true
+		t.plan.Add(adoption{save{adopted.record}})
+	case target.record.Owner.Object == w.self && target.record.Owner.GroupID != "":
+		return tenure{}, failure.New(corev1alpha1.ReasonConflict,
+			"group %q was replaced by another of the same name; set spec.adopt to take that one over, or choose another spec.name", target.name)
+	default:
+		return tenure{}, taken(target.name)
+	}
+	for _, s := range former {
+		t.plan.Steps = append(t.plan.Steps, quietly(save{without(s.record, w.self)}))
+	}
+	return t, nil
+}
+
+// findOwned returns the first site whose group is self's, by any of self's records: a group
+// keeps its id through a rename, even one made by hand.
+func findOwned(self record.Object, sites []*site) (*site, record.Owner) {
+	for _, s := range sites {
+		for _, proof := range append([]*site{s}, sites...) {
+			if owner := proof.record.Owner; owner.Object == self && s.owns(owner) && !s.reservedFrom(self) {
+				return s, s.confirmed(owner)
+			}
+		}
+	}
+	return nil, record.Owner{}
+}
+
+// relocate renames a group if that is still to be done, and brings its records together under
+// the new name. The claims of other objects move too, so that their members stay until
+// those objects have had their say.
+func relocate(w wish, current *site, owner record.Owner, target *site, former []*site, now time.Time) tenure {
+	id := current.state.ID
+	moved := *target
+	t := tenure{site: &moved, found: current}
+	if current != target {
+		owner.Since = now.Truncate(time.Second).UTC()
+		update := iam.UpdateGroup{Group: current.name, NewName: w.name, NewPath: cmp.Or(pathFor(w, owner), current.state.Path)}
+		moved.name = w.name
+		moved.state, _ = replay(current.state, update)
+		t.plan.Steps = append(t.plan.Steps, quietly(save{ownedBy(target.record, w.name, owner)}))
+		t.plan.Add(move{UpdateGroup: update, state: current.state})
+	}
+
+	added := moved.added()
+	moved.record = ownedBy(target.record, moved.name, owner)
+	added.GroupID = id
+	var emptied []loop.Step
+	for _, s := range former {
+		switch {
+		case s.record.Added.GroupID == id:
+			added.Members = added.Members.Union(s.record.Added.Members)
+			added.Policies = added.Policies.Union(s.record.Added.Policies)
+			added.InlinePolicies = added.InlinePolicies.Union(s.record.Added.InlinePolicies)
+			for object, users := range s.record.Claims {
+				moved.record.Claim(object, users.Union(moved.record.Claims[object]))
+			}
+			emptied = append(emptied, quietly(save{record.Record{System: s.record.System, Group: s.name}}))
+		case s.state.ID != id && s.record.Owner.Object == w.self && s.owns(s.record.Owner):
+			// A second group of its own stays on record, to be deleted with the object.
+		default:
+			emptied = append(emptied, quietly(save{without(s.record, w.self)}))
+		}
+	}
+	moved.record.Added = added
+	if len(emptied) > 0 {
+		t.plan.Steps = slices.Concat(t.plan.Steps, []loop.Step{quietly(save{moved.record})}, emptied)
+	}
+	return t
+}
+
+// pathFor returns the path that an owned group should have, or "" for whichever it has.
+func pathFor(w wish, owner record.Owner) string {
+	if owner.Adopted {
+		return w.path
+	}
+	return cmp.Or(w.path, "/")
+}
+
+// diffDeletion empties and deletes the groups that self can prove it owns, and withdraws from the records.
+func diffDeletion(self record.Object, policy corev1alpha1.DeletionPolicy, sites []*site, now time.Time) (loop.Plan, error) {
+	var plan loop.Plan
+	var withdrawals []loop.Step
+	for _, s := range sites {
+		owner, left := s.record.Owner, without(s.record, self)
+		switch {
+		case owner.Object != self:
+		case s.inDoubt(now):
+			return loop.Plan{}, unsettled(s.name)
+		case s.owns(owner) && !retains(policy, s.confirmed(owner)):
+			bare := &site{name: s.name, state: s.state}
+			everything := wish{self: self, exclusive: true, policies: map[string]string{}, inlinePolicies: map[string]inlinePolicy{}}
+			for _, change := range diffContents(bare, everything, nil).remove {
+				plan.AddIndependent(stripping{Change: change, state: s.state})
+			}
+			plan.Steps = append(plan.Steps, loop.Step{Change: deletion{DeleteGroup: iam.DeleteGroup{Group: s.name}, id: s.state.ID}, Last: true})
+			left.Added = record.Added{}
+		}
+		withdrawals = append(withdrawals, loop.Step{Change: save{left}, Last: true, Quiet: true})
+	}
+	plan.Steps = append(plan.Steps, withdrawals...)
+	return plan, nil
+}
+
+func retains(policy corev1alpha1.DeletionPolicy, owner record.Owner) bool {
+	return policy == corev1alpha1.DeletionPolicyRetain || policy == "" && owner.Adopted && !owner.Creating
+}
+
+func quietly(change loop.Change) loop.Step { return loop.Step{Change: change, Quiet: true} }
+
+// reserved names the owner only within its own namespace: other tenants have no need to know it.
+func reserved(w wish, owner record.Object) error {
+	who := "a Group in another namespace"
+	if owner.Namespace == w.self.Namespace {
+		who = "Group " + owner.Name
+	}
+	return failure.New(corev1alpha1.ReasonConflict,
+		"group %q belongs to %s; choose another spec.name, or join it with a Membership", w.name, who)
+}
+
+func taken(name string) error {
+	return failure.New(corev1alpha1.ReasonConflict,
+		"group %q exists and was not created for this object; set spec.adopt to take it over, or choose another spec.name", name)
+}
+
+func unsettled(name string) error {
+	return failure.New(corev1alpha1.ReasonBackendUnavailable,
+		"IAM has not caught up with the last change to group %q; this passes by itself", name)
+}

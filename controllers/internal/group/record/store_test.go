@@ -1,0 +1,121 @@
+package record_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/group/record"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// open returns a store as a new process would have it, with the record read.
+func open(t *testing.T, api client.Client, r record.Record) *record.Store {
+	t.Helper()
+	store := record.NewStore(api, api, "operator")
+	_, err := store.Get(t.Context(), r.Key())
+	must(t, err)
+	return store
+}
+
+func only(t *testing.T, api client.Client) *corev1.ConfigMap {
+	t.Helper()
+	var list corev1.ConfigMapList
+	must(t, api.List(t.Context(), &list))
+	if len(list.Items) != 1 {
+		t.Fatalf("there are %d ConfigMaps, want 1", len(list.Items))
+	}
+	return &list.Items[0]
+}
+
+func sample() record.Record {
+	owner := record.Object{Kind: "Group", Namespace: "shop", Name: "developers"}
+	return record.Record{
+		System: "system", Group: "Shop.Developers",
+		Owner:  record.Owner{Object: owner, GroupID: "AGPA1", Since: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)},
+		Claims: map[record.Object]record.Names{owner: record.NamesOf("bob", "Alice")},
+		Added:  record.Added{GroupID: "AGPA1", Members: record.NamesOf("bob"), InlinePolicies: record.NamesOf("list")},
+	}
+}
+
+func TestTheStoredFormatIsPinned(t *testing.T) {
+	api, r := fake.NewFakeClient(), sample()
+	must(t, open(t, api, r).Put(t.Context(), r))
+
+	configMap := only(t, api)
+	got := []string{configMap.Name, configMap.Labels["credkeel.io/record"], configMap.Data["record.json"]}
+	want := []string{"credkeel-group-b3fe40936767cc83fed72bc0378e23b0", "group", `{"version":1,"system":"system","group":"Shop.Developers",` +
+		`"owner":{"object":"Group/shop/developers","groupID":"AGPA1","since":"2026-01-02T03:04:05Z"},` +
+		`"claims":{"Group/shop/developers":["alice","bob"]},"added":{"groupID":"AGPA1","members":["bob"],"inlinePolicies":["list"]}}`}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+
+	found, err := record.NewStore(api, api, "operator").Of(t.Context(), r.Owner.Object)
+	must(t, err)
+	if diff := cmp.Diff([]record.Record{r}, found); diff != "" {
+		t.Errorf("after a restart: %s", diff)
+	}
+}
+
+func TestAWriteNeverOverwritesOneItHasNotRead(t *testing.T) {
+	api, r := fake.NewFakeClient(), sample()
+	must(t, open(t, api, r).Put(t.Context(), r))
+	for what, next := range map[string]record.Record{
+		"update": {System: r.System, Group: r.Group, Claims: r.Claims},
+		"delete": {System: r.System, Group: r.Group},
+	} {
+		late := open(t, api, r)
+		r.Owner.GroupID += "x"
+		must(t, open(t, api, r).Put(t.Context(), r))
+		if err := late.Put(t.Context(), next); !failure.Raced(err) {
+			t.Errorf("a late %s gave %v, want a conflict", what, err)
+		}
+	}
+}
+
+func TestAnotherVersionIsRefused(t *testing.T) {
+	api, r := fake.NewFakeClient(), sample()
+	must(t, open(t, api, r).Put(t.Context(), r))
+	configMap := only(t, api)
+	configMap.Data["record.json"] = strings.Replace(configMap.Data["record.json"], `"version":1`, `"version":2`, 1)
+	must(t, api.Update(t.Context(), configMap))
+
+	_, err := record.NewStore(api, api, "operator").Get(t.Context(), r.Key())
+	if err == nil || !strings.Contains(err.Error(), configMap.Name) {
+		t.Errorf("got %v, want an error that names the ConfigMap", err)
+	}
+}
+
+func TestCapacity(t *testing.T) {
+	// claimed has 5,000 users of the longest name, each with a Membership of its own.
+	claimed := func(nameLength int) record.Record {
+		r := sample().Clone()
+		for i := range 5000 {
+			user := fmt.Sprintf("%064d", i)
+			r.Claim(record.Object{Kind: "Membership", Namespace: "shop", Name: fmt.Sprintf("%0*d", nameLength, i)}, record.NamesOf(user))
+			r.Added.Members.Add(user)
+		}
+		return r
+	}
+	api := fake.NewFakeClient()
+	store := open(t, api, sample())
+	must(t, store.Put(t.Context(), claimed(50)))
+	if err := store.Put(t.Context(), claimed(253)); err == nil || failure.Reason(err) != corev1alpha1.ReasonQuotaExceeded {
+		t.Errorf("past 1 MiB got %v, want QuotaExceeded", err)
+	}
+}

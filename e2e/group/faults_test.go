@@ -1,0 +1,140 @@
+package group_test
+
+import (
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/e2e/internal/harness"
+	"github.com/credkeel/credkeel/e2e/internal/strictiam"
+)
+
+func TestStaleReadsCauseNoDuplicateOrFlapping(t *testing.T) {
+	f := newFixture(t).start()
+	f.iam.StaleReads(3 * time.Second)
+	users := f.users(3)
+	group := f.readyGroup(spec{Users: users[:1], InlinePolicies: inline{"read": document}})
+	old, name := group.Spec.Name, harness.Name("renamed")
+	f.Reconcile(group)
+	member := f.readyMembership(users[2], old)
+	f.edit(group, func() { group.Spec.Users = users[1:2] })
+	f.Reconcile(group)
+	f.remove(member)
+	f.edit(group, func() { group.Spec.Name = name })
+	f.Reconcile(group)
+	f.equal("member count", int32(1), *group.Status.MemberCount)
+	f.remove(group)
+	again := f.readyGroup(spec{Name: name})
+	f.Reconcile(again)
+
+	f.equal("writes", []string{
+		"CreateGroup", "AddUserToGroup " + users[0], "PutGroupPolicy read", "AddUserToGroup " + users[2],
+		"RemoveUserFromGroup " + users[0], "AddUserToGroup " + users[1], "RemoveUserFromGroup " + users[2], "UpdateGroup",
+		"RemoveUserFromGroup " + users[1], "DeleteGroupPolicy read", "DeleteGroup", "CreateGroup",
+	}, slices.Concat(f.writes(old), f.writes(name)))
+	for _, event := range slices.Concat(f.Events(group), f.Events(member), f.Events(again)) {
+		if !slices.Contains([]string{"Applied", corev1alpha1.ReasonSynced}, event.Reason) {
+			t.Errorf("there was an event %s: %s", event.Reason, event.Message)
+		}
+	}
+}
+
+func TestThrottlingAndFailedReads(t *testing.T) {
+	f := newFixture(t).start()
+	users := f.users(30)
+	undo := f.iam.ThrottleAbove(50)
+	group := f.readyGroup(spec{Users: users})
+	name := group.Spec.Name
+	f.wantMembers(name, users...)
+	if !slices.ContainsFunc(f.iam.Calls(), func(c strictiam.Call) bool { return c.Code == "Throttling" }) {
+		t.Error("nothing was throttled")
+	}
+	undo()
+
+	t.Log("a read that fails on a later page leads to no change")
+	f.iam.ShortPages(20)
+	undo = f.iam.Before(func(call strictiam.Call) *strictiam.Fault {
+		if call.Params.Has("Marker") {
+			return strictiam.ServiceFailure()
+		}
+		return nil
+	})
+	f.Update(group, func() { group.Spec.Users = users[1:] })
+	f.wantReason(group, corev1alpha1.ReasonBackendUnavailable)
+	f.wantMembers(name, users...)
+	undo()
+	f.iam.ShortPages(0)
+	f.WaitReady(group)
+	f.wantMembers(name, users[1:]...)
+}
+
+// The operator is killed after every write to IAM or to a record, before it hears the answer.
+func TestAKillAfterEveryWrite(t *testing.T) {
+	f := newFixture(t)
+	api := f.KubernetesProxy()
+	f.start(harness.Through(api))
+
+	wrote, killed := make(chan struct{}), make(chan struct{})
+	var armed atomic.Bool
+	hold := func() {
+		if armed.CompareAndSwap(true, false) {
+			wrote <- struct{}{}
+			<-killed
+		}
+	}
+	api.After(func(harness.Request) { hold() }, harness.Writes, harness.Path("/configmaps"), harness.Not(isDryRun))
+	f.iam.After(func(call strictiam.Call) *strictiam.Fault {
+		if call.IsWrite() {
+			hold()
+		}
+		return nil
+	})
+	kills := 0
+	survive := func(done func() bool) {
+		t.Helper()
+		f.Eventually(func() error {
+			select {
+			case <-wrote:
+				f.op.Kill()
+				killed <- struct{}{}
+				armed.Store(true)
+				kills++
+				f.op.Restart()
+			default:
+				if done() {
+					return nil
+				}
+			}
+			return fmt.Errorf("not done after %d kills", kills)
+		})
+	}
+	armed.Store(true)
+
+	users := f.users(1)
+	group := f.group(spec{Users: users, MembershipPolicy: additive})
+	synced := func() bool {
+		f.Must(f.Get(group))
+		return group.Status.ObservedGeneration == group.Generation && len(group.Status.Conditions) == 1 &&
+			group.Status.Conditions[0].Reason == corev1alpha1.ReasonSynced
+	}
+	survive(synced)
+	f.wantMembers(group.Spec.Name, users...)
+	id := group.Status.GroupID
+
+	name := harness.Name("renamed")
+	f.Update(group, func() { group.Spec.Name = name })
+	survive(synced)
+	f.equal("the one group", []string{name, id}, []string{f.iam.Groups()[0].Name, f.iam.Groups()[0].ID})
+	f.equal("groups and records", []int{1, 1}, []int{len(f.iam.Groups()), len(f.records())})
+
+	f.Delete(group)
+	survive(func() bool { return f.Get(group) != nil })
+	f.equal("groups and records", []int{0, 0}, []int{len(f.iam.Groups()), len(f.records())})
+	f.equal("creations", 1, len(f.iam.Calls("CreateGroup")))
+	if kills < 11 {
+		t.Errorf("there were only %d kills", kills)
+	}
+}
