@@ -3,6 +3,7 @@ package rabbitmq
 import (
 	"context"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -24,8 +25,8 @@ type directory struct {
 	// users is the snapshot, whose first call was made at snapshotAt.
 	users      map[string]*broker.User
 	snapshotAt time.Time
-	// written holds when each user that the snapshot may lack was last written.
-	written map[string]time.Time
+	// changed holds when each user was last written, or seen to differ from the snapshot.
+	changed map[string]time.Time
 	// byTag holds the names that carried each tag at listedAt, which is never before snapshotAt.
 	byTag    map[string][]string
 	listedAt time.Time
@@ -44,7 +45,7 @@ func newDirectory(
 		listUsers:  listUsers,
 		listAccess: listAccess,
 		turn:       make(chan struct{}, 1),
-		written:    map[string]time.Time{},
+		changed:    map[string]time.Time{},
 		given:      map[string]map[string]time.Time{},
 	}
 }
@@ -83,7 +84,7 @@ func (d *directory) prepare(ctx context.Context, ref broker.Ref) error {
 	d.index(users, started)
 	if whole {
 		d.users, d.snapshotAt = users, started
-		maps.DeleteFunc(d.written, func(_ string, at time.Time) bool { return at.Before(started) })
+		maps.DeleteFunc(d.changed, func(_ string, at time.Time) bool { return at.Before(started) })
 	}
 	return nil
 }
@@ -134,7 +135,7 @@ func (d *directory) tagged(tags []string) []string {
 func (d *directory) lookup(name string, maxAge time.Duration) (user *broker.User, asOf time.Time, ok bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if _, written := d.written[name]; written || maxAge <= 0 {
+	if _, changed := d.changed[name]; changed || maxAge <= 0 {
 		return nil, time.Time{}, false
 	}
 	return d.users[name], d.snapshotAt, true
@@ -145,12 +146,21 @@ func (d *directory) wrote(name string, tags []string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	now := time.Now()
-	d.written[name] = now
+	d.changed[name] = now
 	for _, tag := range tags {
 		if d.given[tag] == nil {
 			d.given[tag] = map[string]time.Time{}
 		}
 		d.given[tag][name] = now
+	}
+}
+
+// saw notes the result of a live read, so that the snapshot never takes a caller back behind it.
+func (d *directory) saw(name string, user *broker.User) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if !reflect.DeepEqual(d.users[name], user) {
+		d.changed[name] = time.Now()
 	}
 }
 

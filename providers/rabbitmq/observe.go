@@ -42,6 +42,7 @@ func (c *client) Observe(ctx context.Context, ref broker.Ref) (broker.State, err
 			if user, err = c.readUser(ctx, name); err != nil {
 				return broker.State{}, err
 			}
+			c.directory.saw(name, user)
 		} else if asOf.Before(state.AsOf) {
 			state.AsOf = asOf
 		}
