@@ -21,7 +21,7 @@ func TestEachTenantLogsInAsItself(t *testing.T) {
 			&corev1.ServiceAccount{ObjectMeta: harness.Meta(tenant, "deployer")},
 		)
 		outer.bind(own, tenant, rbacv1.PolicyRule{
-			APIGroups: []string{""}, Resources: []string{"serviceaccounts/token"}, ResourceNames: []string{"vault-reader"}, Verbs: []string{"create"},
+			APIGroups: []string{""}, Resources: []string{"serviceaccounts/token"}, ResourceNames: []string{"vault-reader", "uncreated"}, Verbs: []string{"create"},
 		})
 		outer.allow(tenant, outer.PutKV(tenant, object{"value": tenant}))
 	}
@@ -85,13 +85,28 @@ func TestEachTenantLogsInAsItself(t *testing.T) {
 		f.wantCount("logins", 0, logins)
 	})
 
-	t.Run("RBAC holds the operator to the one name", func(t *testing.T) {
+	t.Run("RBAC holds the operator to the names it lists", func(t *testing.T) {
 		f := newFixture(t)
 		auth := login("kubernetes")
 		auth.ServiceAccountName = "deployer"
 		backend := f.share(f.backend(own, corev1alpha1.VaultAuth{Kubernetes: auth}))
 		f.waitRefusal(f.define(shop, "secret/data/"+shop, backend), corev1alpha1.ReasonBackendRejected, "deployer")
 		f.wantCount("logins", 0, logins)
+	})
+
+	t.Run("a missing ServiceAccount does not pass for a missing optional key", func(t *testing.T) {
+		f := newFixture(t)
+		auth := login("kubernetes")
+		auth.ServiceAccountName = "uncreated"
+		backend := f.backend(own, corev1alpha1.VaultAuth{Kubernetes: auth})
+		definition := f.define(shop, "secret/data/"+shop, backend)
+		f.Update(definition, func() {
+			key := definition.Spec.KeysMap["value"]
+			key.Optional = true
+			definition.Spec.KeysMap["value"] = key
+		})
+		f.share(backend)
+		f.waitRefusal(definition, corev1alpha1.ReasonBackendRejected, "does not exist")
 	})
 
 	t.Run("a local Backend gets no token minted", func(t *testing.T) {

@@ -12,7 +12,8 @@ import (
 // Provider reads one secret store under one identity.
 //
 // Observe fails with providers.ErrNotFound if the secret or the version does not exist or
-// was deleted. The State that comes with that error has its AsOf set, and nothing else.
+// was deleted, and for no other cause: callers remove optional keys on it. The State that
+// comes with that error has its AsOf set, and nothing else.
 type Provider = providers.Provider[Ref, State]
 
 // Ref names one version of one secret.
