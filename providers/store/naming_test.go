@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/providers"
 )
@@ -86,34 +88,43 @@ func TestPatternsAreSpelledLikePaths(t *testing.T) {
 	}
 }
 
-// An accepted path must reach the store as the grant saw it, whatever cleans or decodes it on the way.
 func FuzzCanonical(f *testing.F) {
 	for _, tc := range spellings() {
 		f.Add(tc.path)
 	}
-	f.Fuzz(func(t *testing.T, typed string) {
-		for store, naming := range namings() {
-			got, err := naming.Canonical(typed)
-			if err != nil {
-				if !errors.Is(err, providers.ErrInvalid) && !errors.Is(err, providers.ErrDenied) {
-					t.Errorf("%s: %q is refused without a class: %v", store, typed, err)
-				}
-				continue
+	f.Fuzz(func(t *testing.T, typed string) { checkCanonical(t, typed) })
+}
+
+func TestNoSpellingChangesOnItsWayToTheStore(t *testing.T) {
+	pieces := rapid.SampledFrom([]string{"/", "/", ".", "..", "a", "B", "-", " ", "%2e", "%2f", "?", "#", `\`, "\n", ":", "ssm:", "SSM:", "\u017f", "sys"})
+	rapid.Check(t, func(t *rapid.T) {
+		checkCanonical(t, strings.Join(rapid.SliceOfN(pieces, 1, 6).Draw(t, "pieces"), ""))
+	})
+}
+
+// An accepted path must reach the store as the grant saw it, whatever cleans or decodes it on the way.
+func checkCanonical(t rapid.TB, typed string) {
+	for store, naming := range namings() {
+		got, err := naming.Canonical(typed)
+		if err != nil {
+			if !errors.Is(err, providers.ErrInvalid) && !errors.Is(err, providers.ErrDenied) {
+				t.Errorf("%s: %q is refused without a class: %v", store, typed, err)
 			}
-			if len(got) > maxPathLength/2 {
-				continue // More slashes could take it past the limit.
-			}
-			for _, same := range []string{got, "/" + strings.ReplaceAll(got, "/", "//") + "/"} {
-				if again, err := naming.Canonical(same); again != got {
-					t.Errorf("%s: %q is %q, but %q is %q, %v", store, typed, got, same, again, err)
-				}
-			}
-			if pattern := naming.Pattern(typed); pattern != got {
-				t.Errorf("%s: %q is %q as a path and %q as a pattern", store, typed, got, pattern)
-			}
-			if sent, err := url.Parse("http://store/" + got); err != nil || path.Clean(sent.Path) != "/"+got {
-				t.Errorf("%s: %q would be sent as %v, %v", store, got, sent, err)
+			continue
+		}
+		if len(got) > maxPathLength/2 {
+			continue // More slashes could take it past the limit.
+		}
+		for _, same := range []string{got, "/" + strings.ReplaceAll(got, "/", "//") + "/"} {
+			if again, err := naming.Canonical(same); again != got {
+				t.Errorf("%s: %q is %q, but %q is %q, %v", store, typed, got, same, again, err)
 			}
 		}
-	})
+		if pattern := naming.Pattern(typed); pattern != got {
+			t.Errorf("%s: %q is %q as a path and %q as a pattern", store, typed, got, pattern)
+		}
+		if sent, err := url.Parse("http://store/" + got); err != nil || path.Clean(sent.Path) != "/"+got {
+			t.Errorf("%s: %q would be sent as %v, %v", store, got, sent, err)
+		}
+	}
 }
