@@ -30,6 +30,7 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/scope"
 	"github.com/credkeel/credkeel/controllers/internal/secret"
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition"
+	"github.com/credkeel/credkeel/controllers/internal/user"
 )
 
 // Leader election:
@@ -60,6 +61,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	for _, kind := range options.Kinds {
 		switch kind {
 		case corev1alpha1.KindUser:
+			err = user.Setup(env, clusterName, options.TakeOverFrom)
 		case corev1alpha1.KindGroup:
 			err = group.Setup(env)
 		case corev1alpha1.KindSecretDefinition:

@@ -1,0 +1,208 @@
+package user
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/controllers/internal/secret"
+	"github.com/credkeel/credkeel/providers/broker"
+)
+
+// disconnectAll, as status.pendingDisconnect, is the fingerprint of no access, so it always calls for closing.
+const disconnectAll = "all"
+
+// plan orders the writes. Whatever the next pass could not work out again after a kill is
+// written down before the step that needs it.
+func (t *task) plan() (loop.Plan, error) {
+	d, c, status := t.delta, t.credentials, &t.pass.Object.Status
+	binding, record, err := t.secretWrites()
+	if err != nil {
+		return loop.Plan{}, err
+	}
+	t.progress = progress{user: d.have, stored: d.put == nil, published: binding == nil}
+
+	// Connections are owed a close if they were opened with a retired password, or with
+	// other access than the user has now, which an interrupted pass took away.
+	access := fingerprint(d.have)
+	owed := d.exists && (c.retiring || status.PendingDisconnect != "" && status.PendingDisconnect != access)
+	shrinking := shrinks(d.have, d.want)
+	var pending string
+	if owed {
+		pending = disconnectAll
+	} else if shrinking {
+		pending = access
+	}
+
+	var plan loop.Plan
+	t.addIntent(&plan, pending)
+	if record != nil {
+		plan.Add(secretStep(t.pass, record))
+	}
+	// A new password is safe in its Secret before the broker gets it.
+	if c.fresh {
+		plan.Add(t.publishStep(binding))
+	}
+	if d.put != nil {
+		plan.Add(t.putStep(*d.put))
+	}
+	if owed {
+		plan.Add(t.disconnectOwedStep(shrinking))
+	}
+	if len(d.previous) == 0 {
+		t.addRevocationReport(&plan)
+	}
+	for _, change := range d.changes {
+		plan.AddIndependent(t.accessStep(change))
+	}
+	if shrinking {
+		plan.Add(t.disconnectShrunkStep())
+	}
+	// Otherwise the Secret names the user only once that works.
+	if binding != nil && !c.fresh {
+		plan.AddIndependent(t.publishStep(binding))
+	}
+	t.addRemovals(&plan)
+	if len(d.previous) > 0 {
+		t.addRevocationReport(&plan)
+	}
+
+	if c.locked {
+		plan.Unmet = failure.New(corev1alpha1.ReasonDenied,
+			"the password in Secret %q was revoked, so user %q is locked; put a new one in that Secret", t.secrets.imported.Name, c.username)
+	}
+	return plan, nil
+}
+
+func addQuiet(plan *loop.Plan, text string, do func(context.Context) error) {
+	quiet := step{text, func(ctx context.Context, _ broker.Provider) error { return do(ctx) }}
+	plan.Steps = append(plan.Steps, loop.Step{Change: quiet, Quiet: true})
+}
+
+// addIntent notes in status the entries that are about to be set, and the close that is to follow.
+func (t *task) addIntent(plan *loop.Plan, pending string) {
+	status := &t.pass.Object.Status
+	managed := status.Managed
+	if len(t.delta.changes) > 0 {
+		managed = managedRecord(overlay(t.intent.managed, t.intent.declared))
+	}
+	if pending == status.PendingDisconnect && equality.Semantic.DeepEqual(managed, status.Managed) {
+		return
+	}
+	addQuiet(plan, "note the coming changes in status", func(ctx context.Context) error {
+		status.PendingDisconnect, status.Managed = pending, managed
+		return t.pass.Checkpoint(ctx)
+	})
+}
+
+func (t *task) addRevocationReport(plan *loop.Plan) {
+	c, status := t.credentials, &t.pass.Object.Status
+	if c.request == "" && (status.Revocation == nil || status.Revocation.Locked == c.locked) {
+		return
+	}
+	addQuiet(plan, "note the revocation in status", func(context.Context) error {
+		if c.request != "" {
+			status.Revocation = &brokerv1alpha1.Revocation{Request: c.request, Time: metav1.Now().Rfc3339Copy()}
+		}
+		status.Revocation.Locked = c.locked
+		return nil
+	})
+}
+
+// addRemovals has status follow to the new user and Secret, and then removes the old ones.
+func (t *task) addRemovals(plan *loop.Plan) {
+	var removals []step
+	for _, name := range t.delta.previous {
+		shown := name
+		if name != t.intent.current {
+			shown = t.intent.quote(name)
+		}
+		removals = append(removals, brokerStep(fmt.Sprintf("delete user %q", shown), broker.Change{Op: broker.DeleteUser, User: name}))
+	}
+	for _, stale := range t.secrets.stale {
+		write := secret.Delete(stale)
+		if secret.Retained(stale, "") { // it was there before this object
+			write = t.pass.Owner.Release(stale)
+		}
+		removals = append(removals, secretStep(t.pass, write))
+	}
+	for _, removal := range removals {
+		plan.Add(step{removal.text, func(ctx context.Context, provider broker.Provider) error {
+			if t.renameHeld() || !t.progress.published {
+				return loop.ErrSkipped
+			}
+			t.progress.switched = true
+			t.Report()
+			if err := t.pass.Checkpoint(ctx); err != nil {
+				return err
+			}
+			return removal.do(ctx, provider)
+		}})
+	}
+}
+
+// renameHeld reports whether the new user was refused something in a vhost where the old one works.
+// An old user whose password is lost or revoked is not worth waiting for.
+func (t *task) renameHeld() bool {
+	if !t.delta.renaming || t.credentials.fresh || t.credentials.request != "" {
+		return false
+	}
+	return slices.ContainsFunc(t.progress.failed, func(change broker.Change) bool {
+		_, inUse := t.delta.carried.Permissions[change.VHost]
+		return inUse || change.Limit != ""
+	})
+}
+
+func (t *task) publishStep(write *secret.Write) step {
+	return step{write.String(), func(ctx context.Context, _ broker.Provider) error {
+		if t.renameHeld() {
+			return loop.ErrSkipped
+		}
+		err := t.pass.Secrets.Apply(ctx, write)
+		t.progress.published = err == nil
+		return err
+	}}
+}
+
+// secretWrites returns the writes to the generated Secret and to the record of a revocation, or nil for none.
+func (t *task) secretWrites() (binding, record *secret.Write, err error) {
+	user, c, s := t.pass.Object, t.credentials, t.secrets
+	policy := user.Spec.DeletionPolicy
+	if t.delta.adopted {
+		policy = cmp.Or(policy, corev1alpha1.DeletionPolicyRetain)
+	}
+
+	if retiring := c.imported && c.retiring; retiring || s.record != nil {
+		want := secret.Want{Name: recordName(user), Data: recordData(user, c.password), Policy: policy}
+		if !retiring {
+			want.Data = s.record.Data
+		}
+		if record, err = t.pass.Owner.Diff(s.record, want); err != nil {
+			return nil, nil, err
+		}
+	}
+	if !s.generates {
+		return nil, record, nil
+	}
+
+	shape := ptr.Deref(user.Spec.Secret, brokerv1alpha1.GeneratedSecret{})
+	want := secret.Want{Name: generatedName(user), Labels: shape.Labels, Annotations: shape.Annotations, Policy: policy}
+	if s.generated != nil {
+		want.Type, want.Data = s.generated.Type, s.generated.Data
+	}
+	want.Data = bindingData(want.Data, t.address, c.username, c.password.text, uriVHost(user.Spec))
+	binding, err = t.pass.Owner.Diff(s.generated, want)
+	if request := user.Annotations[brokerv1alpha1.RevokeAtAnnotation]; binding != nil && request != "" && !c.imported {
+		binding.Result().Annotations[revokedAnnotation] = request
+	}
+	return binding, record, err
+}

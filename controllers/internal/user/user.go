@@ -1,0 +1,121 @@
+// Package user keeps broker users equal to User objects.
+//
+// A pass reads the object's Secrets (secrets.go), works out its credentials (credentials.go),
+// compares them and the declared access with the broker (diff.go), and orders the writes so
+// that a kill between any two of them is repaired by the next pass (plan.go).
+package user
+
+import (
+	"context"
+
+	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/providers/broker"
+)
+
+// +kubebuilder:rbac:groups=broker.credkeel.io,resources=users,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=broker.credkeel.io,resources=users/status,verbs=update
+// +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;create;update;delete
+// +kubebuilder:rbac:groups=rabbitmq.com,resources=rabbitmqclusters,verbs=get
+// +kubebuilder:rbac:groups="",resources=services,verbs=get
+
+type pass = loop.Pass[*brokerv1alpha1.User]
+
+// Setup adds the User reconciler. It takes over the users of the cluster named takeOverFrom, if any.
+func Setup(env *loop.Env, clusterName, takeOverFrom string) error {
+	_, err := loop.Add(env, loop.Config[*brokerv1alpha1.User]{
+		New:           func() *brokerv1alpha1.User { return &brokerv1alpha1.User{} },
+		ServedAs:      corev1alpha1.KindUser,
+		WritesBackend: true,
+	}, kind{cluster: clusterName, predecessor: takeOverFrom})
+	return err
+}
+
+type kind struct {
+	cluster, predecessor string
+}
+
+func (k kind) Sync(ctx context.Context, pass *pass) (loop.Task[broker.Provider], error) {
+	user := pass.Object
+	secrets, err := readSecrets(ctx, pass)
+	if err != nil {
+		return nil, err
+	}
+	credentials, err := resolveCredentials(user, secrets)
+	if err != nil {
+		return nil, err
+	}
+	in := intent{
+		owner:      ownership{cluster: k.cluster, predecessor: k.predecessor, namespace: user.Namespace, name: user.Name},
+		name:       credentials.username,
+		tags:       user.Spec.Tags,
+		declared:   declaredAccess(user.Spec),
+		adopt:      user.Spec.Adopt,
+		server:     serverOf(pass),
+		current:    user.Status.Username,
+		managed:    managedAccess(user.Status.Managed),
+		wasAdopted: user.Status.Adopted,
+	}
+	if !credentials.locked {
+		in.password = credentials.password
+	}
+	return &task{pass: pass, secrets: secrets, credentials: credentials, intent: in}, nil
+}
+
+func (k kind) Teardown(ctx context.Context, pass *pass) (loop.Task[broker.Provider], error) {
+	secrets, err := ownedSecrets(ctx, pass)
+	if err != nil {
+		return nil, err
+	}
+	// A user that still carries the predecessor's tag was never taken over, and is left to it.
+	owner := ownership{cluster: k.cluster, namespace: pass.Object.Namespace, name: pass.Object.Name}
+	return &teardown{pass: pass, owner: owner, secrets: secrets}, nil
+}
+
+func (kind) Abandon(ctx context.Context, pass *pass) error {
+	secrets, err := ownedSecrets(ctx, pass)
+	if err != nil {
+		return err
+	}
+	for _, secret := range secrets {
+		if write := pass.Owner.Keep(secret); write != nil {
+			if err := pass.Secrets.Apply(ctx, write); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (kind) NeedsFinalizer(*pass) bool { return true }
+
+// server says how far a Backend's replies may be repeated.
+type server struct {
+	trusted bool
+}
+
+func serverOf(pass *pass) server {
+	return server{trusted: pass.Backend.Pin.Scope != corev1alpha1.ScopeLocal}
+}
+
+// quote returns a name that only the server knows, in a form fit for status. A tenant's Backend
+// may point anywhere, so status must not become a way to read its replies.
+func (s server) quote(name string) string {
+	if s.trusted {
+		return name
+	}
+	return "(withheld)"
+}
+
+// step is one write, with its description.
+type step struct {
+	text string
+	do   func(ctx context.Context, provider broker.Provider) error
+}
+
+func (s step) String() string { return s.text }
+
+func brokerStep(text string, change broker.Change) step {
+	return step{text, func(ctx context.Context, provider broker.Provider) error { return provider.Apply(ctx, change) }}
+}
