@@ -22,6 +22,8 @@ const (
 	// The limits of one Set, over all of its templates.
 	maxSource = 128 << 10
 	maxOutput = 1 << 20
+	// maxDollars bounds the parser, which looks up each use of a variable among all before it.
+	maxDollars = 4096
 
 	// rootName is what the engine calls every template in its errors.
 	rootName = "\x00"
@@ -45,12 +47,16 @@ type program struct {
 
 // Parse checks a template for each key.
 func Parse(sources map[string]string) (*Set, error) {
-	size := 0
+	size, dollars := 0, 0
 	for _, source := range sources {
 		size += len(source)
+		dollars += strings.Count(source, "$")
 	}
 	if size > maxSource {
 		return nil, fmt.Errorf("the templates are %d bytes long, past the limit of %d KiB; keep long text in the store", size, maxSource>>10)
+	}
+	if dollars > maxDollars {
+		return nil, fmt.Errorf("the templates hold more than %d $ signs; keep such text in the store", maxDollars)
 	}
 	known := new(budget).functions()
 	set := &Set{}

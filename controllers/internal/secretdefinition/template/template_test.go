@@ -106,6 +106,10 @@ var failing = []struct{ source, want string }{
 	{strings.Repeat(`{{ if 1 }}`, 33) + strings.Repeat(`{{ end }}`, 33), "levels deep"},
 	{`{{ ` + strings.Repeat("(", 33) + "1" + strings.Repeat(")", 33) + ` }}`, "levels deep"},
 	{strings.Repeat(`{{ $a := 1 }}`, 257), "256 variables"},
+	{strings.Repeat(`{{ $ = 1 }}`, maxDollars+1), "$ signs"},
+	{`{{ ` + strings.Repeat("(", maxSource-3), "depth"},
+	{strings.Repeat(`{{if 1}}`, maxSource/8), "unexpected EOF"},
+	{`{{ if 0 }}` + strings.Repeat(`{{else if 0}}`, 10000) + `{{ else }}{{ .absent }}{{ end }}`, "does not exist"},
 	{strings.Repeat("x", maxSource+1), "128 KiB"},
 }
 
@@ -199,6 +203,29 @@ func TestTemplatesShareOneBudget(t *testing.T) {
 		if _, err := set.Render(nil); !errors.Is(err, want) {
 			t.Errorf("%s twice: got %v, want %v", source, err, want)
 		}
+	}
+}
+
+// BenchmarkWorstCase shows how long a template that spends its whole budget holds a worker.
+func BenchmarkWorstCase(b *testing.B) {
+	sources := map[string]string{
+		"calls":     `{{ range 19000 }}{{ add 1 1 }}{{ end }}`,
+		"breaks":    `{{ range 16000 }}{{ range 1 }}{{ break }}{{ end }}{{ end }}`,
+		"verbs":     `{{ $_ := printf (repeat 90000 "%[1]d") 1 }}`,
+		"variables": `{{ $a := 1 }}` + strings.Repeat(`{{ $b := 1 }}`, 250) + `{{ range 45000 }}{{ if $a }}{{ end }}{{ end }}`,
+		"parsing":   strings.Repeat(`{{1}}`, maxSource/5),
+		"nesting":   strings.Repeat(`{{if 1}}`, maxSource/8),
+	}
+	for _, test := range costly {
+		sources[test.name] = test.source
+	}
+	for name, source := range sources {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				_, _ = render(source, nil)
+			}
+		})
 	}
 }
 
