@@ -45,7 +45,8 @@ bin/stack:
 generate: generate-apis ## Regenerate everything that is derived from the Go source
 generate-apis:
 	@$(INSTALL) controller-gen
-	$(TOOLS)/controller-gen object crd paths=./apis/... output:crd:dir=config/crd/bases
+	$(TOOLS)/controller-gen object crd $(addprefix paths=./,$(wildcard apis/*/v1alpha1)) output:crd:dir=config/crd/bases
+	$(TOOLS)/controller-gen object crd paths=./apis/dropin/... output:crd:dir=config/crd/drop-in
 
 .PHONY: verify
 verify: ## Fail if `make generate` changes anything

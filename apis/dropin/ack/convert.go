@@ -1,0 +1,50 @@
+package ack
+
+import (
+	"slices"
+	"strings"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
+)
+
+// The annotations of a Group that Convert honours.
+const (
+	DeletionPolicyAnnotation = "services.k8s.aws/deletion-policy"
+	AdoptionPolicyAnnotation = "services.k8s.aws/adoption-policy"
+	ReadOnlyAnnotation       = "services.k8s.aws/read-only"
+)
+
+// Convert returns the spec that makes Credkeel do what ACK does with this object. referenced
+// holds the ARNs that its policyRefs stand for. Adopt is set only if an annotation asks for it.
+func (g *Group) Convert(referenced []string) iamv1alpha1.GroupSpec {
+	annotated := func(key, value string) bool { return strings.EqualFold(g.Annotations[key], value) }
+	spec := iamv1alpha1.GroupSpec{
+		SyncSpec:       corev1alpha1.SyncSpec{DeletionPolicy: corev1alpha1.DeletionPolicyDelete},
+		Name:           g.Spec.Name,
+		Path:           g.Spec.Path,
+		Adopt:          annotated(AdoptionPolicyAnnotation, "adopt") || annotated(AdoptionPolicyAnnotation, "adopt-or-create"),
+		Users:          slices.Clone(g.Spec.Users),
+		Policies:       append([]string{}, slices.Concat(g.Spec.Policies, referenced)...),
+		InlinePolicies: map[string]iamv1alpha1.PolicyDocument{},
+	}
+	for name, document := range g.Spec.InlinePolicies {
+		spec.InlinePolicies[name] = iamv1alpha1.PolicyDocument(document)
+	}
+	if annotated(DeletionPolicyAnnotation, "retain") {
+		spec.DeletionPolicy = corev1alpha1.DeletionPolicyRetain
+	}
+	if annotated(ReadOnlyAnnotation, "true") {
+		spec.Mode, spec.Adopt = corev1alpha1.ModeObserve, true
+	}
+	// To ACK an absent list means none, except where it takes the spec from the group it finds.
+	if annotated(AdoptionPolicyAnnotation, "adopt") || spec.Mode == corev1alpha1.ModeObserve {
+		if len(spec.Policies) == 0 {
+			spec.Policies = nil
+		}
+		if len(spec.InlinePolicies) == 0 {
+			spec.InlinePolicies = nil
+		}
+	}
+	return spec
+}
