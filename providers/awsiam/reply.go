@@ -35,11 +35,17 @@ const (
 	entryCost    = 64
 )
 
+// format keeps the length apart, since a counted repeat compiles to one step per character.
+type format struct {
+	longest int
+	pattern *regexp.Regexp
+}
+
 var (
-	nameFormat = regexp.MustCompile(`^[\w+=,.@-]{1,128}$`)
-	idFormat   = regexp.MustCompile(`^\w{1,128}$`)
-	pathFormat = regexp.MustCompile(`^/([!-~]{0,510}/)?$`)
-	arnFormat  = regexp.MustCompile(`^arn:aws[a-z-]{0,24}:iam::[a-z0-9-]{1,32}:(group|policy)/[!-~]{1,700}$`)
+	nameFormat = format{128, regexp.MustCompile(`^[\w+=,.@-]+$`)}
+	idFormat   = format{128, regexp.MustCompile(`^\w+$`)}
+	pathFormat = format{512, regexp.MustCompile(`^/([!-~]*/)?$`)}
+	arnFormat  = format{768, regexp.MustCompile(`^arn:aws[a-z-]*:iam::[a-z0-9-]+:(group|policy)/[!-~]+$`)}
 )
 
 // requireEnvelope fails a successful reply that does not open as the action's own. The SDK
@@ -109,9 +115,9 @@ func (r *reading) require(ok bool) {
 	}
 }
 
-func (r *reading) text(format *regexp.Regexp, value *string) string {
+func (r *reading) text(want format, value *string) string {
 	text := aws.ToString(value)
-	r.require(format.MatchString(text))
+	r.require(len(text) <= want.longest && want.pattern.MatchString(text))
 	r.charge(entryCost + len(text))
 	return text
 }

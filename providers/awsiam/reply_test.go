@@ -71,6 +71,7 @@ func TestRepliesThatAreNotIAMsFailTheRead(t *testing.T) {
 		"a page that is cut off":  func() string { return strings.Split(page, "<member>")[0] },
 		"another group":           edited("team", "other"),
 		"text in a name":          edited("alice", "PLANTED text"),
+		"a name past the limit":   edited("alice", strings.Repeat("a", 129)),
 		"text in a path":          edited("<Path>/", "<Path>/PLANTED text/"),
 		"text in an ARN":          edited("group/team", "group/PLANTED text"),
 		"text in an id":           edited("AGPA1", "PLANTED text"),

@@ -14,7 +14,10 @@ import (
 // ParameterPrefix starts the path of an SSM parameter. Any other AWS path is Secrets Manager's.
 const ParameterPrefix = "ssm:"
 
-const maxPathLength = 1024
+const (
+	maxPathLength    = 1024
+	maxAWSSecretName = 512
+)
 
 // Naming is the way one type of store names its secrets. It needs no client, so that a path
 // can be judged against a grant before anything is sent.
@@ -94,7 +97,7 @@ func checkVault(path string) error {
 
 var (
 	azureName     = regexp.MustCompile(`^[a-z0-9-]{1,127}$`)
-	awsSecretName = regexp.MustCompile(`^[A-Za-z0-9/_+=.@!-]{1,512}$`)
+	awsSecretName = regexp.MustCompile(`^[A-Za-z0-9/_+=.@!-]+$`)
 	parameterName = regexp.MustCompile(`^/[A-Za-z0-9/_.-]+$`)
 )
 
@@ -136,7 +139,7 @@ func checkAWS(path string) error {
 		return providers.Errorf(providers.ErrDenied, "path %q reaches Secrets Manager through Parameter Store; name the secret itself, without %s", path, ParameterPrefix)
 	case isParameter && !parameterName.MatchString(name):
 		return providers.Errorf(providers.ErrInvalid, "path %q is not the name of a parameter, which has only letters, digits and /_.-", path)
-	case !isParameter && !awsSecretName.MatchString(name):
+	case !isParameter && (len(name) > maxAWSSecretName || !awsSecretName.MatchString(name)):
 		return providers.Errorf(providers.ErrInvalid, "path %q is not the name of a Secrets Manager secret, which is up to 512 letters, digits and /_+=.@!-", path)
 	}
 	return nil
