@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -24,6 +25,8 @@ type entry struct {
 	gone     atomic.Bool
 	// static holds the credentials of a backend given by flags.
 	static map[string]string
+	// lastUsed is when an object last asked for an implicit Backend. The registry's mutex guards it.
+	lastUsed time.Time
 
 	// failures counts the health checks that failed in a row. Only the check touches it.
 	failures int
@@ -48,6 +51,9 @@ func (r *Registry) newEntry(backend *corev1alpha1.Backend) *entry {
 func (e *entry) String() string {
 	if e.scope == corev1alpha1.ScopeFlags {
 		return "the " + e.key.Name + " backend given by flags"
+	}
+	if kind, name, ok := strings.Cut(e.key.Name, ":"); ok {
+		return "the reference to " + kind + " " + e.key.Namespace + "/" + name
 	}
 	return "Backend " + e.key.String()
 }

@@ -25,7 +25,7 @@ const checkTimeout = 2 * time.Minute
 // check is the Backend kind's reconcile: it asks the system how it is, and reports that.
 func (r *Registry) check(ctx context.Context, key queue.Key) {
 	e := r.lookup(key)
-	if e == nil {
+	if e == nil || r.expire(e) {
 		r.config.Secrets.Forget(queue.Waiter{Queue: r.queue, Key: key})
 		r.config.Metrics.ForgetBackend(key.String())
 		r.config.Metrics.ForgetReady("Backend", key)
@@ -109,6 +109,9 @@ func (r *Registry) flaws(ctx context.Context, e *entry, spec *corev1alpha1.Backe
 }
 
 func (r *Registry) report(ctx context.Context, cached *corev1alpha1.Backend, verdict status.Verdict) error {
+	if implicit(cached.Name) {
+		return nil // Its Users report for it.
+	}
 	backend := cached.DeepCopy()
 	backend.Status.Type = typeOf(&backend.Spec).name
 	news := verdict.Record(backend, &backend.Status.Status)

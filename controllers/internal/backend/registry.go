@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -74,6 +75,7 @@ type Registry struct {
 	queue       *queue.Queue
 	flags       map[corev1alpha1.Kind]*entry
 	subscribers []func(Change)
+	clusters    *cache.LRUExpireCache
 
 	mu       sync.RWMutex
 	entries  map[client.ObjectKey]*entry
@@ -85,6 +87,7 @@ type Registry struct {
 func NewRegistry(config Config) *Registry {
 	r := &Registry{
 		config:   config,
+		clusters: cache.NewLRUExpireCache(maxClusterRead),
 		flags:    map[corev1alpha1.Kind]*entry{},
 		entries:  map[client.ObjectKey]*entry{},
 		defaults: map[corev1alpha1.Kind][]string{},
@@ -140,6 +143,9 @@ type Change struct {
 func (c Change) Concerns(request Request) bool {
 	if request.Pin != nil && request.Pin.Name == c.Name {
 		return true
+	}
+	if request.foreign != nil {
+		return c.Namespace == ""
 	}
 	if request.Ref != nil {
 		return request.Ref.Name == c.Name

@@ -8,6 +8,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/grant"
@@ -23,17 +24,21 @@ type Request struct {
 	// Pin comes from status, which a tenant may be able to write. It can therefore only
 	// choose among the Backends that Ref could have named.
 	Pin *corev1alpha1.BackendPin
+
+	// foreign is a rabbitmqClusterReference into another namespace, which Resolve turns into a Ref.
+	foreign *brokerv1alpha1.RabbitmqClusterReference
 }
 
 // RequestFor returns the request of an object that is served as kind.
 func RequestFor(kind corev1alpha1.Kind, object corev1alpha1.Object) Request {
-	return Request{Kind: kind, Namespace: object.GetNamespace(), Ref: object.SyncSpec().BackendRef, Pin: object.SyncStatus().Backend}
+	request := Request{Kind: kind, Namespace: object.GetNamespace(), Ref: object.SyncSpec().BackendRef, Pin: object.SyncStatus().Backend}
+	return request.withReference(object)
 }
 
 // Pinned returns the request for the Backend that the object last used, whatever it names now.
 func (q Request) Pinned() Request {
 	if q.Pin != nil {
-		q.Ref = nil
+		q.Ref, q.foreign = nil, nil
 		if q.Pin.Scope != corev1alpha1.ScopeFlags && !q.Pin.Default {
 			q.Ref = &corev1alpha1.BackendRef{Name: q.Pin.Name, Scope: q.Pin.Scope}
 		}
@@ -43,6 +48,10 @@ func (q Request) Pinned() Request {
 
 // Resolve returns the Backend for a request, and what it grants. It makes no request to the backend.
 func (r *Registry) Resolve(ctx context.Context, request Request) (*Binding, error) {
+	request, err := r.crossNamespaces(ctx, request)
+	if err != nil {
+		return nil, err
+	}
 	e, err := r.find(request)
 	if err != nil {
 		return nil, err
@@ -92,8 +101,11 @@ func (r *Registry) Last(request Request) *Binding {
 
 // Place says where a request waits for a worker.
 func (r *Registry) Place(request Request) queue.Place {
+	if request.foreign != nil {
+		request = request.Pinned()
+	}
 	key, _ := r.keyFor(request)
-	if r.lookup(key) == nil {
+	if r.lookup(key) == nil && !implicit(key.Name) {
 		// One pool for the flag backend and for whatever fails before any request is made.
 		return queue.Place{Lane: request.Namespace}
 	}
@@ -117,6 +129,9 @@ func (r *Registry) find(request Request) (*entry, error) {
 	if key.Namespace == "" {
 		return r.flags[request.Kind], nil
 	}
+	if implicit(key.Name) {
+		return r.implicitEntry(key), nil
+	}
 	if e := r.lookup(key); e != nil {
 		return e, nil
 	}
@@ -135,6 +150,9 @@ func (r *Registry) keyFor(request Request) (client.ObjectKey, error) {
 	switch ref, pin := request.Ref, request.Pin; {
 	case ref != nil && ref.Scope == corev1alpha1.ScopeLocal:
 		return client.ObjectKey{Namespace: request.Namespace, Name: ref.Name}, nil
+	case request.foreign != nil, ref != nil && implicit(ref.Name), ref == nil && pin != nil && pin.Default && implicit(pin.Name):
+		// Such a name must never lead into the operator's namespace, where it would name a Secret.
+		return client.ObjectKey{}, failure.New(corev1alpha1.ReasonBackendNotFound, "there is no such shared Backend; correct spec.backendRef")
 	case ref != nil:
 		return shared(ref.Name), nil
 	case pin != nil && pin.Default && pin.Scope == corev1alpha1.ScopeShared:

@@ -25,6 +25,9 @@ type settings struct {
 // readSettings checks that a Backend may be used, and reads the Secrets that it names.
 func (e *entry) readSettings(ctx context.Context, backend *corev1alpha1.Backend) (settings, error) {
 	s := settings{spec: connectionSpec(backend.Spec), credentials: e.static}
+	if broker := s.spec.RabbitMQ; broker != nil && broker.URL == "" {
+		return e.readReferencedSettings(ctx, s)
+	}
 	t := typeOf(&s.spec)
 	if err := e.admit(t); err != nil || e.scope == corev1alpha1.ScopeFlags {
 		return s, err
