@@ -6,4 +6,4 @@ replace github.com/credkeel/credkeel => ../
 
 require github.com/credkeel/credkeel v0.0.0
 
-require github.com/rabbitmq/amqp091-go v1.17.0 // indirect
+require github.com/rabbitmq/amqp091-go v1.17.0

@@ -1,0 +1,99 @@
+package user
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/e2e/internal/harness"
+)
+
+func (w *world) revoked(u *user, request string) {
+	w.t.Helper()
+	w.Eventually(func() error {
+		err := w.Get(u)
+		if done := u.Status.Revocation; done == nil || done.Request != request || done.Time.IsZero() {
+			return errors.Join(fmt.Errorf("status.revocation = %v, want request %q", done, request), err)
+		}
+		return nil
+	})
+}
+
+func TestRevocation(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	v := w.vhost()
+
+	w.run("a generated password is replaced once per request", func(w *world) {
+		u := w.ready(spec{Permissions: all(v)})
+		name := u.Status.Username
+		for _, request := range []string{"first", "second"} {
+			leaked := w.password(u)
+			conn := w.dial(name, leaked, v)
+			w.Must(declare(conn, name))
+			deliveries, err := consume(conn, name)
+			w.Must(err)
+
+			w.revoke(u, request)
+			w.revoked(u, request)
+			w.equal("the live consumer", "closed", w.next(deliveries))
+			w.shutOut(name, leaked)
+			current := w.password(u)
+			w.Reconcile(u)
+			w.logsIn(name, current, v)
+
+			seen := fmt.Sprint(w.op.Log(), w.op.Metrics(), w.Events(u), u)
+			w.equal("a password is in logs, metrics, events or the object", false, strings.Contains(seen, leaked) || strings.Contains(seen, current))
+		}
+		w.equal("disconnections", 2, w.proxy.Count(harness.Path("/connections/username/"+name)))
+	})
+
+	w.run("an imported password locks the user until it changes", func(w *world) {
+		name := harness.Name("leaky")
+		secret := w.createSecret(map[string]string{"username": name, "password": "leaked"})
+		u := w.ready(importing(secret, v))
+		conn := w.dial(name, "leaked", v)
+		w.revoke(u, "now")
+		w.refused(u, corev1alpha1.ReasonDenied, "locked", secret.Name)
+		w.revoked(u, "now")
+		w.cutOff(conn)
+		w.shutOut(name, "leaked")
+
+		record := w.secretNamed(u.Name + "-user-revocation")
+		for what, disturb := range map[string]func(){
+			"touching the Secret":     func() { w.setKey(secret, "note", "x") },
+			"dropping the annotation": func() { w.Update(u, func() { delete(u.Annotations, "credkeel.io/revoke-at") }) },
+			"wiping the broker":       func() { w.did(w.Broker().DeleteUser(name)) },
+			"deleting the record":     func() { w.Delete(record) },
+		} {
+			disturb()
+			w.Reconcile(u)
+			w.equal("locked after "+what, true, u.Status.Revocation.Locked)
+			w.shutOut(name, "leaked")
+		}
+
+		w.setKey(secret, "password", "replaced")
+		w.WaitReady(u)
+		w.equal("locked", false, u.Status.Revocation.Locked)
+		w.logsIn(name, "replaced", v)
+
+		w.setKey(secret, "password", "leaked")
+		w.refused(u, corev1alpha1.ReasonDenied, "locked")
+		w.shutOut(name, "leaked")
+		w.remove(u)
+		w.WaitGone(record)
+	})
+
+	w.run("a bad entry does not hold a revocation up", func(w *world) {
+		u := w.create(spec{Permissions: append(all("never-made"), all(v)...)})
+		w.WaitReason(u, corev1alpha1.ReasonNotFound)
+		leaked := w.password(u)
+		conn := w.dial(u.Status.Username, leaked, v)
+		w.revoke(u, "now")
+		w.revoked(u, "now")
+		w.cutOff(conn)
+		w.shutOut(u.Status.Username, leaked)
+	})
+}
