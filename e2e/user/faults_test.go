@@ -20,9 +20,9 @@ type fragile struct {
 	kube *harness.Proxy
 }
 
-func newFragile(t *testing.T, opts ...harness.Option) fragile {
+func newFragile(t *testing.T) fragile {
 	kube := harness.New(t).KubernetesProxy()
-	return fragile{newWorld(t, append(opts, harness.Through(kube))...), kube}
+	return fragile{newWorld(t, harness.Through(kube)), kube}
 }
 
 // killAfter calls start and kills the operator once its nth write has been made. It reports
@@ -167,6 +167,25 @@ func TestKilledInRevocation(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestKilledInLocking(t *testing.T) {
+	t.Parallel()
+	f := newFragile(t)
+	v := f.vhost()
+	f.eachKill(4, func(n int) bool {
+		name := harness.Name("leaky")
+		u := f.ready(importing(f.createSecret(map[string]string{"username": name, "password": "leaked"}), v))
+		conn := f.dial(name, "leaked", v)
+		if !f.killAfter(n, func() { f.revoke(u, "now") }, func() bool { return f.Get(u) == nil && u.Status.Revocation != nil }) {
+			return false
+		}
+		f.op.Restart()
+		f.revoked(u, "now")
+		f.cutOff(conn)
+		f.shutOut(name, "leaked")
+		return true
+	})
 }
 
 func TestBrokerOutage(t *testing.T) {

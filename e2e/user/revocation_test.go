@@ -47,6 +47,7 @@ func TestRevocation(t *testing.T) {
 			seen := fmt.Sprint(w.op.Log(), w.op.Metrics(), w.Events(u), u)
 			w.equal("a password is in logs, metrics, events or the object", false, strings.Contains(seen, leaked) || strings.Contains(seen, current))
 		}
+		w.WaitEvent(u, "Revoked")
 		w.equal("disconnections", 2, w.proxy.Count(harness.Path("/connections/username/"+name)))
 	})
 

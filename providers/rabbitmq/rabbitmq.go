@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	rabbithole "github.com/michaelklishin/rabbit-hole/v2"
 
@@ -18,12 +19,20 @@ import (
 	"github.com/credkeel/credkeel/providers/broker"
 )
 
+// identityAge bounds how long a wiped broker goes by its old identity where nothing calls Check.
+const identityAge = 10 * time.Minute
+
+type identity struct {
+	id     string
+	readAt time.Time
+}
+
 type client struct {
 	endpoint           string
 	username, password string
 	http               *http.Client
 
-	identity  atomic.Pointer[string]
+	identity  atomic.Pointer[identity]
 	directory *directory
 }
 
@@ -71,8 +80,8 @@ func (c *client) Check(ctx context.Context) error {
 }
 
 func (c *client) Identity(ctx context.Context) (string, error) {
-	if id := c.identity.Load(); id != nil {
-		return *id, nil
+	if known := c.identity.Load(); known != nil && time.Since(known.readAt) < identityAge {
+		return known.id, nil
 	}
 	return c.readIdentity(ctx)
 }
@@ -93,7 +102,7 @@ func (c *client) readIdentity(ctx context.Context) (string, error) {
 	}
 	sum := sha256.Sum256([]byte(parameter.Value))
 	id := "rabbitmq:" + hex.EncodeToString(sum[:16])
-	c.identity.Store(&id)
+	c.identity.Store(&identity{id: id, readAt: time.Now()})
 	return id, nil
 }
 

@@ -69,7 +69,7 @@ type Revocation struct {
 	// The value of the credkeel.io/revoke-at annotation.
 	Request string `json:"request"`
 
-	// When the connections were closed.
+	// When it was carried out or, after a restore without status, found to have been.
 	Time metav1.Time `json:"time"`
 
 	// Whether the user cannot log in, because the imported Secret still holds the retired password.

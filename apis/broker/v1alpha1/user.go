@@ -6,7 +6,7 @@ import (
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 )
 
-// RevokeAtAnnotation, set on a User to any new value, retires its password and closes its connections.
+// RevokeAtAnnotation retires a User's password and closes its connections, once for each new value.
 const RevokeAtAnnotation = "credkeel.io/revoke-at"
 
 // User is a RabbitMQ user with its credentials, permissions and limits.

@@ -521,7 +521,8 @@ spec:
                     description: The value of the credkeel.io/revoke-at annotation.
                     type: string
                   time:
-                    description: When the connections were closed.
+                    description: When it was carried out or, after a restore without
+                      status, found to have been.
                     format: date-time
                     type: string
                 required:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -114,6 +115,9 @@ func (t *task) addRevocationReport(plan *loop.Plan) {
 			status.Revocation = &brokerv1alpha1.Revocation{Request: c.request, Time: metav1.Now().Rfc3339Copy()}
 		}
 		status.Revocation.Locked = c.locked
+		if c.retiring {
+			t.pass.Event(corev1.EventTypeNormal, "Revoked", fmt.Sprintf("the password of user %q is retired, and its connections are closed", c.username))
+		}
 		return nil
 	})
 }
