@@ -79,6 +79,8 @@ type Step struct {
 	Last bool
 	// Quiet marks bookkeeping, which is applied but never counted or named as a change.
 	Quiet bool
+	// Scheduled marks a change that the clock calls for. A pass that makes one is no drift repair.
+	Scheduled bool
 }
 
 // Add appends changes whose failure stops the plan.

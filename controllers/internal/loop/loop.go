@@ -60,6 +60,9 @@ type Config[O corev1alpha1.Object] struct {
 	// WritesBackend is set for kinds that own things in their backend. They act on live reads
 	// alone, and stay with one broker or account.
 	WritesBackend bool
+	// Deadlines, if set, reads from status when the object's credentials fall due and expire;
+	// zero for never. They are exported after every pass, also one that never reached the backend.
+	Deadlines func(O) (due, expiry time.Time)
 }
 
 // Loop reconciles the objects of one kind.

@@ -43,6 +43,7 @@ type Pass[O corev1alpha1.Object] struct {
 	interval         time.Duration
 	asOf, wakeAt     time.Time
 	applied          []string
+	scheduled        bool
 	locked           []string
 	unlock           func()
 }

@@ -101,6 +101,7 @@ func (l *Loop[O, P]) forget(key queue.Key) {
 	l.remember(key, memory{})
 	l.env.Secrets.Forget(l.waiter(key))
 	l.env.Metrics.ForgetReady(l.gvk.Kind, key)
+	l.env.Metrics.SetCredentials(l.gvk.Kind, key, time.Time{}, time.Time{})
 }
 
 // attempt contains a panic, so that one bad object cannot end the process.
@@ -124,7 +125,7 @@ func (l *Loop[O, P]) announceChanges(pass *Pass[O]) {
 		return
 	}
 	reason := "Applied"
-	if pass.settled {
+	if pass.settled && !pass.scheduled {
 		reason = "DriftRepaired"
 		l.env.Metrics.DriftRepairs.WithLabelValues(l.gvk.Kind).Inc()
 	}
@@ -134,6 +135,10 @@ func (l *Loop[O, P]) announceChanges(pass *Pass[O]) {
 func (l *Loop[O, P]) report(ctx context.Context, pass *Pass[O], verdict status.Verdict) error {
 	news := verdict.Record(pass.Object, &pass.Object.SyncStatus().Status)
 	l.env.Metrics.SetReady(l.gvk.Kind, client.ObjectKeyFromObject(pass.Object), verdict.Reason, verdict.Ready())
+	if l.config.Deadlines != nil {
+		due, expiry := l.config.Deadlines(pass.Object)
+		l.env.Metrics.SetCredentials(l.gvk.Kind, client.ObjectKeyFromObject(pass.Object), due, expiry)
+	}
 	if err := pass.Checkpoint(ctx); err != nil {
 		if !failure.Raced(err) && !apierrors.IsNotFound(err) && ctx.Err() == nil {
 			pass.log.Error(err, "Writing status failed")

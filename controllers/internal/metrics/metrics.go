@@ -3,6 +3,7 @@ package metrics
 
 import (
 	"sync"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -22,6 +23,8 @@ type Metrics struct {
 
 	factory promauto.Factory
 	ready   *prometheus.GaugeVec
+	due     *prometheus.GaugeVec
+	expiry  *prometheus.GaugeVec
 	reasons sync.Map // of object to the reason label of its series
 }
 
@@ -35,6 +38,14 @@ func New(registerer prometheus.Registerer) *Metrics {
 			Name: "credkeel_object_ready",
 			Help: "1 if the object is Ready, else 0, with the reason of its Ready condition.",
 		}, []string{"kind", "namespace", "name", "reason"}),
+		due: f.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "credkeel_credentials_due_timestamp_seconds",
+			Help: "When an object's credentials are next to be rotated, renewed or replaced.",
+		}, []string{"kind", "namespace", "name"}),
+		expiry: f.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "credkeel_credentials_expiry_timestamp_seconds",
+			Help: "When an object's credentials stop working unless they are renewed or replaced.",
+		}, []string{"kind", "namespace", "name"}),
 		DriftRepairs: f.NewCounterVec(prometheus.CounterOpts{
 			Name: "credkeel_drift_repairs_total",
 			Help: "Reconciles that had to change something although the object itself had not changed.",
@@ -108,6 +119,19 @@ func (m *Metrics) ForgetReady(kind string, key types.NamespacedName) {
 	if old, known := m.reasons.LoadAndDelete(object{kind, key}); known {
 		m.ready.DeleteLabelValues(kind, key.Namespace, key.Name, old.(string))
 	}
+}
+
+// SetCredentials exports when an object's credentials fall due and expire. A zero time has no series.
+func (m *Metrics) SetCredentials(kind string, key types.NamespacedName, due, expiry time.Time) {
+	set := func(gauge *prometheus.GaugeVec, at time.Time) {
+		if at.IsZero() {
+			gauge.DeleteLabelValues(kind, key.Namespace, key.Name)
+		} else {
+			gauge.WithLabelValues(kind, key.Namespace, key.Name).Set(float64(at.Unix()))
+		}
+	}
+	set(m.due, due)
+	set(m.expiry, expiry)
 }
 
 // ForgetBackend removes the series of a Backend that is gone.
