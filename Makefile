@@ -5,6 +5,9 @@
 export CGO_ENABLED := 0
 export GOFLAGS := $(strip $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath)
 
+# Property tests draw the same cases each time; RAPID_SEED=0 draws new ones.
+export RAPID_SEED ?= 1
+
 TOOLS := .cache/bin
 INSTALL := go run ./e2e/cmd/tools
 PACKAGES := ./... ./e2e/...
