@@ -61,6 +61,7 @@ type Connection struct {
 	Tenant string
 	// JWT returns a fresh token for a Kubernetes or JWT login. It is nil if each tenant has its
 	// own identity and Tenant is empty: such a client only checks that the system is up.
+	// Its errors are passed on as they are, so they are never ErrNotFound, which means a missing secret.
 	JWT func(ctx context.Context) (string, error)
 	// OnExpiry, if set, is told when the client's login expires, after each login or renewal.
 	// The zero time means never.

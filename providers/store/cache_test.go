@@ -82,7 +82,9 @@ func TestPathsAndVersionsAreKeptApart(t *testing.T) {
 func TestLiveReadJoinsNoEarlierOneAndReplacesIt(t *testing.T) {
 	withCache(t, func(t *testing.T, _ *counter, c *cache) {
 		ref := Ref{Path: "a", MaxAge: time.Minute}
-		go wantRead(t, c, ref, "1")
+		var earlier sync.WaitGroup
+		defer earlier.Wait()
+		earlier.Go(func() { wantRead(t, c, ref, "1") })
 		synctest.Wait()
 		wantRead(t, c, Ref{Path: "a"}, "2")
 		wantRead(t, c, ref, "2")

@@ -97,10 +97,7 @@ func jwtMethod(conn providers.Connection, server *server, auth *corev1alpha1.Vau
 	refused := mount.refused(fmt.Sprintf("check that role %q exists there and is bound to the token's subject and audience", role))
 	return func(ctx context.Context) (*token, error) {
 		jwt, err := conn.JWT(ctx)
-		if errors.Is(err, providers.ErrNotFound) {
-			// From a read that class means a missing secret, which removes optional keys.
-			return nil, providers.Errorf(providers.ErrRejected, "%v", err)
-		} else if err != nil {
+		if err != nil {
 			return nil, err
 		}
 		return mount.login(ctx, map[string]string{"role": role, "jwt": strings.TrimSpace(jwt)}, func(int) error { return refused })

@@ -14,7 +14,8 @@ type AzureKeyVault struct {
 	// +optional
 	TenantID string `json:"tenantID,omitempty"`
 
-	// The client id of the application or of the managed identity.
+	// The client id of the application or of the managed identity. A value that starts
+	// with / is taken as a managed identity's resource id.
 	// +kubebuilder:validation:MaxLength=256
 	// +optional
 	ClientID string `json:"clientID,omitempty"`

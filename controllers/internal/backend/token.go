@@ -60,7 +60,7 @@ func (m *tokenMinter) tokenFor(namespace string) tokenSource {
 		}}
 		switch err := m.api.SubResource("token").Create(ctx, account, request); {
 		case apierrors.IsNotFound(err):
-			return "", providers.Errorf(providers.ErrNotFound, "ServiceAccount %s/%s, which the Backend logs in as, does not exist; create it", namespace, name)
+			return "", providers.Errorf(providers.ErrRejected, "ServiceAccount %s/%s, which the Backend logs in as, does not exist; create it", namespace, name)
 		case apierrors.IsForbidden(err):
 			return "", providers.Errorf(providers.ErrRejected, "the operator may not request tokens for ServiceAccount %s/%s; allow it to create serviceaccounts/token for that name", namespace, name)
 		case err != nil:

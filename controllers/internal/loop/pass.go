@@ -57,15 +57,12 @@ func newPass[O corev1alpha1.Object](env *Env, kind schema.GroupVersionKind, wait
 		Owner:    secret.Owner{Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID()},
 		env:      env,
 		log:      env.Log.WithValues("kind", kind.Kind, "namespace", object.GetNamespace(), "name", object.GetName()),
-		memory:   memory{failures: m.failures},
+		memory:   m,
 		stored:   object,
 		reported: object,
 		settled:  status.Settled(object, current),
 		interval: env.RefreshInterval,
 		unlock:   func() {},
-	}
-	if m.written == object.GetResourceVersion() {
-		p.written = m.written
 	}
 	if spec.RefreshInterval != nil {
 		p.interval = spec.RefreshInterval.Duration
