@@ -50,6 +50,7 @@ generate-apis:
 	@$(INSTALL) controller-gen
 	$(TOOLS)/controller-gen object crd $(addprefix paths=./,$(wildcard apis/*/v1alpha1)) output:crd:dir=config/crd/bases
 	$(TOOLS)/controller-gen object crd paths=./apis/dropin/... output:crd:dir=config/crd/drop-in
+	go run ./e2e/cmd/tighten config/crd/bases/*.yaml config/crd/drop-in/*_*.yaml
 
 .PHONY: verify
 verify: ## Fail if `make generate` changes anything

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
@@ -140,6 +142,26 @@ func TestTheSchemaRefusesWhatCannotWork(t *testing.T) {
 		err := h.Apply("apiVersion: credkeel.io/v1alpha1\nkind: Backend\nmetadata: {name: b}\nspec: {"+spec+"}", "--dry-run=server")
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", spec, err, want)
+		}
+	}
+}
+
+// One object that its Go type cannot hold would make its whole kind unlistable.
+func TestNoTenantCanStoreAnObjectThatCannotBeRead(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	c := &cluster{Harness: h, t: t, shop: h.Namespace()}
+	backend := c.vault(c.shop, "vault", c.Stack.Vault.URL)
+	c.Create(backend)
+	patch := func(text string) client.Patch { return client.RawPatch(types.MergePatchType, []byte(text)) }
+
+	if err := c.Client.Patch(c.Context(), backend, patch(`{"spec": {"qps": 3000000000}}`)); !apierrors.IsInvalid(err) {
+		t.Errorf("a number past int32: got %v", err)
+	}
+	for _, at := range []string{"2026-01-01t00:00:00z", "2026-01-01T00:00:00+25:99", "2026-02-30T00:00:00Z", "2026-01-01T24:00:00Z", "2026-01-01T23:59:60Z"} {
+		status := `{"status": {"conditions": [{"type": "A", "status": "True", "reason": "A", "message": "", "lastTransitionTime": "` + at + `"}]}}`
+		if err := c.Client.Status().Patch(c.Context(), backend, patch(status)); !apierrors.IsInvalid(err) {
+			t.Errorf("%s: got %v", at, err)
 		}
 	}
 }

@@ -111,6 +111,7 @@ spec:
                     lastTransitionTime:
                       description: When the status last changed.
                       format: date-time
+                      pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                       type: string
                     message:
                       description: The cause, for people.
@@ -132,6 +133,7 @@ spec:
               createDate:
                 description: When the group was created.
                 format: date-time
+                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                 type: string
               groupID:
                 description: The id that IAM gave the group.

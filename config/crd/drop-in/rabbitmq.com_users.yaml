@@ -57,10 +57,14 @@ spec:
                     description: 'The most channels, over all connections. If unset
                       or negative: no limit.'
                     format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
                     type: integer
                   connections:
                     description: 'The most connections. If unset or negative: no limit.'
                     format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
                     type: integer
                 type: object
               rabbitmqClusterReference:
@@ -103,6 +107,7 @@ spec:
                     lastTransitionTime:
                       description: When the status last changed.
                       format: date-time
+                      pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                       type: string
                     message:
                       description: The cause, for people.
