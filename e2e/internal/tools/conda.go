@@ -47,7 +47,7 @@ func (c Cache) installConda(ctx context.Context, out io.Writer) error {
 // linkPrograms puts the programs people call by hand beside the Go tools, so
 // that .cache/bin can go on a PATH without conda's Python coming along.
 func (c Cache) linkPrograms() error {
-	for _, name := range []string{"golangci-lint", "helm", "kubectl", "kustomize", "promtool", "vault"} {
+	for _, name := range []string{"golangci-lint", "helm", "kubectl", "kustomize", "vault"} {
 		if err := os.RemoveAll(c.Bin(name)); err != nil {
 			return err
 		}
