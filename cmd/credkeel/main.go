@@ -26,9 +26,11 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "credkeel",
 		Short:         "Keep RabbitMQ users, IAM groups and synced Secrets equal to what is declared",
+		Version:       describeBuild(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(newRunCommand())
+	root.SetVersionTemplate("credkeel {{.Version}}\n")
+	root.AddCommand(newRunCommand(), newVersionCommand())
 	return root
 }

@@ -19,6 +19,9 @@ import (
 	"github.com/credkeel/credkeel/providers"
 )
 
+// The chart replaces the name with those that its Backends log in as.
+// +kubebuilder:rbac:groups="",resources=serviceaccounts/token,verbs=create,resourceNames=vault-auth,roleName=tenant-tokens
+
 const (
 	defaultAudience = "vault"
 	// A token is used for one login, so it gets the shortest life that the API server allows.

@@ -15,6 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
+// +kubebuilder:rbac:groups="",resources=namespaces,verbs=list;watch,roleName=namespace-selector
+
 // ErrNoLabels means that this install cannot see the labels of namespaces.
 var ErrNoLabels = errors.New("namespaceSelector cannot be used")
 

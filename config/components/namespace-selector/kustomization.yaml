@@ -1,0 +1,5 @@
+# Lets grants choose namespaces by label. Only for a cluster-wide install.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+components:
+  - ../../rbac/features/namespace-selector

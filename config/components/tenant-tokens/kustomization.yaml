@@ -1,0 +1,5 @@
+# Lets a Backend log in to Vault as each tenant's ServiceAccount vault-auth.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+components:
+  - ../../rbac/features/tenant-tokens

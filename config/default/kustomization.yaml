@@ -1,0 +1,9 @@
+# Every reconciler, in every namespace.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - ../base
+components:
+  - ../components/group
+  - ../components/secretdefinition
+  - ../components/user

@@ -1,0 +1,6 @@
+# The rights that every reconciler needs. The components in features/ add to these roles.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - roles.yaml
+  - bindings.yaml
