@@ -50,7 +50,7 @@ func (l *Loop[O, P]) finalize(ctx context.Context, pass *Pass[O]) (status.Verdic
 	case hopeless, pass.retains():
 		return synced, l.giveUp(ctx, pass, err)
 	default:
-		return verdict, fmt.Errorf("the deletion is waiting (set spec.deletionPolicy to Retain to leave things as they are): %w", err)
+		return verdict, fmt.Errorf("the deletion is waiting (%s to leave things as they are): %w", l.storage.HowToRetain, err)
 	}
 }
 

@@ -67,11 +67,12 @@ type Config[O corev1alpha1.Object] struct {
 
 // Loop reconciles the objects of one kind.
 type Loop[O corev1alpha1.Object, P providers.Client] struct {
-	env    *Env
-	config Config[O]
-	kind   Kind[O, P]
-	gvk    schema.GroupVersionKind
-	queue  *queue.Queue
+	env     *Env
+	config  Config[O]
+	kind    Kind[O, P]
+	storage Storage[O]
+	gvk     schema.GroupVersionKind
+	queue   *queue.Queue
 
 	mu     sync.Mutex
 	memory map[queue.Key]memory
@@ -86,7 +87,16 @@ type memory struct {
 
 // Add sets up the loop for a kind. It fails if the kind's CRD is not installed.
 func Add[O corev1alpha1.Object, P providers.Client](env *Env, config Config[O], kind Kind[O, P]) (*Loop[O, P], error) {
-	gvk, err := env.API.GroupVersionKindFor(config.New())
+	return AddBehind(env, config, kind, nil)
+}
+
+// AddBehind is Add for a kind that is served in the form that edge gives it, unless that is nil.
+func AddBehind[O corev1alpha1.Object, P providers.Client](env *Env, config Config[O], kind Kind[O, P], edge *Edge[O, P]) (*Loop[O, P], error) {
+	storage := asItself(config.New)
+	if edge != nil {
+		storage, kind = edge.Storage, edge.Wrap(kind)
+	}
+	gvk, err := env.API.GroupVersionKindFor(storage.New())
 	if err != nil {
 		return nil, err
 	}
@@ -95,12 +105,12 @@ func Add[O corev1alpha1.Object, P providers.Client](env *Env, config Config[O], 
 	} else if err != nil {
 		return nil, err
 	}
-	l := &Loop[O, P]{env: env, config: config, kind: kind, gvk: gvk, memory: map[queue.Key]memory{}}
+	l := &Loop[O, P]{env: env, config: config, kind: kind, storage: storage, gvk: gvk, memory: map[queue.Key]memory{}}
 	l.queue = queue.New(env.Concurrency, l.place)
 	env.Metrics.AddKind(gvk.Kind, l.queue.Len)
 	env.Backends.Subscribe(l.backendChanged)
 	env.Scope.OnLabelChange(func(namespace string) { l.wakeAll(namespace, func(O) bool { return true }) })
-	if err := env.Scope.Watch(config.New(), scope.Tenants, l.objectChanged); err != nil {
+	if err := env.Scope.Watch(storage.New(), scope.Tenants, l.objectChanged); err != nil {
 		return nil, err
 	}
 	return l, env.Run(l)
@@ -122,7 +132,7 @@ func (l *Loop[O, P]) Wake(key queue.Key) { l.queue.Add(key, queue.Urgent) }
 func (l *Loop[O, P]) objectChanged(before, after client.Object) {
 	key := client.ObjectKeyFromObject(scope.Either(before, after))
 	switch {
-	case before == nil && status.Settled(after, &after.(O).SyncStatus().Status):
+	case before == nil && status.Settled(after, &l.storage.View(after).SyncStatus().Status):
 		l.queue.Add(key, queue.Routine)
 	case before == nil, after == nil, edited(before, after):
 		l.Wake(key)
@@ -140,8 +150,8 @@ func (l *Loop[O, P]) backendChanged(change backend.Change) {
 }
 
 func (l *Loop[O, P]) wakeAll(namespace string, concerned func(O) bool) {
-	l.env.Scope.Each(l.config.New(), namespace, func(object client.Object) {
-		if concerned(object.(O)) {
+	l.env.Scope.Each(l.storage.New(), namespace, func(object client.Object) {
+		if concerned(l.storage.View(object)) {
 			l.queue.Add(client.ObjectKeyFromObject(object), queue.Routine)
 		}
 	})
@@ -152,8 +162,8 @@ func (l *Loop[O, P]) request(object O) backend.Request {
 }
 
 func (l *Loop[O, P]) place(key queue.Key) queue.Place {
-	object := l.config.New()
-	if l.env.Scope.Get(context.Background(), key, object, client.UnsafeDisableDeepCopy) != nil {
+	object, err := l.cached(key)
+	if err != nil {
 		return queue.Place{Pool: "/gone", Lane: key.Namespace}
 	}
 	request := l.request(object)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/backend"
@@ -20,7 +21,7 @@ import (
 
 // Pass is one reconcile of one object. It is not for concurrent use.
 type Pass[O corev1alpha1.Object] struct {
-	// Object is a private copy. A kind changes only its status.
+	// Object is a private copy. Only changes to its status are ever written.
 	Object O
 	// Backend is what the object was resolved to.
 	Backend *backend.Binding
@@ -38,17 +39,20 @@ type Pass[O corev1alpha1.Object] struct {
 	memory
 	// stored is the object as the API server last returned it, and reported is Object as of
 	// the last status write.
-	stored, reported O
-	settled          bool
-	interval         time.Duration
-	asOf, wakeAt     time.Time
-	applied          []string
-	scheduled        bool
-	locked           []string
-	unlock           func()
+	stored       client.Object
+	reported     O
+	storage      Storage[O]
+	settled      bool
+	interval     time.Duration
+	asOf, wakeAt time.Time
+	applied      []string
+	scheduled    bool
+	locked       []string
+	unlock       func()
 }
 
-func newPass[O corev1alpha1.Object](env *Env, kind schema.GroupVersionKind, waiter queue.Waiter, object O, m memory) *Pass[O] {
+func newPass[O corev1alpha1.Object](env *Env, kind schema.GroupVersionKind, storage Storage[O], waiter queue.Waiter, stored client.Object, m memory) *Pass[O] {
+	object := storage.View(stored)
 	spec, current := object.SyncSpec(), &object.SyncStatus().Status
 	p := &Pass[O]{
 		Object:   clone(object),
@@ -58,7 +62,8 @@ func newPass[O corev1alpha1.Object](env *Env, kind schema.GroupVersionKind, wait
 		env:      env,
 		log:      env.Log.WithValues("kind", kind.Kind, "namespace", object.GetNamespace(), "name", object.GetName()),
 		memory:   m,
-		stored:   object,
+		stored:   stored,
+		storage:  storage,
 		reported: object,
 		settled:  status.Settled(object, current),
 		interval: env.RefreshInterval,
@@ -71,7 +76,7 @@ func newPass[O corev1alpha1.Object](env *Env, kind schema.GroupVersionKind, wait
 	return p
 }
 
-func clone[O corev1alpha1.Object](object O) O { return object.DeepCopyObject().(O) }
+func clone[O client.Object](object O) O { return object.DeepCopyObject().(O) }
 
 func (p *Pass[O]) end() {
 	p.unlock()
@@ -129,7 +134,7 @@ func (p *Pass[O]) use(binding *backend.Binding) {
 // moving reports whether the object may own things through another Backend than the one it resolved to.
 func (p *Pass[O]) moving() bool {
 	old := p.Object.SyncStatus().Backend
-	return old != nil && old.System != "" && hasFinalizer(p.stored) && !p.pinnedTo(old)
+	return old != nil && old.System != "" && p.storage.holds(p.stored) && !p.pinnedTo(old)
 }
 
 func (p *Pass[O]) pinnedTo(pin *corev1alpha1.BackendPin) bool {

@@ -73,24 +73,24 @@ func (l *Loop[O, P]) reconcile(ctx context.Context, key queue.Key) {
 
 // begin returns a pass over the object, or nil if there is nothing to do for it any more.
 func (l *Loop[O, P]) begin(ctx context.Context, key queue.Key) (*Pass[O], error) {
-	object, memory := l.config.New(), l.recall(key)
+	object, memory := l.storage.New(), l.recall(key)
 	err := l.env.Scope.Get(ctx, key, object)
 	if err == nil && !l.env.Scope.Readable(key.Namespace) {
 		return nil, errors.New("the namespace's other objects are still being read")
 	}
 	// The cache may lag behind the loop's own last write.
 	if order, _ := resourceversion.CompareResourceVersion(object.GetResourceVersion(), memory.written); err == nil && order < 0 {
-		object = l.config.New()
+		object = l.storage.New()
 		err = l.env.API.Get(ctx, key, object)
 		delete(object.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
 	}
-	if apierrors.IsNotFound(err) || errors.Is(err, scope.ErrUnreadable) || err == nil && released(object) {
+	if apierrors.IsNotFound(err) || errors.Is(err, scope.ErrUnreadable) || err == nil && l.storage.released(object) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	return newPass(l.env, l.gvk, l.waiter(key), object, memory), nil
+	return newPass(l.env, l.gvk, l.storage, l.waiter(key), object, memory), nil
 }
 
 func (l *Loop[O, P]) waiter(key queue.Key) queue.Waiter {

@@ -10,19 +10,18 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 )
 
 // Checkpoint writes status now, if it has changed. The loop does that at the end of every
 // pass; a kind calls it where a later step must not come first.
 func (p *Pass[O]) Checkpoint(ctx context.Context) error {
-	if equality.Semantic.DeepEqual(p.reported, p.Object) {
+	if equality.Semantic.DeepEqual(p.storage.WithStatus(p.stored, p.reported), p.storage.WithStatus(p.stored, p.Object)) {
 		return nil
 	}
 	// An edit in the meantime does not make this status wrong: it names the generation it is about.
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		update := clone(p.Object)
+		update := clone(p.storage.WithStatus(p.stored, p.Object))
 		update.SetResourceVersion(p.stored.GetResourceVersion())
 		err := p.env.API.Status().Update(ctx, update)
 		if err == nil {
@@ -53,14 +52,14 @@ func (p *Pass[O]) reread(ctx context.Context) error {
 }
 
 func (p *Pass[O]) setFinalizer(ctx context.Context, present bool) error {
-	if hasFinalizer(p.stored) == present {
+	if p.storage.holds(p.stored) == present {
 		return nil
 	}
 	update := clone(p.stored)
 	if present {
-		controllerutil.AddFinalizer(update, corev1alpha1.Finalizer)
+		controllerutil.AddFinalizer(update, p.storage.Finalizer)
 	} else {
-		controllerutil.RemoveFinalizer(update, corev1alpha1.Finalizer)
+		controllerutil.RemoveFinalizer(update, p.storage.Finalizer)
 	}
 	finalizers := update.GetFinalizers()
 	err := p.env.API.Patch(ctx, update, client.MergeFromWithOptions(p.stored, client.MergeFromWithOptimisticLock{}))
@@ -75,15 +74,17 @@ func (p *Pass[O]) setFinalizer(ctx context.Context, present bool) error {
 	return nil
 }
 
-func (p *Pass[O]) wrote(object O) { p.stored, p.written = object, object.GetResourceVersion() }
-
-func (p *Pass[O]) released() bool { return released(p.stored) }
-
-// released reports whether an object is being deleted and no longer waits for the loop.
-func released(object client.Object) bool {
-	return object.GetDeletionTimestamp() != nil && !hasFinalizer(object)
+func (p *Pass[O]) wrote(object client.Object) {
+	p.stored, p.written = object, object.GetResourceVersion()
 }
 
-func hasFinalizer(object client.Object) bool {
-	return controllerutil.ContainsFinalizer(object, corev1alpha1.Finalizer)
+func (p *Pass[O]) released() bool { return p.storage.released(p.stored) }
+
+// released reports whether an object is being deleted and no longer waits for the loop.
+func (s Storage[O]) released(object client.Object) bool {
+	return object.GetDeletionTimestamp() != nil && !s.holds(object)
+}
+
+func (s Storage[O]) holds(object client.Object) bool {
+	return controllerutil.ContainsFinalizer(object, s.Finalizer)
 }
