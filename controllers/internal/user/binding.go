@@ -6,9 +6,12 @@ import (
 	"net/url"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/secret"
 )
 
 // address is where applications reach a broker.
@@ -49,15 +52,25 @@ func bindingData(existing map[string][]byte, at address, username, password, vho
 	if password != "" {
 		login += ":" + escape(password)
 	}
-	data := merged(existing, map[string][]byte{
-		"type":      []byte("rabbitmq"),
-		"provider":  []byte("rabbitmq"),
-		"host":      []byte(at.host),
-		"port":      []byte(at.port),
-		usernameKey: []byte(username),
-		passwordKey: []byte(password),
-		"uri":       []byte(at.scheme + "://" + login + "@" + net.JoinHostPort(at.host, at.port) + "/" + escape(vhost)),
+	return merged(loginData(existing, username, password), map[string][]byte{
+		"type":     []byte("rabbitmq"),
+		"provider": []byte("rabbitmq"),
+		"host":     []byte(at.host),
+		"port":     []byte(at.port),
+		"uri":      []byte(at.scheme + "://" + login + "@" + net.JoinHostPort(at.host, at.port) + "/" + escape(vhost)),
 	})
+}
+
+// adoptedBare reports whether a Secret came from elsewhere with a login and no address. It is
+// given no more keys: under envFrom, each would become a variable in its applications.
+func adoptedBare(owner secret.Owner, found *corev1.Secret) bool {
+	return found != nil && len(found.Data[usernameKey]) > 0 && len(found.Data["uri"]) == 0 &&
+		(!owner.Owns(found) || secret.Retained(found, ""))
+}
+
+// loginData is bindingData without the address.
+func loginData(existing map[string][]byte, username, password string) map[string][]byte {
+	data := merged(existing, map[string][]byte{usernameKey: []byte(username), passwordKey: []byte(password)})
 	if password == "" {
 		delete(data, passwordKey)
 	}

@@ -204,6 +204,9 @@ func (t *task) secretWrites() (binding, record *secret.Write, err error) {
 		want.Type, want.Data = s.generated.Type, s.generated.Data
 	}
 	want.Data = bindingData(want.Data, t.address, c.username, c.password.text, uriVHost(user.Spec))
+	if shape.VHost == "" && adoptedBare(t.pass.Owner, s.generated) {
+		want.Data = loginData(s.generated.Data, c.username, c.password.text)
+	}
 	binding, err = t.pass.Owner.Diff(s.generated, want)
 	if request := user.Annotations[brokerv1alpha1.RevokeAtAnnotation]; binding != nil && request != "" && !c.imported {
 		binding.Result().Annotations[revokedAnnotation] = request

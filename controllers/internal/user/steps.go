@@ -20,12 +20,18 @@ func (t *task) write(ctx context.Context, provider broker.Provider, change broke
 }
 
 func (t *task) putStep(change broker.Change) step {
-	var verb string
+	var verb, detail string
 	switch d := t.delta; {
 	case !d.exists:
 		verb = "create"
 	case d.claim == unowned:
 		verb = "adopt"
+		if d.have.Password != d.want.Password {
+			detail += " and set its password"
+		}
+		if !slices.Equal(plainTags(d.have.Tags), plainTags(d.want.Tags)) {
+			detail += " and set its tags"
+		}
 	case d.claim == inherited:
 		verb = "take over"
 	case d.have.Password == d.want.Password:
@@ -37,7 +43,7 @@ func (t *task) putStep(change broker.Change) step {
 	default:
 		verb = "set the password and tags of"
 	}
-	return step{fmt.Sprintf("%s user %q", verb, change.User), func(ctx context.Context, provider broker.Provider) error {
+	return step{fmt.Sprintf("%s user %q%s", verb, change.User, detail), func(ctx context.Context, provider broker.Provider) error {
 		err := t.write(ctx, provider, change)
 		t.progress.stored = err == nil
 		return err
