@@ -102,4 +102,18 @@ func TestRename(t *testing.T) {
 		w.gone(old)
 		w.logsIn(name, w.password(u), v)
 	})
+
+	w.run("Retain in mid-rename keeps only the user in service", func(w *world) {
+		u := w.ready(spec{Permissions: all(v)})
+		old, name := u.Status.Username, harness.Name("renamed")
+		w.edit(u, func(s *spec) {
+			s.Username, s.Permissions[0].Read, s.DeletionPolicy = name, "(", corev1alpha1.DeletionPolicyRetain
+		})
+		w.WaitReason(u, corev1alpha1.ReasonInvalidSpec)
+		w.holds(name, "owned")
+		w.remove(u)
+		w.gone(name)
+		w.holds(old, fullRights(v))
+		w.logsIn(old, w.password(u), v)
+	})
 }
