@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -30,6 +31,10 @@ type Metrics struct {
 
 // New registers the collectors.
 func New(registerer prometheus.Registerer) *Metrics {
+	// controller-runtime adds these only with its own controllers. Having them already is no error.
+	_ = registerer.Register(collectors.NewGoCollector())
+	_ = registerer.Register(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+
 	f := promauto.With(registerer)
 	seconds := []float64{.005, .025, .1, .25, 1, 2.5, 10, 30}
 	return &Metrics{
