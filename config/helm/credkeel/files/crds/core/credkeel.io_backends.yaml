@@ -170,8 +170,9 @@ spec:
                     - name
                     type: object
                   clientID:
-                    description: The client id of the application or of the managed
-                      identity.
+                    description: |-
+                      The client id of the application or of the managed identity. A value that starts
+                      with / is taken as a managed identity's resource id.
                     maxLength: 256
                     type: string
                   secretRef:
@@ -407,6 +408,7 @@ spec:
                 description: 'The most requests per second to send; 0 is unlimited.
                   If unset: 10 for aws, 500 otherwise.'
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               rabbitmq:
@@ -728,6 +730,7 @@ spec:
                         lastTransitionTime is the last time the condition transitioned from one status to another.
                         This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
                       format: date-time
+                      pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                       type: string
                     message:
                       description: |-

@@ -220,6 +220,7 @@ spec:
                         lastTransitionTime is the last time the condition transitioned from one status to another.
                         This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
                       format: date-time
+                      pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                       type: string
                     message:
                       description: |-
@@ -280,6 +281,8 @@ spec:
               memberCount:
                 description: How many members the group has, whoever added them.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               name:
                 description: The group's name in IAM.

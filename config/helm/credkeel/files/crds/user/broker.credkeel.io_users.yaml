@@ -129,12 +129,14 @@ spec:
                     description: 'The most channels, over all connections; 0 allows
                       none. If unset: no limit.'
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   connections:
                     description: 'The most connections; 0 allows none. If unset: no
                       limit.'
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                 type: object
@@ -403,6 +405,7 @@ spec:
                         lastTransitionTime is the last time the condition transitioned from one status to another.
                         This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
                       format: date-time
+                      pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                       type: string
                     message:
                       description: |-
@@ -522,8 +525,10 @@ spec:
                     description: The value of the credkeel.io/revoke-at annotation.
                     type: string
                   time:
-                    description: When the connections were closed.
+                    description: When it was carried out or, after a restore without
+                      status, found to have been.
                     format: date-time
+                    pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                     type: string
                 required:
                 - request
