@@ -71,13 +71,17 @@ func (o *Operator) start(opts []Option) {
 	}
 	h.Must(cluster.WriteKubeconfig(kubeconfig, l.token))
 
+	args := l.args
+	if args == nil {
+		args = []string{"run", "--namespace=" + l.namespace}
+	}
 	flags := lastOfEach(slices.Concat(
-		[]string{"--kubeconfig=" + kubeconfig, "--namespace=" + l.namespace},
+		[]string{"--kubeconfig=" + kubeconfig},
 		l.flags,
 		// These win over a chart's rendered arguments, which name every interface.
 		[]string{"--metrics-bind-address=" + ports[0].Addr(), "--health-probe-bind-address=" + ports[1].Addr()},
 	))
-	scoped := slices.ContainsFunc(flags, func(flag string) bool { return strings.HasPrefix(flag, "--watch-namespaces") })
+	scoped := slices.ContainsFunc(slices.Concat(args, flags), func(flag string) bool { return strings.HasPrefix(flag, "--watch-namespaces") })
 	if !scoped && !h.private {
 		h.t.Fatal("a cluster-wide operator would take over other tests' objects: add Watch, or use a PrivateCluster")
 	}
@@ -85,7 +89,7 @@ func (o *Operator) start(opts []Option) {
 	if coverage := os.Getenv("GOCOVERDIR"); coverage != "" {
 		env = append(env, "GOCOVERDIR="+coverage)
 	}
-	o.process, err = process.Start(o.log, env, append([]string{l.binary, "run"}, flags...)...)
+	o.process, err = process.Start(o.log, env, slices.Concat([]string{l.binary}, args, flags)...)
 	h.Must(err)
 }
 

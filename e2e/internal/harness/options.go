@@ -7,7 +7,7 @@ type Option func(*launch)
 
 type launch struct {
 	binary, namespace, token string
-	flags, env               []string
+	args, flags, env         []string
 	proxy                    *Proxy
 }
 
@@ -23,6 +23,12 @@ func Options(opts ...Option) Option {
 // Flags adds flags, written as --name=value. Of two with one name, the later wins.
 func Flags(flags ...string) Option {
 	return func(l *launch) { l.flags = append(l.flags, flags...) }
+}
+
+// Args gives a container's arguments, which are passed as they are, in place of
+// "run" and --namespace.
+func Args(args ...string) Option {
+	return func(l *launch) { l.args = args }
 }
 
 // Env adds NAME=value pairs to an environment that is otherwise nearly empty.

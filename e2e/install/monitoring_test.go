@@ -1,0 +1,127 @@
+package install_test
+
+import (
+	"encoding/json"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	vault "github.com/hashicorp/vault/api"
+	"sigs.k8s.io/yaml"
+
+	"github.com/credkeel/credkeel/e2e/internal/harness"
+)
+
+const alertsFile = "config/monitoring/alerts.yaml"
+
+type rule struct {
+	Alert  string `json:"alert,omitempty"`
+	Record string `json:"record,omitempty"`
+	Expr   string `json:"expr"`
+}
+
+type ruleGroup struct {
+	Name  string `json:"name"`
+	Rules []rule `json:"rules"`
+}
+
+type ruleFile struct {
+	Groups []ruleGroup `json:"groups"`
+}
+
+func (f fixture) alerts() []rule {
+	var file ruleFile
+	f.Must(yaml.Unmarshal([]byte(f.read(alertsFile)), &file))
+	return file.Groups[0].Rules
+}
+
+// panels returns the dashboard's queries, with Grafana's variables filled in.
+func (f fixture) panels() []rule {
+	var dashboard struct{ Panels []struct{ Targets []rule } }
+	text := strings.NewReplacer("$__rate_interval", "5m", "$job", "credkeel").Replace(f.read("config/monitoring/dashboard.json"))
+	f.Must(json.Unmarshal([]byte(text), &dashboard))
+	var queries []rule
+	for _, panel := range dashboard.Panels {
+		for _, target := range panel.Targets {
+			queries = append(queries, rule{Record: "panel", Expr: target.Expr})
+		}
+	}
+	if len(queries) == 0 {
+		f.t.Fatal("the dashboard has no query")
+	}
+	return queries
+}
+
+func TestPromtoolAcceptsAlertsAndPanels(t *testing.T) {
+	f := begin(t)
+	panels, err := yaml.Marshal(ruleFile{[]ruleGroup{{"panels", f.panels()}}})
+	f.Must(err)
+	for _, query := range []string{alertsFile, f.file(string(panels))} {
+		f.run(nil, f.Tool("promtool"), "check", "rules", query)
+	}
+	const tests = "config/monitoring/alerts_test.yaml"
+	f.run(nil, f.Tool("promtool"), "test", "rules", tests)
+	for _, alert := range f.alerts() {
+		for _, path := range []string{tests, "docs/monitoring.md"} {
+			if !strings.Contains(f.read(path), alert.Alert) {
+				t.Errorf("%s leaves out %s", path, alert.Alert)
+			}
+		}
+	}
+}
+
+func TestQueriesUseWhatIsExported(t *testing.T) {
+	f := begin(t)
+	token, err := f.Vault().Auth().Token().CreateWithContext(f.Context(), &vault.TokenCreateRequest{TTL: "1h"})
+	f.Must(err)
+	ns := f.Namespace()
+	operator := f.Operator(harness.Watch(ns), harness.Flags("--leader-elect=true"), f.WithVault(), harness.Env("VAULT_TOKEN="+token.Auth.ClientToken))
+	definition := f.definition(ns, "app", f.PutKV(harness.Name("metrics"), map[string]any{"key": "value"}))
+	f.Create(definition)
+	f.WaitReady(definition)
+	f.Reconcile(definition)
+
+	scrape, exported := operator.Metrics(), map[string][]string{}
+	for _, series := range regexp.MustCompile(`(?m)^(\w+)(\{.*\})? `).FindAllStringSubmatch(scrape, -1) {
+		exported[series[1]] = append(submatches(`(\w+)="`, series[2]), "job")
+	}
+	for _, query := range slices.Concat(f.alerts(), f.panels()) {
+		metrics := submatches(`(\w+)\{`, query.Expr)
+		if len(metrics) == 0 {
+			t.Errorf("%s selects no metric by job", query.Expr)
+		}
+		labels := strings.Join(slices.Concat(submatches(`by \((.*?)\)`, query.Expr), submatches(`(\w+)[!=]+~?"`, query.Expr)), ", ")
+		for _, metric := range metrics {
+			for label := range strings.SplitSeq(labels, ", ") {
+				if !slices.Contains(exported[metric], label) {
+					t.Errorf("%s uses %s with label %s, which is not exported; it has %q", query.Expr, metric, label, exported[metric])
+				}
+			}
+		}
+	}
+	for _, metric := range submatches(`# TYPE (credkeel_\w+)`, scrape) {
+		if !strings.Contains(f.read("docs/monitoring.md"), "`"+metric+"`") {
+			t.Errorf("docs/monitoring.md leaves out %s", metric)
+		}
+	}
+
+	f.Must(operator.MetricIs(1, "credkeel_object_ready", "namespace="+ns, "name=app"))
+	f.Delete(definition)
+	f.Eventually(func() error {
+		if _, found := operator.Metric("credkeel_object_ready", "name=app"); found {
+			return errors.New("a deleted object's readiness is still exported")
+		}
+		return nil
+	})
+}
+
+// submatches returns the first group of each match.
+func submatches(pattern, text string) []string {
+	var found []string
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+		found = append(found, match[1])
+	}
+	return found
+}
