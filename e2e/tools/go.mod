@@ -4,10 +4,7 @@ module github.com/credkeel/credkeel/e2e/tools
 
 go 1.26.0
 
-tool (
-	github.com/elastic/crd-ref-docs
-	sigs.k8s.io/controller-tools/cmd/controller-gen
-)
+tool sigs.k8s.io/controller-tools/cmd/controller-gen
 
 require (
 	dario.cat/mergo v1.0.2 // indirect
