@@ -7,6 +7,8 @@ IMAGE ?= credkeel
 ARCH ?= $(shell go env GOARCH)
 override ARCH := $(patsubst x86_64,amd64,$(patsubst aarch64,arm64,$(ARCH)))
 DIST ?= dist
+# Your own helm spares `make dist` the install of the pinned tools.
+HELM ?= $(shell command -v helm)
 LDFLAGS := -s -w -X main.version=$(VERSION)
 
 # The targets share files: SHA256SUMS, and the generated source.
@@ -16,7 +18,7 @@ LDFLAGS := -s -w -X main.version=$(VERSION)
 define release
 GOOS=$1 GOARCH=$(ARCH) go build -ldflags '$(LDFLAGS)' -o bin/$1-$(ARCH)/credkeel ./cmd/credkeel
 @go run ./e2e/cmd/release -binary bin/$1-$(ARCH)/credkeel -os $1 -arch $(ARCH) \
-	-version '$(VERSION)' -image '$(IMAGE)' -dir '$(DIST)' -helm $(TOOLS)/helm $2
+	-version '$(VERSION)' -image '$(IMAGE)' -dir '$(DIST)' -helm '$(or $(HELM),$(TOOLS)/helm)' $2
 endef
 
 .PHONY: image
@@ -26,7 +28,7 @@ image: ## Write an image archive to dist/ (ARCH=amd64|arm64, IMAGE=repository, V
 
 .PHONY: dist
 dist: ## Write the binary, the chart, an install manifest and checksums to dist/
-	@$(INSTALL) conda
+	@$(if $(HELM),,$(INSTALL) conda)
 	$(call release,$(shell go env GOOS),dist)
 
 .PHONY: install
