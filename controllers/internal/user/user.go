@@ -19,6 +19,8 @@ import (
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;create;update;delete
 // +kubebuilder:rbac:groups=rabbitmq.com,resources=rabbitmqclusters,verbs=get
 // +kubebuilder:rbac:groups="",resources=services,verbs=get
+// +kubebuilder:rbac:groups=rabbitmq.com,resources=rabbitmqclusters,verbs=get,namespace=credkeel-system
+// +kubebuilder:rbac:groups="",resources=services,verbs=get,namespace=credkeel-system
 
 type pass = loop.Pass[*brokerv1alpha1.User]
 

@@ -223,6 +223,19 @@ user:
     - patch
     - delete
     - deletecollection
+  operator:
+  - apiGroups:
+    - rabbitmq.com
+    resources:
+    - rabbitmqclusters
+    verbs:
+    - get
+  - apiGroups:
+    - ""
+    resources:
+    - services
+    verbs:
+    - get
   tenant:
   - apiGroups:
     - broker.credkeel.io

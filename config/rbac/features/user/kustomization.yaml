@@ -12,6 +12,16 @@ patches:
 - patch: |
     - op: add
       path: /rules/-
+      value: {"verbs":["get"],"apiGroups":["rabbitmq.com"],"resources":["rabbitmqclusters"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["get"],"apiGroups":[""],"resources":["services"]}
+  target:
+    kind: Role|ClusterRole
+    name: credkeel-operator
+- patch: |
+    - op: add
+      path: /rules/-
       value: {"verbs":["get","list","watch","patch"],"apiGroups":["broker.credkeel.io"],"resources":["users"]}
     - op: add
       path: /rules/-
