@@ -7,7 +7,11 @@ import (
 	"testing"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
 	"github.com/credkeel/credkeel/e2e/internal/harness"
 	"github.com/credkeel/credkeel/e2e/internal/strictiam"
 )
@@ -113,28 +117,30 @@ func TestAKillAfterEveryWrite(t *testing.T) {
 	}
 	armed.Store(true)
 
-	users := f.users(1)
-	group := f.group(spec{Users: users, MembershipPolicy: additive})
-	synced := func() bool {
-		f.Must(f.Get(group))
-		return group.Status.ObservedGeneration == group.Generation && len(group.Status.Conditions) == 1 &&
-			group.Status.Conditions[0].Reason == corev1alpha1.ReasonSynced
+	synced := func(group *iamv1alpha1.Group) func() bool {
+		return func() bool {
+			f.Must(f.Get(group))
+			return group.Status.ObservedGeneration == group.Generation && meta.IsStatusConditionTrue(group.Status.Conditions, corev1alpha1.ConditionReady)
+		}
 	}
-	survive(synced)
-	f.wantMembers(group.Spec.Name, users...)
-	id := group.Status.GroupID
+	users := f.users(2)
+	created := f.group(spec{Users: users[:1]})
+	survive(synced(created))
+	f.wantMembers(created.Spec.Name, users[0])
 
-	name := harness.Name("renamed")
-	f.Update(group, func() { group.Spec.Name = name })
-	survive(synced)
-	f.equal("the one group", []string{name, id}, []string{f.iam.Groups()[0].Name, f.iam.Groups()[0].ID})
+	adopted := f.group(spec{Name: f.foreign(users[0]), Adopt: true, Users: users[1:], MembershipPolicy: additive})
+	survive(synced(adopted))
+	id, name := adopted.Status.GroupID, harness.Name("renamed")
+	f.Update(adopted, func() { adopted.Spec.Name, adopted.Spec.Users = name, nil })
+	survive(synced(adopted))
+	f.wantMembers(name, users[0])
+	f.equal("group id", id, f.inIAM(name).ID)
+
+	f.Delete(created)
+	survive(func() bool { return apierrors.IsNotFound(f.Get(created)) })
 	f.equal("groups and records", []int{1, 1}, []int{len(f.iam.Groups()), len(f.records())})
-
-	f.Delete(group)
-	survive(func() bool { return f.Get(group) != nil })
-	f.equal("groups and records", []int{0, 0}, []int{len(f.iam.Groups()), len(f.records())})
 	f.equal("creations", 1, len(f.iam.Calls("CreateGroup")))
-	if kills < 11 {
+	if kills < 15 {
 		t.Errorf("there were only %d kills", kills)
 	}
 }

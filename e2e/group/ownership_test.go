@@ -81,6 +81,18 @@ func TestOwnership(t *testing.T) {
 		f.wantReason(again, corev1alpha1.ReasonConflict, "spec.adopt")
 	})
 
+	f.run("the group of an object that lost its finalizer can be adopted", func(f *fixture) {
+		lost := f.readyGroup(spec{})
+		f.setMode(lost, corev1alpha1.ModeSuspend)
+		f.wantReason(lost, corev1alpha1.ReasonSuspended)
+		f.Update(lost, func() { lost.Finalizers = nil })
+		f.remove(lost)
+		heir := f.group(spec{Name: lost.Spec.Name})
+		f.wantReason(heir, corev1alpha1.ReasonConflict, "spec.adopt")
+		f.edit(heir, func() { heir.Spec.Adopt = true })
+		f.equal("group id", lost.Status.GroupID, heir.Status.GroupID)
+	})
+
 	f.run("a group replaced by someone else is neither changed nor stripped", func(f *fixture) {
 		users := f.users(2)
 		group := f.readyGroup(spec{Users: users[:1]})

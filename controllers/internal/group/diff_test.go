@@ -164,6 +164,7 @@ func TestDiffOwnership(t *testing.T) {
 		"a new name":                          {target: at("g", "", nobody), former: []*site{at("old", "1", mine)}, want: "rename group old to /g"},
 		"a new name that is taken":            {target: at("g", "2", nobody), former: []*site{at("old", "1", mine)}, adopt: true, want: "Conflict"},
 		"renamed already":                     {target: at("g", "1", nobody), former: []*site{at("old", "", mine)}},
+		"seen under both names":               {target: at("g", "1", mine), former: []*site{at("old", "1", mine)}, want: "BackendUnavailable"},
 		"a new name for a replaced group":     {target: at("g", "", nobody), former: []*site{at("old", "2", mine)}, want: "create group g"},
 		"a new name for one not yet readable": {target: at("g", "", nobody), former: []*site{at("old", "", intent(noon))}, want: "BackendUnavailable"},
 	} {

@@ -83,7 +83,7 @@ func (m *model) pass(object record.Object) error {
 	if d == nil {
 		return nil
 	}
-	m.running = object
+	m.running, m.account.now = object, m.account.now.Add(time.Millisecond)
 	base := &task{
 		shared: m.shared, self: object,
 		identify: func(context.Context) (string, record.Names, error) { return "system", nil, nil },
@@ -113,7 +113,7 @@ func (m *model) pass(object record.Object) error {
 			break
 		}
 		failed := task.Apply(ctx, m.account, step.Change)
-		m.t.Logf("%s: %s: %v", object, step.Change, failed)
+		m.t.Logf("%s %s: %s: %v", m.account.now.Format("04:05.000"), object, step.Change, failed)
 		if err = errors.Join(err, failed); failed != nil && (!step.Independent || errors.Is(failed, providers.ErrUnavailable)) {
 			break
 		}

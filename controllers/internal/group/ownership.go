@@ -30,12 +30,14 @@ func diffOwnership(w wish, target *site, former []*site, now time.Time) (tenure,
 	if target.reservedFrom(w.self) {
 		return tenure{}, reserved(w, target.record.Owner.Object)
 	}
+	sites := append([]*site{target}, former...)
 	for _, s := range former {
-		if s.inDoubt(now) {
+		// One group under two names is a rename that only one of the reads has seen.
+		if s.inDoubt(now) || s.state.Exists() && s.state.ID == target.state.ID {
 			return tenure{}, unsettled(s.name)
 		}
 	}
-	current, owner := findOwned(w.self, append([]*site{target}, former...))
+	current, owner := findOwned(w.self, sites)
 	t := tenure{site: target, found: target}
 	switch {
 	case current == target && len(former) == 0:
@@ -86,7 +88,7 @@ func relocate(w wish, current *site, owner record.Owner, target *site, former []
 	moved := *target
 	t := tenure{site: &moved, found: current}
 	if current != target {
-		owner.Since = now.Truncate(time.Second).UTC()
+		owner.Since = now.UTC()
 		update := iam.UpdateGroup{Group: current.name, NewName: w.name, NewPath: cmp.Or(pathFor(w, owner), current.state.Path)}
 		moved.name = w.name
 		moved.state, _ = replay(current.state, update)
@@ -108,7 +110,7 @@ func relocate(w wish, current *site, owner record.Owner, target *site, former []
 				moved.record.Claim(object, users.Union(moved.record.Claims[object]))
 			}
 			emptied = append(emptied, quietly(save{record.Record{System: s.record.System, Group: s.name}}))
-		case s.state.ID != id && s.record.Owner.Object == w.self && s.owns(s.record.Owner):
+		case s != current && s.record.Owner.Object == w.self && s.owns(s.record.Owner):
 			// A second group of its own stays on record, to be deleted with the object.
 		default:
 			emptied = append(emptied, quietly(save{without(s.record, w.self)}))

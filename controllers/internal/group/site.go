@@ -65,15 +65,17 @@ func (s *site) reservedFrom(self record.Object) bool {
 	return owner.Object != record.Object{} && owner.Object != self && !s.ownerGone && (!s.state.Exists() || s.owns(owner))
 }
 
-// inDoubt reports whether the group's absence may be no more than a stale read.
+// inDoubt reports whether the group's absence may be no more than a stale read. Seeing it
+// under another name settles nothing, as that read may be the stale one.
 func (s *site) inDoubt(now time.Time) bool {
 	return !s.state.Exists() && now.Sub(s.record.Owner.Since) < doubt
 }
 
-// superseded reports whether the read shows an earlier group than the one just put under this name.
+// superseded reports whether the read may show an earlier group than the one just put under this name.
 func (s *site) superseded(now time.Time) bool {
 	owner := s.record.Owner
-	return s.state.Exists() && !s.owns(owner) && now.Sub(owner.Since) < doubt && s.state.Created.Before(owner.Since)
+	return s.state.Exists() && s.state.ID != owner.GroupID && now.Sub(owner.Since) < doubt &&
+		(owner.Creating || s.state.Created.Before(owner.Since.Truncate(time.Second)))
 }
 
 // held returns the users that objects other than self have a recorded claim on.

@@ -52,7 +52,7 @@ func (c creation) apply(ctx context.Context, t *task, provider iam.Provider) err
 		owner = before.Owner
 	}
 	earlier := owner
-	owner.Object, owner.Creating, owner.Since = c.self, true, t.now().Truncate(time.Second).UTC()
+	owner.Object, owner.Creating, owner.Since = c.self, true, t.now().UTC()
 	intent := ownedBy(before, c.Group, owner)
 	if err := t.records.Put(ctx, intent); err != nil {
 		return err
@@ -100,7 +100,8 @@ func (m move) apply(ctx context.Context, t *task, provider iam.Provider) error {
 	}
 	t.made = append(t.made, m.UpdateGroup)
 	changes := t.recent.left(t.key(m.Group), m.state.ID, t.now())
-	t.recent.wrote(t.key(m.NewName), m.state, t.now(), append(changes, m.UpdateGroup)...)
+	renamed, _ := replay(m.state, m.UpdateGroup)
+	t.recent.wrote(t.key(m.NewName), renamed, t.now(), append(changes, m.UpdateGroup)...)
 	t.others.wakeJoiners(m.Group)
 	t.others.wakeJoiners(m.NewName)
 	return nil

@@ -182,7 +182,7 @@ func (t *task) write(ctx context.Context, provider iam.Provider, change iam.Chan
 }
 
 func (t *task) signal(users ...string) {
-	for _, object := range t.waiters.take(t.system, users...) {
+	for _, object := range t.waiters.take(t.self, t.system, users...) {
 		t.others.wake(object, 0)
 	}
 }

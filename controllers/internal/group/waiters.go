@@ -39,13 +39,13 @@ func (w *waiters) forget(object record.Object) {
 	delete(w.objects, object)
 }
 
-// take returns and forgets the objects that wait for one of the users.
-func (w *waiters) take(system string, users ...string) []record.Object {
+// take returns and forgets the objects other than self that wait for one of the users.
+func (w *waiters) take(self record.Object, system string, users ...string) []record.Object {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	var found []record.Object
 	for object, waiter := range w.objects {
-		if waiter.system == system && slices.ContainsFunc(users, waiter.users.Has) {
+		if object != self && waiter.system == system && slices.ContainsFunc(users, waiter.users.Has) {
 			found = append(found, object)
 			delete(w.objects, object)
 		}
