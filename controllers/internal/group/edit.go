@@ -111,9 +111,13 @@ func (e *edit) recorded(announce bool) record.Record {
 	claim := e.claim.Union(nil)
 	for _, change := range e.remove {
 		names, name := entry(r.Added, change)
-		if e.outcomes[change] == made {
+		_, member := change.(iam.RemoveMember)
+		switch done := e.outcomes[change] == made; {
+		case done && s.renaming:
+			// The removal may have gone to a name that the group has left. The owner repeats it.
+		case done:
 			names.Remove(name)
-		} else if _, member := change.(iam.RemoveMember); member && e.before.Claims[self].Has(name) {
+		case member && e.before.Claims[self].Has(name):
 			// The claim is how the object finds its way back to this group.
 			claim.Add(name)
 		}

@@ -27,6 +27,8 @@ type site struct {
 	gone []record.Object
 	// ownerGone is set if the recorded owner no longer exists.
 	ownerGone bool
+	// renaming is set for a Membership if the owner is part way through a rename.
+	renaming bool
 }
 
 // added returns what Credkeel added to the group that is there now.

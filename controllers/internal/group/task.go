@@ -130,6 +130,12 @@ func (t *task) observeSite(ctx context.Context, provider iam.Provider, name stri
 	}
 	if owner {
 		t.findGone(ctx, s)
+	} else {
+		owned, err := t.records.Of(ctx, r.Owner.Object)
+		if err != nil {
+			return nil, err
+		}
+		s.renaming = len(owned) > 1
 	}
 	// Claims that are not on record matter only to a removal, which always follows a live read.
 	if claim := r.Claims[t.self]; live && (owner || len(claim) > 0) {
