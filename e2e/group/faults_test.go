@@ -1,9 +1,11 @@
 package group_test
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
-	"sync/atomic"
+	"sync"
 	"testing"
 	"time"
 
@@ -81,18 +83,25 @@ func TestAKillAfterEveryWrite(t *testing.T) {
 	api := f.KubernetesProxy()
 	f.start(harness.Through(api))
 
-	wrote, killed := make(chan struct{}), make(chan struct{})
-	var armed atomic.Bool
-	hold := func() {
-		if armed.CompareAndSwap(true, false) {
+	wrote, killed := make(chan struct{}, 1), make(chan struct{})
+	var seen sync.Map
+	// A write that is repeated because of its kill is let through.
+	hold := func(write string) {
+		if _, again := seen.LoadOrStore(write, true); !again {
 			wrote <- struct{}{}
-			<-killed
+			select {
+			case <-killed:
+			case <-t.Context().Done():
+			}
 		}
 	}
-	api.After(func(harness.Request) { hold() }, harness.Writes, harness.Path("/configmaps"), harness.Not(isDryRun))
+	content, since := regexp.MustCompile(`\{\\?"version.*\}`), regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+Z`)
+	api.After(func(r harness.Request) {
+		hold(cmp.Or(since.ReplaceAllString(string(content.Find(r.Body)), ""), r.String()))
+	}, harness.Writes, harness.Path("/configmaps"), harness.Not(isDryRun))
 	f.iam.After(func(call strictiam.Call) *strictiam.Fault {
 		if call.IsWrite() {
-			hold()
+			hold(call.Params.Encode())
 		}
 		return nil
 	})
@@ -104,7 +113,6 @@ func TestAKillAfterEveryWrite(t *testing.T) {
 			case <-wrote:
 				f.op.Kill()
 				killed <- struct{}{}
-				armed.Store(true)
 				kills++
 				f.op.Restart()
 			default:
@@ -115,7 +123,6 @@ func TestAKillAfterEveryWrite(t *testing.T) {
 			return fmt.Errorf("not done after %d kills", kills)
 		})
 	}
-	armed.Store(true)
 
 	synced := func(group *iamv1alpha1.Group) func() bool {
 		return func() bool {
