@@ -36,6 +36,10 @@ demo: ## Run the operator on local servers until Ctrl-C (ONCE=1 exits after the 
 test: tools build bin/stack ## Run unit and end-to-end tests on local servers (TESTFLAGS go to `go test`)
 	CREDKEEL_BIN='$(CURDIR)/bin/credkeel' bin/stack go test -count=1 -parallel=6 $(TESTFLAGS) $(PACKAGES)
 
+.PHONY: bench
+bench: tools build bin/stack ## Measure speed and memory on local servers (BENCH=regexp picks benchmarks)
+	CREDKEEL_BIN='$(CURDIR)/bin/credkeel' bin/stack go test ./e2e/bench -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 1h
+
 .PHONY: stack
 stack: bin/stack ## Keep the local servers up until Ctrl-C, for tests to attach to
 	@exec bin/stack -file .cache/stack.json
