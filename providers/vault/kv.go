@@ -1,7 +1,6 @@
 package vault
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -52,8 +51,8 @@ func (m mount) request(ref store.Ref) (request, error) {
 	read := request{method: http.MethodGet, path: ref.Path}
 	name := strings.TrimSuffix(strings.TrimPrefix(ref.Path+"/", m.path), "/")
 	switch {
-	case m.engine == otherEngine:
-		return read, providers.Errorf(providers.ErrDenied, "path %q is not on a KV mount, and reading another engine may create credentials; name a path on a KV mount", ref.Path)
+	case m.engine != kv1 && m.engine != kv2:
+		return read, providers.Errorf(providers.ErrDenied, "path %q is not on a KV mount, and reading another engine may create credentials; name a path on a KV mount, or use dynamic or certificate", ref.Path)
 	case name == "", m.engine == kv2 && name == "data":
 		return read, providers.Errorf(providers.ErrInvalid, "path %q names a mount; add the name of a secret in it", ref.Path)
 	case m.engine == kv2 && !strings.HasPrefix(name, "data/"):
@@ -92,9 +91,10 @@ func (r *reply) absent() bool {
 
 // fromOtherEngine catches a mount that was replaced since it was looked up.
 func (r *reply) fromOtherEngine() bool {
-	kind := cmp.Or(r.MountType, "kv")
-	return r.LeaseID != "" || r.Auth != nil || (kind != "kv" && kind != "generic")
+	return r.LeaseID != "" || r.Auth != nil || (r.MountType != "" && !r.fromKV())
 }
+
+func (r *reply) fromKV() bool { return r.MountType == "kv" || r.MountType == "generic" }
 
 // expects reports whether the reply is one that this mount's engine would give.
 func (m mount) expects(reply *reply) bool {

@@ -23,6 +23,7 @@ const (
 	otherEngine engine = iota
 	kv1
 	kv2
+	pki
 )
 
 type mount struct {
@@ -113,6 +114,8 @@ func parseMount(path string, reply *reply) (mount, error) {
 	switch {
 	case !m.holds(path):
 		return mount{}, providers.Errorf(providers.ErrInvalid, "path %q does not start with a mount; a Vault namespace belongs in the Backend's namespace field", path)
+	case described.Type == "pki":
+		m.engine = pki
 	case described.Type != "kv" && described.Type != "generic":
 		m.engine = otherEngine
 	case described.Options.Version == "2":

@@ -53,6 +53,7 @@ type reply struct {
 	Auth          *api.SecretAuth `json:"auth"`
 	LeaseID       string          `json:"lease_id"`
 	LeaseDuration int             `json:"lease_duration"`
+	Renewable     bool            `json:"renewable"`
 	MountType     string          `json:"mount_type"`
 	Errors        []string        `json:"errors"`
 	Initialized   bool            `json:"initialized"`
@@ -84,6 +85,8 @@ func (s *server) send(ctx context.Context, token string, r request) (*reply, err
 		return nil, providers.Errorf(providers.ErrUnavailable, "the Vault node has not caught up with the active one yet")
 	case status >= http.StatusInternalServerError:
 		return nil, providers.Errorf(providers.ErrUnavailable, "Vault failed with HTTP %d; see its log", status)
+	case status == http.StatusNoContent && strings.HasPrefix(r.path, "sys/leases/revoke/"):
+		// The one answer without a body.
 	case json.Unmarshal(body, answer) != nil:
 		return nil, answer.unexpected()
 	}

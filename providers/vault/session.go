@@ -75,22 +75,28 @@ func newSession(server *server, login method, onExpiry func(time.Time)) *session
 	return &session{server: server, login: login, onExpiry: onExpiry}
 }
 
-// send makes a request with the session's token, and once more with a new one if that has died.
 func (s *session) send(ctx context.Context, r request) (*reply, error) {
+	reply, _, err := s.exchange(ctx, r)
+	return reply, err
+}
+
+// exchange makes a request with the session's token, and once more with a new one if that has
+// died. It also returns the token that got the reply.
+func (s *session) exchange(ctx context.Context, r request) (*reply, *token, error) {
 	for range 2 {
 		token, err := s.current(ctx)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		reply, err := s.server.send(ctx, token.id, r)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if !s.died(token, r, reply) {
-			return reply, nil
+			return reply, token, nil
 		}
 	}
-	return nil, providers.Errorf(providers.ErrRejected, "Vault's tokens die as soon as they are issued; check the role's token_ttl and token_num_uses")
+	return nil, nil, providers.Errorf(providers.ErrRejected, "Vault's tokens die as soon as they are issued; check the role's token_ttl and token_num_uses")
 }
 
 // died drops the token if the reply shows it to be dead. Not every version of Vault says
@@ -136,6 +142,19 @@ func (s *session) current(ctx context.Context) (*token, error) {
 	if held := s.held(); held.usable() {
 		return held, nil
 	}
+	return s.awaitRefresh(ctx)
+}
+
+// upToDate is current, but waits for a refresh that is due. If that fails, a usable token will do.
+func (s *session) upToDate(ctx context.Context) (*token, error) {
+	fresh, err := s.awaitRefresh(ctx)
+	if held := s.held(); err != nil && held.usable() {
+		return held, nil
+	}
+	return fresh, err
+}
+
+func (s *session) awaitRefresh(ctx context.Context) (*token, error) {
 	select {
 	case result := <-s.startRefresh(context.WithoutCancel(ctx)):
 		fresh, _ := result.Val.(*token)

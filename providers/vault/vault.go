@@ -1,4 +1,5 @@
-// Package vault reads secrets from the KV engines of HashiCorp Vault.
+// Package vault reads secrets from the KV engines of HashiCorp Vault, and has its other
+// engines issue leased credentials and certificates.
 package vault
 
 import (
@@ -33,11 +34,18 @@ func Open(conn providers.Connection) (store.Provider, error) {
 		return nil, err
 	}
 	session := newSession(server, method, conn.OnExpiry)
-	return store.Cached(&client{
+	live := &client{
 		naming:  store.NamingOf(conn.Spec),
 		session: session,
 		mounts:  &mounts{session: session, known: map[string]mount{}},
-	}), nil
+	}
+	return provider{Provider: store.Cached(live), Issuer: live}, nil
+}
+
+// provider shares reads between callers, and never what it issues.
+type provider struct {
+	store.Provider
+	store.Issuer
 }
 
 func (c *client) Check(ctx context.Context) error {

@@ -41,6 +41,16 @@ type SecretsGrant struct {
 	// KV v2. There, {namespace} may not stand for a mount or for the data segment.
 	// +optional
 	Paths Patterns `json:"paths,omitempty"`
+
+	// The Vault paths that spec.dynamic may have leased credentials issued from, such as
+	// database/creds/{namespace}. {namespace} is bound as in paths.
+	// +optional
+	DynamicPaths Patterns `json:"dynamicPaths,omitempty"`
+
+	// The Vault paths that spec.certificate may have certificates issued from, such as
+	// pki/issue/{namespace}. The role decides for which names. {namespace} is bound as in paths.
+	// +optional
+	CertificatePaths Patterns `json:"certificatePaths,omitempty"`
 }
 
 // UsersGrant bounds Users.

@@ -15,6 +15,7 @@ import (
 // +kubebuilder:printcolumn:name="Secret",type=string,JSONPath=`.status.secretName`
 // +kubebuilder:printcolumn:name="Keys",type=integer,JSONPath=`.status.keyCount`
 // +kubebuilder:printcolumn:name="Backend",type=string,JSONPath=`.status.backend.name`,priority=1
+// +kubebuilder:printcolumn:name="Expires",type=string,JSONPath=`.status.expiresAt`,priority=1
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
@@ -49,7 +50,8 @@ type SecretDefinitionList struct {
 
 // SecretDefinitionSpec describes one Secret.
 //
-// +kubebuilder:validation:XValidation:rule="(has(self.keysMap) && size(self.keysMap) > 0) || (has(self.dataFrom) && size(self.dataFrom) > 0) || has(self.template)",message="set at least one of keysMap, dataFrom and template"
+// +kubebuilder:validation:XValidation:rule="(has(self.keysMap) && size(self.keysMap) > 0) || (has(self.dataFrom) && size(self.dataFrom) > 0) || has(self.template) || has(self.dynamic) || has(self.certificate)",message="set at least one of keysMap, dataFrom, dynamic, certificate and template"
+// +kubebuilder:validation:XValidation:rule="!has(self.dynamic) || !has(self.certificate)",message="set only one of dynamic and certificate"
 type SecretDefinitionSpec struct {
 	corev1alpha1.SyncSpec `json:",inline"`
 
@@ -60,8 +62,8 @@ type SecretDefinitionSpec struct {
 	// +optional
 	Name string `json:"name,omitempty"`
 
-	// The Secret's type, such as kubernetes.io/tls. If unset: Opaque. Content that does not
-	// fit the type is never written. Changing it replaces the Secret.
+	// The Secret's type, such as kubernetes.io/tls. If unset: that with certificate, else Opaque.
+	// Content that does not fit the type is never written. Changing it replaces the Secret.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:XValidation:rule="self != 'kubernetes.io/service-account-token'",message="Secrets of type kubernetes.io/service-account-token are always denied"
@@ -80,7 +82,18 @@ type SecretDefinitionSpec struct {
 	// +optional
 	DataFrom []DataSource `json:"dataFrom,omitempty"`
 
-	// Keys computed from those of keysMap and dataFrom. They win over both.
+	// Credentials that Vault makes for this definition alone. Each field becomes a key, over
+	// dataFrom and under keysMap. They are renewed, replaced before they end, and revoked
+	// when the definition is deleted.
+	// +optional
+	Dynamic *Dynamic `json:"dynamic,omitempty"`
+
+	// A certificate from Vault, as the keys tls.crt, tls.key and ca.crt, over dataFrom and under
+	// keysMap. It is issued anew at two thirds of its life, and when this request changes.
+	// +optional
+	Certificate *Certificate `json:"certificate,omitempty"`
+
+	// Keys computed from all those above. They win over them.
 	// +optional
 	Template *Template `json:"template,omitempty"`
 
@@ -110,7 +123,7 @@ type LabelValue string
 
 // Template computes keys of a Secret.
 type Template struct {
-	// A Go template for each key. The keys of keysMap and dataFrom are its input, as in
+	// A Go template for each key. The keys from the store are its input, as in
 	// {{ .password }} or {{ index . "tls.crt" }}, and naming a missing one is an error.
 	// +kubebuilder:validation:MinProperties=1
 	// +kubebuilder:validation:MaxProperties=256
@@ -134,4 +147,17 @@ type SecretDefinitionStatus struct {
 	// How many keys that Secret holds.
 	// +optional
 	KeyCount int32 `json:"keyCount,omitempty"`
+
+	// When the dynamic credentials or the certificate are next renewed or replaced.
+	// +optional
+	RenewAt *metav1.Time `json:"renewAt,omitempty"`
+
+	// When they stop working failing that: with their lease, its token, or the certificate.
+	// +optional
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
+
+	// When the last of this definition's leases runs out, counting those of earlier credentials.
+	// Until then, deleting the definition waits for them to be revoked.
+	// +optional
+	LeasedUntil *metav1.Time `json:"leasedUntil,omitempty"`
 }

@@ -21,8 +21,8 @@ const (
 	maxTrustedReplyBytes = 32 << 20
 	maxLocalReplyBytes   = 4 << 20
 
-	// tenantIdleTime is how long a namespace's own login is kept renewed without being used.
-	tenantIdleTime = 2 * time.Hour
+	// TenantIdleTime is how long a namespace's own login is kept renewed without being used.
+	TenantIdleTime = 2 * time.Hour
 )
 
 // connection holds the clients made from one state of a Backend. They share its rate limit.
@@ -112,7 +112,7 @@ func (c *connection) closeIdleTenants() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for key, live := range c.clients {
-		if key.tenant != "" && time.Since(live.lastUsed) > tenantIdleTime {
+		if key.tenant != "" && time.Since(live.lastUsed) > TenantIdleTime {
 			c.closeClient(key)
 		}
 	}

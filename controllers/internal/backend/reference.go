@@ -72,7 +72,7 @@ func (r *Registry) implicitEntry(key client.ObjectKey) *entry {
 
 // expire drops an in-memory Backend that nothing has asked for, sooner if it does not work.
 func (r *Registry) expire(e *entry) bool {
-	idleTime := tenantIdleTime
+	idleTime := TenantIdleTime
 	if e.last() == nil {
 		idleTime = gracePeriod
 	}

@@ -3,6 +3,7 @@ package grant
 
 import (
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -61,7 +62,7 @@ func Flaws(spec *corev1alpha1.BackendSpec) []string {
 		if spec.Vault == nil || grant.Secrets == nil {
 			continue
 		}
-		for _, pattern := range grant.Secrets.Paths {
+		for _, pattern := range slices.Concat(grant.Secrets.Paths, grant.Secrets.DynamicPaths, grant.Secrets.CertificatePaths) {
 			if namesMount(pattern) {
 				flaws = append(flaws, fmt.Sprintf("grants[%d] path %q is ignored: %s may not stand for a mount", i, pattern, placeholder))
 			}

@@ -10,8 +10,8 @@ import (
 
 // Secrets is everything that one SecretDefinition asks for.
 type Secrets struct {
-	// Paths are spelled as store.Naming.Canonical spells them.
-	Paths []string
+	// All are spelled as store.Naming.Canonical spells them.
+	Paths, DynamicPaths, CertificatePaths []string
 }
 
 // AllowSecrets returns a Denied error unless one grant covers the whole request.
@@ -21,6 +21,8 @@ func (s Set) AllowSecrets(request Secrets) error {
 			return nil, false
 		}
 		over.require("path", s.storePaths(grant.Secrets.Paths), request.Paths...)
+		over.require("dynamic path", s.storePaths(grant.Secrets.DynamicPaths), request.DynamicPaths...)
+		over.require("certificate path", s.storePaths(grant.Secrets.CertificatePaths), request.CertificatePaths...)
 		return over, true
 	})
 }

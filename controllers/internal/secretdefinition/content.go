@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -34,6 +35,15 @@ type states map[store.Ref]store.State
 
 // content returns the Secret's data. It is all or nothing: one missing key fails the whole.
 func (r *request) content(found states) (map[string][]byte, error) {
+	inputs, err := r.inputs(found)
+	if err != nil {
+		return nil, err
+	}
+	return r.render(inputs, nil)
+}
+
+// inputs returns the keys of dataFrom and keysMap.
+func (r *request) inputs(found states) (map[string][]byte, error) {
 	c := &collector{states: found, roots: map[store.Ref]*decode.Value{}, picks: map[string]pick{}, budget: maxWork}
 	for _, from := range r.imports {
 		if err := c.importFields(from); err != nil {
@@ -45,9 +55,29 @@ func (r *request) content(found states) (map[string][]byte, error) {
 			return nil, err
 		}
 	}
-	data, err := c.values(r.templates != nil)
-	if err != nil {
-		return nil, err
+	return c.values(r.templates != nil)
+}
+
+// recipe is everything besides the issued values that render depends on.
+func (r *request) recipe(inputs map[string][]byte) []map[string][]byte {
+	templates, settings := map[string][]byte{}, map[string][]byte{"/type": []byte(r.secret.Type), "/inputs": strconv.AppendBool(nil, r.includeInputs)}
+	for name, text := range r.templateText {
+		templates[name] = []byte(text)
+	}
+	for _, key := range r.keys {
+		settings[key.name] = nil
+	}
+	return []map[string][]byte{inputs, templates, settings}
+}
+
+// render returns the Secret's data. Issued values win over dataFrom, but not over keysMap.
+func (r *request) render(inputs, issued map[string][]byte) (map[string][]byte, error) {
+	data := maps.Clone(inputs)
+	maps.Copy(data, issued)
+	for _, key := range r.keys {
+		if value, ok := inputs[key.name]; ok {
+			data[key.name] = value
+		}
 	}
 	if r.templates != nil {
 		rendered, err := r.templates.Render(data)

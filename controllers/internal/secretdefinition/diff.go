@@ -17,12 +17,19 @@ type observed struct {
 }
 
 // diff returns the writes that make the Secret equal to the store.
-// A Secret under an earlier name goes only once the new one has been written.
-func diff(owner secret.Owner, r *request, seen observed) (plan loop.Plan, err error) {
-	want := r.secret
-	if want.Data, err = r.content(seen.store); err != nil {
+func diff(owner secret.Owner, r *request, seen observed) (loop.Plan, error) {
+	data, err := r.content(seen.store)
+	if err != nil {
 		return loop.Plan{}, err
 	}
+	return writeData(owner, r, seen, data)
+}
+
+// writeData returns the writes that give the Secret this data.
+// A Secret under an earlier name goes only once the new one has been written.
+func writeData(owner secret.Owner, r *request, seen observed, data map[string][]byte) (plan loop.Plan, err error) {
+	want := r.secret
+	want.Data = data
 	write, err := owner.Diff(seen.target, want)
 	if err != nil {
 		return loop.Plan{}, err

@@ -2,15 +2,22 @@
 //
 // A definition becomes a request, whose paths are checked against the grant and read. From
 // there everything is pure: content works out the Secret's data, and diff the writes.
+//
+// With dynamic or certificate, some values are issued and cannot be read again. Package ledger
+// records them, and issuance.plan decides whether they are kept, renewed or replaced.
 package secretdefinition
 
 import (
 	"context"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/ledger"
 	"github.com/credkeel/credkeel/providers/store"
 )
 
@@ -20,32 +27,48 @@ import (
 
 // Setup runs the SecretDefinition reconciler.
 func Setup(env *loop.Env) error {
+	k := &kind{env: env, ledger: ledger.Store{API: env.API, Namespace: env.Scope.OperatorNamespace()}}
 	_, err := loop.Add(env, loop.Config[*secretsv1alpha1.SecretDefinition]{
-		New:      func() *secretsv1alpha1.SecretDefinition { return &secretsv1alpha1.SecretDefinition{} },
-		ServedAs: corev1alpha1.KindSecretDefinition,
-	}, kind{})
-	return err
+		New:       func() *secretsv1alpha1.SecretDefinition { return &secretsv1alpha1.SecretDefinition{} },
+		ServedAs:  corev1alpha1.KindSecretDefinition,
+		Deadlines: deadlines,
+	}, k)
+	if err != nil {
+		return err
+	}
+	return env.Run(manager.RunnableFunc(k.sweep))
 }
 
-type (
-	kind struct{}
-	pass = loop.Pass[*secretsv1alpha1.SecretDefinition]
-)
+type kind struct {
+	env    *loop.Env
+	ledger ledger.Store
+	outbox outbox
+}
 
-func (kind) Sync(_ context.Context, p *pass) (loop.Task[store.Provider], error) {
+type pass = loop.Pass[*secretsv1alpha1.SecretDefinition]
+
+func (k *kind) Sync(_ context.Context, p *pass) (loop.Task[store.Provider], error) {
 	r, err := newRequest(p.Object, store.NamingOf(*p.Backend.Spec))
 	if err != nil {
 		return nil, err
 	}
-	return &task{pass: p, request: r}, nil
+	t := &task{pass: p, request: r}
+	switch {
+	case r.order == nil:
+		return t, nil
+	case p.Backend.Spec.Vault == nil:
+		return nil, invalid("dynamic and certificate need a Backend of type vault, which %s is not; name one", p.Backend)
+	default:
+		return &issuingTask{task: t, kind: k}, nil
+	}
 }
 
-// Teardown has nothing to do: the store is only read, and Kubernetes collects the Secret.
-func (kind) Teardown(context.Context, *pass) (loop.Task[store.Provider], error) {
-	return nil, nil
+// Teardown is only for leases. Kubernetes collects the Secret.
+func (k *kind) Teardown(_ context.Context, p *pass) (loop.Task[store.Provider], error) {
+	return &teardown{kind: k, pass: p}, nil
 }
 
-func (kind) Abandon(ctx context.Context, p *pass) error {
+func (*kind) Abandon(ctx context.Context, p *pass) error {
 	// The last Secret to be written may be too new for Owned to know of.
 	target, err := p.Secrets.Get(ctx, secretName(p.Object))
 	if err != nil && failure.Reason(err) != corev1alpha1.ReasonDenied {
@@ -70,8 +93,29 @@ func (kind) Abandon(ctx context.Context, p *pass) error {
 	return nil
 }
 
-// NeedsFinalizer is true only while a mode forbids the change that collecting the Secret would be.
-func (kind) NeedsFinalizer(p *pass) bool {
-	// Status stands in for a Secret that the watch has yet to report.
-	return p.Mode != corev1alpha1.ModeEnforce && (p.Secrets.OwnsAny(p.Owner) || p.Object.Status.SecretName != "")
+// NeedsFinalizer is true while there is a lease to revoke, or a mode forbids the change that
+// collecting the Secret would be.
+func (*kind) NeedsFinalizer(p *pass) bool {
+	spec, status := &p.Object.Spec, &p.Object.Status
+	switch {
+	case p.Mode != corev1alpha1.ModeEnforce:
+		// Status stands in for a Secret that the watch has yet to report.
+		return p.Secrets.OwnsAny(p.Owner) || status.SecretName != "" || leased(status)
+	case spec.DeletionPolicy == corev1alpha1.DeletionPolicyRetain:
+		return false
+	default:
+		// The finalizer comes before the first lease. Only a known lease is worth waiting for a lost Backend.
+		return leased(status) || spec.Dynamic != nil && p.Backend != nil
+	}
+}
+
+func leased(status *secretsv1alpha1.SecretDefinitionStatus) bool {
+	return status.LeasedUntil != nil && time.Now().Before(status.LeasedUntil.Time)
+}
+
+func deadlines(definition *secretsv1alpha1.SecretDefinition) (due, expiry time.Time) {
+	if status := &definition.Status; status.RenewAt != nil && status.ExpiresAt != nil {
+		return status.RenewAt.Time, status.ExpiresAt.Time
+	}
+	return time.Time{}, time.Time{}
 }

@@ -7,11 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/grant"
 	"github.com/credkeel/credkeel/controllers/internal/secret"
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/template"
 	"github.com/credkeel/credkeel/providers/store"
@@ -30,8 +32,10 @@ type request struct {
 
 	imports []fieldImport
 	keys    []key
+	order   *store.Order // nil without dynamic and certificate
 
 	templates     *template.Set // nil without a template
+	templateText  map[string]string
 	includeInputs bool
 }
 
@@ -88,12 +92,18 @@ func newRequest(definition *secretsv1alpha1.SecretDefinition, naming store.Namin
 		}
 		r.keys = append(r.keys, key{source: s, name: name})
 	}
+	var err error
+	if r.order, err = newOrder(spec, naming); err != nil {
+		return nil, err
+	}
+	if spec.Certificate != nil {
+		r.secret.Type = cmp.Or(spec.Type, corev1.SecretTypeTLS)
+	}
 	if spec.Template != nil {
-		var err error
 		if r.templates, err = template.Parse(spec.Template.Data); err != nil {
 			return nil, invalid("%w", err)
 		}
-		r.includeInputs = ptr.Deref(spec.Template.IncludeInputs, true)
+		r.templateText, r.includeInputs = spec.Template.Data, ptr.Deref(spec.Template.IncludeInputs, true)
 	}
 	return r, nil
 }
@@ -115,13 +125,19 @@ func (r *request) addSource(entry string, from secretsv1alpha1.Source, field str
 	return source{entry: entry, ref: ref, field: field, base64: from.Encoding == secretsv1alpha1.EncodingBase64, optional: from.Optional}, nil
 }
 
-// paths returns all that the grant has to cover.
-func (r *request) paths() []string {
-	paths := make([]string, len(r.reads))
-	for i, read := range r.reads {
-		paths[i] = read.ref.Path
+// needs returns all that the grant has to cover.
+func (r *request) needs() (needs grant.Secrets) {
+	for _, read := range r.reads {
+		needs.Paths = append(needs.Paths, read.ref.Path)
 	}
-	return paths
+	switch {
+	case r.order == nil:
+	case r.order.Certificate != nil:
+		needs.CertificatePaths = []string{r.order.Path}
+	default:
+		needs.DynamicPaths = []string{r.order.Path}
+	}
+	return needs
 }
 
 func secretName(definition *secretsv1alpha1.SecretDefinition) string {

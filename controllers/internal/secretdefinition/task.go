@@ -26,13 +26,13 @@ type task struct {
 
 func (t *task) Authorize(grants grant.Set) error {
 	allow := func(paths ...string) error { return grants.AllowSecrets(grant.Secrets{Paths: paths}) }
-	paths := t.request.paths()
-	err := allow(paths...)
+	needs := t.request.needs()
+	err := grants.AllowSecrets(needs)
 	if err == nil || t.pass.Backend.Spec.Vault == nil {
 		return err
 	}
 	// Vault would point out a KV v2 path that lacks data/, but a denied path never gets there.
-	for _, path := range paths {
+	for _, path := range needs.Paths {
 		mount, name, _ := strings.Cut(path, "/")
 		if respelled := mount + "/data/" + name; allow(path) != nil && allow(respelled) == nil {
 			return fmt.Errorf("%w; on a KV v2 mount, write %q", err, respelled)
@@ -42,10 +42,14 @@ func (t *task) Authorize(grants grant.Set) error {
 }
 
 func (t *task) Observe(ctx context.Context, provider store.Provider, maxAge time.Duration) (time.Time, error) {
-	asOf := time.Now()
 	if err := t.observeSecrets(ctx); err != nil {
-		return asOf, err
+		return time.Now(), err
 	}
+	return t.observeStore(ctx, provider, maxAge)
+}
+
+func (t *task) observeStore(ctx context.Context, provider store.Provider, maxAge time.Duration) (time.Time, error) {
+	asOf := time.Now()
 	t.seen.store = make(states, len(t.request.reads))
 	size := 0
 	for _, read := range t.request.reads {
@@ -87,7 +91,11 @@ func (t *task) Diff() (loop.Plan, error) {
 }
 
 func (t *task) Apply(ctx context.Context, _ store.Provider, change loop.Change) error {
-	write := change.(*secret.Write)
+	return t.write(ctx, change.(*secret.Write))
+}
+
+// write makes every change to a Secret.
+func (t *task) write(ctx context.Context, write *secret.Write) error {
 	if err := t.pass.Secrets.Apply(ctx, write); err != nil {
 		return err
 	}
@@ -98,6 +106,15 @@ func (t *task) Apply(ctx context.Context, _ store.Provider, change loop.Change) 
 }
 
 func (t *task) Report() {
+	t.reportSecret()
+	status := &t.pass.Object.Status
+	status.RenewAt, status.ExpiresAt = nil, nil
+	if !leased(status) {
+		status.LeasedUntil = nil
+	}
+}
+
+func (t *task) reportSecret() {
 	if target := t.seen.target; t.pass.Owner.Owns(target) {
 		status := &t.pass.Object.Status
 		status.SecretName, status.KeyCount = target.Name, int32(len(target.Data))

@@ -1,0 +1,64 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Dynamic names credentials that Vault makes on demand, under a lease.
+type Dynamic struct {
+	// The endpoint that issues them, such as database/creds/shop or rabbitmq/creds/shop.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=768
+	// +kubebuilder:validation:XValidation:rule="!self.matches('(^|/)[.][.]?(/|$)|[%?#[:cntrl:]]')",message="a path may hold no . or .. segment, no %, ? or #, and no control character"
+	Path string `json:"path"`
+}
+
+// Certificate describes a certificate from Vault's PKI engine. Its role decides which names
+// are allowed, and the type of the key.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.commonName) || (has(self.dnsNames) && size(self.dnsNames) > 0) || (has(self.ipAddresses) && size(self.ipAddresses) > 0) || (has(self.uris) && size(self.uris) > 0)",message="set at least one of commonName, dnsNames, ipAddresses and uris"
+type Certificate struct {
+	// A role's issue endpoint, such as pki/issue/shop or pki/issuer/next/issue/shop.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=1024
+	// +kubebuilder:validation:XValidation:rule="!self.matches('(^|/)[.][.]?(/|$)|[%?#[:cntrl:]]')",message="a path may hold no . or .. segment, no %, ? or #, and no control character"
+	// +kubebuilder:validation:XValidation:rule="self.matches('[^/]/+issue/+[^/]+/*$')",message="must be an issue endpoint, as in pki/issue/<role>"
+	Path string `json:"path"`
+
+	// The subject's common name. Vault also makes a host name here a DNS name. Unless the role
+	// says otherwise, Vault requires one.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	CommonName string `json:"commonName,omitempty"`
+
+	// Further DNS names, one to an entry.
+	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MaxLength=253
+	// +kubebuilder:validation:items:Pattern=`^[^,\s]+$`
+	// +listType=atomic
+	// +optional
+	DNSNames []string `json:"dnsNames,omitempty"`
+
+	// IPv4 and IPv6 addresses.
+	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MaxLength=45
+	// +kubebuilder:validation:items:Pattern=`^[0-9A-Fa-f.:]+$`
+	// +listType=atomic
+	// +optional
+	IPAddresses []string `json:"ipAddresses,omitempty"`
+
+	// URIs, such as a SPIFFE id.
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:MaxLength=2048
+	// +kubebuilder:validation:items:Pattern=`^[^,\s]+$`
+	// +listType=atomic
+	// +optional
+	URIs []string `json:"uris,omitempty"`
+
+	// How long the certificate lasts, such as 720h; at least 10m. The role's max_ttl caps it.
+	// If unset: the role's ttl.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('10m')",message="must be a duration of at least 10m in s, m or h, such as 720h"
+	// +optional
+	TTL *metav1.Duration `json:"ttl,omitempty"`
+}

@@ -1,0 +1,214 @@
+package secretdefinition
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/credkeel/credkeel/controllers/internal/backend"
+	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/controllers/internal/secret"
+	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/decode"
+	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/ledger"
+	"github.com/credkeel/credkeel/providers/store"
+)
+
+// issuingTask is one sync of a definition with dynamic or certificate.
+type issuingTask struct {
+	*task
+	kind *kind
+
+	state   issuance
+	unread  error
+	renewed bool
+}
+
+// outbox holds credentials from their issue until they are in their Secret, so that a failed
+// write or a wrong template issues no others. They are kept nowhere else.
+type outbox struct{ entries sync.Map }
+
+func (o *outbox) get(key client.ObjectKey) *credentials {
+	waiting, _ := o.entries.Load(key)
+	c, _ := waiting.(*credentials)
+	return c
+}
+
+func (t *issuingTask) key() client.ObjectKey { return client.ObjectKeyFromObject(t.pass.Object) }
+
+func (t *issuingTask) Observe(ctx context.Context, provider store.Provider, maxAge time.Duration) (asOf time.Time, err error) {
+	issuer, err := issuerOf(provider)
+	if err != nil {
+		return asOf, err
+	}
+	if err := t.observeSecrets(ctx); err != nil {
+		return asOf, err
+	}
+	if err := issuer.CheckOrder(ctx, *t.request.order); err != nil {
+		return asOf, err
+	}
+	asOf, t.unread = t.observeStore(ctx, provider, maxAge)
+
+	t.state = issuance{request: t.request, backend: issuedBy(t.pass.Backend), now: time.Now()}
+	if t.state.record, err = t.kind.ledger.Get(ctx, t.key()); err != nil {
+		return asOf, err
+	}
+	t.state.locate(t.pass.Owner, t.seen, t.kind.outbox.get(t.key()))
+	current := t.state.current
+	if current != nil && current.LeaseID != "" {
+		if t.state.ended, err = issuer.Ended(ctx, current.LeaseID); err != nil {
+			return asOf, err
+		}
+	}
+	if current != nil && current.Login.ID != "" {
+		t.state.login, err = issuer.Login(ctx)
+	}
+	return asOf, err
+}
+
+func (t *issuingTask) Diff() (loop.Plan, error) {
+	return t.state.plan(t.pass.Owner, t.seen, t.unread), nil
+}
+
+func (t *issuingTask) Apply(ctx context.Context, provider store.Provider, change loop.Change) error {
+	issuer, err := issuerOf(provider)
+	if err != nil {
+		return err
+	}
+	switch step := change.(type) {
+	case issue:
+		return t.issue(ctx, issuer, step)
+	case deliver:
+		return t.deliver(ctx, step)
+	case renew:
+		return t.renew(ctx, issuer)
+	case revoke:
+		if err := t.kind.revoke(ctx, t.pass, step.Entry); err != nil {
+			return err
+		}
+		t.state.record.Remove(step.Salt)
+		return nil
+	case save:
+		return t.kind.ledger.Save(ctx, t.state.record)
+	default:
+		return t.task.Apply(ctx, provider, change)
+	}
+}
+
+func (t *issuingTask) issue(ctx context.Context, issuer store.Issuer, step issue) error {
+	issued, err := issuer.Issue(ctx, *step.order)
+	if err != nil {
+		return err
+	}
+	values, err := textOf(issued)
+	if err != nil {
+		return err
+	}
+	fresh := &credentials{Entry: ledger.NewEntry(digest(step.order), t.state.backend, issued, values), values: values}
+	t.state.current, t.state.ended = fresh, false
+	t.kind.outbox.entries.Store(t.key(), fresh)
+	t.state.record.Put(fresh.Entry)
+	if !step.scheduled {
+		t.state.record.Spend(t.state.now)
+	}
+	return nil
+}
+
+// deliver writes the record first, and also for credentials that cannot be rendered: a lease
+// must be on record to be revoked, and a Secret's content to be recognised.
+func (t *issuingTask) deliver(ctx context.Context, step deliver) error {
+	plan, err := t.state.writes(t.pass.Owner, t.seen, step.inputs)
+	if err := errors.Join(t.kind.ledger.Save(ctx, t.state.record), err); err != nil {
+		return err
+	}
+	for _, write := range plan.Steps {
+		if err := t.write(ctx, write.Change.(*secret.Write)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *issuingTask) renew(ctx context.Context, issuer store.Issuer) error {
+	current, at := t.state.current, time.Now()
+	granted, err := issuer.Renew(ctx, current.LeaseID, current.TTL)
+	if err != nil {
+		return err
+	}
+	current.Renewed(at, granted)
+	t.state.record.Put(current.Entry)
+	if err := t.kind.ledger.Save(ctx, t.state.record); err != nil {
+		return err
+	}
+	if t.renewed = true; granted == 0 {
+		return loop.ErrSkipped
+	}
+	return nil
+}
+
+// Report tells of the credentials that the Secret holds, not of any that could not be written.
+func (t *issuingTask) Report() {
+	t.reportSecret()
+	s, status := &t.state, &t.pass.Object.Status
+	if c, target := s.current, t.seen.target; c != nil && t.pass.Owner.Owns(target) && c.In(target.Data) {
+		s.held = c
+	}
+	if s.held == s.current || s.current == nil {
+		t.kind.outbox.entries.Delete(t.key())
+	}
+	if s.held != nil {
+		due, expiry := s.held.Deadlines()
+		status.RenewAt, status.ExpiresAt = statusTime(due), statusTime(expiry)
+	}
+	status.LeasedUntil = nil
+	for _, lease := range s.record.Leases(s.now) {
+		if until := statusTime(lease.Expires); status.LeasedUntil == nil || status.LeasedUntil.Before(until) {
+			status.LeasedUntil = until
+		}
+	}
+
+	for _, at := range []time.Time{s.nextLook(t.renewed), s.record.AllowedAt()} {
+		if !at.Before(s.now) {
+			t.pass.WakeAt(at)
+		}
+	}
+	if s.current != nil && s.current.Login.ID != "" {
+		// An idle client is closed, and its token with the lease would run out.
+		t.pass.WakeAt(s.now.Add(backend.TenantIdleTime / 2))
+	}
+}
+
+// statusTime is at as the API server returns it, so that an unchanged status is not written.
+func statusTime(at time.Time) *metav1.Time { return &metav1.Time{Time: at.Truncate(time.Second)} }
+
+func issuedBy(binding *backend.Binding) ledger.Backend {
+	return ledger.Backend{Name: binding.Pin.Name, Scope: binding.Pin.Scope}
+}
+
+func issuerOf(live any) (store.Issuer, error) {
+	issuer, ok := live.(store.Issuer)
+	if !ok {
+		return nil, invalid("the Backend issues no credentials; name one of type vault")
+	}
+	return issuer, nil
+}
+
+// textOf spells each field as dataFrom would.
+func textOf(issued store.Issued) (map[string][]byte, error) {
+	budget := decode.Budget(maxWork)
+	fields, err := decode.Object(issued.Fields).Fields(&budget)
+	if err != nil {
+		return nil, fmt.Errorf("the answer %w", err)
+	}
+	values := make(map[string][]byte, len(fields))
+	for name, field := range fields {
+		if values[name], err = field.Text(&budget); err != nil {
+			return nil, fmt.Errorf("field %.128q of the answer %w", name, err)
+		}
+	}
+	return values, nil
+}

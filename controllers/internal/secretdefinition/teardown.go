@@ -1,0 +1,140 @@
+package secretdefinition
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/backend"
+	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/grant"
+	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/ledger"
+	"github.com/credkeel/credkeel/providers/store"
+)
+
+const sweepInterval = time.Hour
+
+// teardown revokes a deleted definition's leases, the earlier ones too.
+type teardown struct {
+	kind   *kind
+	pass   *pass
+	record *ledger.Record
+}
+
+func (*teardown) Authorize(grant.Set) error { return nil }
+
+func (t *teardown) Observe(ctx context.Context, _ store.Provider, _ time.Duration) (asOf time.Time, err error) {
+	key := client.ObjectKeyFromObject(t.pass.Object)
+	if t.record, err = t.kind.ledger.Get(ctx, key); err != nil {
+		return asOf, err
+	}
+	if waiting := t.kind.outbox.get(key); waiting != nil {
+		t.record.Put(waiting.Entry)
+	}
+	return time.Now(), nil
+}
+
+func (t *teardown) Diff() (plan loop.Plan, _ error) {
+	// The newest first: an earlier Backend that is gone must not keep it alive.
+	for _, lease := range slices.Backward(t.record.Leases(time.Now())) {
+		plan.AddIndependent(revoke{lease})
+	}
+	plan.Steps = append(plan.Steps, loop.Step{Change: forget{}, Last: true, Quiet: true})
+	return plan, nil
+}
+
+func (t *teardown) Apply(ctx context.Context, _ store.Provider, change loop.Change) error {
+	if step, ok := change.(revoke); ok {
+		return t.kind.revoke(ctx, t.pass, step.Entry)
+	}
+	t.kind.outbox.entries.Delete(t.record.Key())
+	return t.kind.ledger.Delete(ctx, t.record)
+}
+
+func (*teardown) Report() {}
+
+// revoke ends a lease through the Backend that issued it, whatever spec and status name by now.
+// Another must never see its id: a tenant's own server can answer with the id of anybody's lease.
+func (k *kind) revoke(ctx context.Context, p *pass, lease ledger.Entry) (err error) {
+	binding := p.Backend
+	if lease.Backend != issuedBy(binding) {
+		pin := &corev1alpha1.BackendPin{Name: lease.Backend.Name, Scope: lease.Backend.Scope}
+		request := backend.Request{Kind: corev1alpha1.KindSecretDefinition, Namespace: p.Object.Namespace, Pin: pin}
+		// The shared default that has replaced the operator's flags answers for them.
+		if binding, err = k.env.Backends.Resolve(ctx, request.Pinned()); err != nil {
+			return fmt.Errorf("it was issued through another Backend: %w", err)
+		}
+		if binding.Mode() != corev1alpha1.ModeEnforce {
+			return failure.New(corev1alpha1.ReasonSuspended, "%s, which issued it, has mode %s; set it to Enforce", binding, binding.Mode())
+		}
+	}
+	live, err := binding.Client(ctx)
+	if err != nil {
+		return err
+	}
+	issuer, err := issuerOf(live)
+	if err != nil {
+		return err
+	}
+	return issuer.Revoke(ctx, lease.LeaseID)
+}
+
+// sweep clears up after the definitions that went without a finalizer, until ctx ends.
+func (k *kind) sweep(ctx context.Context) error {
+	select {
+	case <-k.env.Scope.Started():
+	case <-ctx.Done():
+	}
+	for ctx.Err() == nil {
+		if err := k.sweepOnce(ctx); err != nil && ctx.Err() == nil {
+			k.env.Log.Error(err, "Clearing up the records of issued credentials failed")
+		}
+		select {
+		case <-time.After(sweepInterval):
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+func (k *kind) sweepOnce(ctx context.Context) error {
+	k.outbox.entries.Range(func(key, _ any) bool {
+		if !k.mayIssue(ctx, key.(client.ObjectKey)) {
+			k.outbox.entries.Delete(key)
+		}
+		return true
+	})
+	records, err := k.ledger.List(ctx)
+	if err != nil {
+		return err
+	}
+	for _, record := range records {
+		record.Prune("", time.Now())
+		expired := len(record.Entries) == 0 && !k.env.Scope.Readable(record.Namespace)
+		if expired || !k.mayIssue(ctx, record.Key()) && len(record.Leases(time.Now())) == 0 {
+			if err := k.ledger.Delete(ctx, record); err != nil && !failure.Raced(err) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// mayIssue is false only if the definition is known to be gone, or to have nothing issued.
+func (k *kind) mayIssue(ctx context.Context, key client.ObjectKey) bool {
+	if !k.env.Scope.Readable(key.Namespace) {
+		return true
+	}
+	var definition secretsv1alpha1.SecretDefinition
+	if err := k.env.Scope.Get(ctx, key, &definition, client.UnsafeDisableDeepCopy); err != nil {
+		return !apierrors.IsNotFound(err)
+	}
+	return definition.Spec.Dynamic != nil || definition.Spec.Certificate != nil
+}
