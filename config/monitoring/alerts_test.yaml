@@ -84,3 +84,24 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, kind: User}
             exp_annotations: {summary: A deleted User could not be cleaned up in its backend. The operator's log names it.}
+
+  - interval: 1m
+    input_series:
+      - {series: 'credkeel_credentials_due_timestamp_seconds{job="credkeel", kind="SecretDefinition", namespace="shop", name="stuck"}', values: 600+0x60}
+      - {series: 'credkeel_credentials_expiry_timestamp_seconds{job="credkeel", kind="SecretDefinition", namespace="shop", name="stuck"}', values: 4200+0x60}
+      - {series: 'credkeel_credentials_due_timestamp_seconds{job="credkeel", kind="SecretDefinition", namespace="shop", name="renewed"}', values: 10+60x60}
+      - {series: 'credkeel_credentials_expiry_timestamp_seconds{job="credkeel", kind="SecretDefinition", namespace="shop", name="renewed"}', values: 15+60x60}
+      - {series: 'credkeel_credentials_due_timestamp_seconds{job="credkeel", kind="User", namespace="shop", name="orders"}', values: 1800+0x60}
+    alert_rule_test:
+      - {alertname: CredkeelCredentialsOverdue, eval_time: 20m}
+      - alertname: CredkeelCredentialsOverdue
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: SecretDefinition, namespace: shop, name: stuck}
+            exp_annotations: {summary: The credentials of SecretDefinition shop/stuck fell due over 15 minutes ago. Its Ready condition says why.}
+      - {alertname: CredkeelCredentialsExpiring, eval_time: 35m}
+      - alertname: CredkeelCredentialsExpiring
+        eval_time: 50m
+        exp_alerts:
+          - exp_labels: {severity: critical, kind: SecretDefinition, namespace: shop, name: stuck}
+            exp_annotations: {summary: "The credentials of SecretDefinition shop/stuck are about to expire, or have. Its Ready condition says why."}

@@ -15,3 +15,5 @@ spec:
   - namespaces: ["team-*", shop]
     secrets:
       paths: ["secret/data/{namespace}/**"]
+      dynamicPaths: ["rabbitmq/creds/{namespace}"]
+      certificatePaths: ["pki/issue/{namespace}"]

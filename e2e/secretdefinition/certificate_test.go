@@ -101,7 +101,7 @@ func certificateBounded(f *fixture) {
 	f.waitFailure(d, corev1alpha1.ReasonQuotaExceeded, "too often")
 	f.Reconcile(d)
 	f.Update(d, func() { d.Spec.Certificate.CommonName = "other.example.com" })
-	f.waitFailure(d, corev1alpha1.ReasonQuotaExceeded, "request")
+	f.waitFailure(d, corev1alpha1.ReasonQuotaExceeded, "too often")
 	e.checkIssued(10)
 }
 
@@ -111,7 +111,10 @@ func certificateGuards(f *fixture) {
 	define := func(path string) *definition {
 		return e.define("certificate: {path: %s, commonName: shop.example.com}", path)
 	}
-	f.waitFailure(define(mount+"/issue/other"), corev1alpha1.ReasonDenied, "certificate path", "grants")
+	ungranted := define(mount + "/issue/other")
+	f.waitFailure(ungranted, corev1alpha1.ReasonDenied, "certificate path", "grants")
+	f.Update(ungranted, func() { ungranted.Spec.Mode = corev1alpha1.ModeSuspend })
+	f.WaitReason(ungranted, corev1alpha1.ReasonSuspended)
 	f.waitFailure(e.define("dynamic: {path: %s}", e.path), corev1alpha1.ReasonDenied, "grants")
 
 	all := []string{"**"}

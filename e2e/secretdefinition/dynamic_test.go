@@ -123,8 +123,8 @@ func leaseInTemplates(f *fixture) {
 	f.Must(f.logIn(login))
 
 	f.overwrite(path, fields{"host": "second"})
-	f.Update(d, func() { d.Spec.Template.IncludeInputs = new(false) })
 	f.Reconcile(d)
+	f.Update(d, func() { d.Spec.Template.IncludeInputs = new(false) })
 	f.waitData(d.Name, texts{"url": login["username"] + " " + login["password"] + " second"})
 	f.Reconcile(d)
 	e.checkIssued(1)

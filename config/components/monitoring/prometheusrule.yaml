@@ -55,6 +55,25 @@ spec:
         )
       labels:
         severity: warning
+    - alert: CredkeelCredentialsOverdue
+      annotations:
+        summary: The credentials of {{ $labels.kind }} {{ $labels.namespace }}/{{
+          $labels.name }} fell due over 15 minutes ago. Its Ready condition says why.
+      expr: max by (kind, namespace, name) (time() - credkeel_credentials_due_timestamp_seconds{job=~".*credkeel.*"})
+        > 900
+      labels:
+        severity: warning
+    - alert: CredkeelCredentialsExpiring
+      annotations:
+        summary: The credentials of {{ $labels.kind }} {{ $labels.namespace }}/{{
+          $labels.name }} are about to expire, or have. Its Ready condition says why.
+      expr: |
+        max by (kind, namespace, name) (
+          timestamp(credkeel_credentials_due_timestamp_seconds{job=~".*credkeel.*"})
+            - (credkeel_credentials_due_timestamp_seconds{job=~".*credkeel.*"} + credkeel_credentials_expiry_timestamp_seconds{job=~".*credkeel.*"}) / 2
+        ) > 0
+      labels:
+        severity: critical
     - alert: CredkeelDriftKeepsReturning
       annotations:
         summary: '{{ $labels.kind }} objects have needed repairs for an hour. Something

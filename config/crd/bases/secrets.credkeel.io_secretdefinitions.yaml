@@ -511,6 +511,7 @@ spec:
                 description: 'When they stop working failing that: with their lease,
                   its token, or the certificate.'
                 format: date-time
+                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                 type: string
               keyCount:
                 description: How many keys that Secret holds.
@@ -527,6 +528,7 @@ spec:
                   When the last of this definition's leases runs out, counting those of earlier credentials.
                   Until then, deleting the definition waits for them to be revoked.
                 format: date-time
+                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                 type: string
               observedGeneration:
                 default: -1
@@ -538,6 +540,7 @@ spec:
                 description: When the dynamic credentials or the certificate are next
                   renewed or replaced.
                 format: date-time
+                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                 type: string
               secretName:
                 description: The Secret that was last synced.

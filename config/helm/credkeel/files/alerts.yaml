@@ -41,6 +41,21 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The login to {{ $labels.backend }} has under ten minutes left and is not being renewed."
+      - alert: CredkeelCredentialsOverdue
+        expr: max by (kind, namespace, name) (time() - credkeel_credentials_due_timestamp_seconds{job=~".*credkeel.*"}) > 900
+        labels: {severity: warning}
+        annotations:
+          summary: "The credentials of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} fell due over 15 minutes ago. Its Ready condition says why."
+      # Half of the margin, and the time of the scrape, so that one rule fits a lease of seconds and a certificate of years.
+      - alert: CredkeelCredentialsExpiring
+        expr: |
+          max by (kind, namespace, name) (
+            timestamp(credkeel_credentials_due_timestamp_seconds{job=~".*credkeel.*"})
+              - (credkeel_credentials_due_timestamp_seconds{job=~".*credkeel.*"} + credkeel_credentials_expiry_timestamp_seconds{job=~".*credkeel.*"}) / 2
+          ) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "The credentials of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} are about to expire, or have. Its Ready condition says why."
       - alert: CredkeelDriftKeepsReturning
         expr: sum by (kind) (increase(credkeel_drift_repairs_total{job=~".*credkeel.*"}[10m])) > 0
         for: 1h

@@ -165,6 +165,17 @@ secretdefinition:
     - patch
     - delete
     - deletecollection
+  operator:
+  - apiGroups:
+    - ""
+    resources:
+    - configmaps
+    verbs:
+    - get
+    - list
+    - create
+    - update
+    - delete
   tenant:
   - apiGroups:
     - secrets.credkeel.io

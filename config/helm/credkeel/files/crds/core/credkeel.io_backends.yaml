@@ -343,6 +343,26 @@ spec:
                     secrets:
                       description: What their SecretDefinitions may read.
                       properties:
+                        certificatePaths:
+                          description: |-
+                            The Vault paths that spec.certificate may have certificates issued from, such as
+                            pki/issue/{namespace}. The role decides for which names. {namespace} is bound as in paths.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 256
+                          type: array
+                        dynamicPaths:
+                          description: |-
+                            The Vault paths that spec.dynamic may have leased credentials issued from, such as
+                            database/creds/{namespace}. {namespace} is bound as in paths.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 256
+                          type: array
                         paths:
                           description: |-
                             The paths that may be read, as the store's API spells them: secret/data/... on Vault's

@@ -30,6 +30,10 @@ spec:
       name: Backend
       priority: 1
       type: string
+    - jsonPath: .status.expiresAt
+      name: Expires
+      priority: 1
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       type: string
@@ -102,6 +106,77 @@ spec:
                 required:
                 - name
                 type: object
+              certificate:
+                description: |-
+                  A certificate from Vault, as the keys tls.crt, tls.key and ca.crt, over dataFrom and under
+                  keysMap. It is issued anew at two thirds of its life, and when this request changes.
+                properties:
+                  commonName:
+                    description: |-
+                      The subject's common name. Vault also makes a host name here a DNS name. Unless the role
+                      says otherwise, Vault requires one.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  dnsNames:
+                    description: Further DNS names, one to an entry.
+                    items:
+                      maxLength: 253
+                      pattern: ^[^,\s]+$
+                      type: string
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  ipAddresses:
+                    description: IPv4 and IPv6 addresses.
+                    items:
+                      maxLength: 45
+                      pattern: ^[0-9A-Fa-f.:]+$
+                      type: string
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  path:
+                    description: A role's issue endpoint, such as pki/issue/shop or
+                      pki/issuer/next/issue/shop.
+                    maxLength: 1024
+                    minLength: 1
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'a path may hold no . or .. segment, no %, ? or #,
+                        and no control character'
+                      rule: '!self.matches(''(^|/)[.][.]?(/|$)|[%?#[:cntrl:]]'')'
+                    - message: must be an issue endpoint, as in pki/issue/<role>
+                      rule: self.matches('[^/]/+issue/+[^/]+/*$')
+                  ttl:
+                    description: |-
+                      How long the certificate lasts, such as 720h; at least 10m. The role's max_ttl caps it.
+                      If unset: the role's ttl.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of at least 10m in s, m or h, such
+                        as 720h
+                      rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                        >= duration('10m')
+                  uris:
+                    description: URIs, such as a SPIFFE id.
+                    items:
+                      maxLength: 2048
+                      pattern: ^[^,\s]+$
+                      type: string
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - path
+                type: object
+                x-kubernetes-validations:
+                - message: set at least one of commonName, dnsNames, ipAddresses and
+                    uris
+                  rule: has(self.commonName) || (has(self.dnsNames) && size(self.dnsNames)
+                    > 0) || (has(self.ipAddresses) && size(self.ipAddresses) > 0)
+                    || (has(self.uris) && size(self.uris) > 0)
               dataFrom:
                 description: Paths whose fields each become a key of the Secret. Later
                   entries win.
@@ -182,6 +257,25 @@ spec:
                 - Delete
                 - Retain
                 type: string
+              dynamic:
+                description: |-
+                  Credentials that Vault makes for this definition alone. Each field becomes a key, over
+                  dataFrom and under keysMap. They are renewed, replaced before they end, and revoked
+                  when the definition is deleted.
+                properties:
+                  path:
+                    description: The endpoint that issues them, such as database/creds/shop
+                      or rabbitmq/creds/shop.
+                    maxLength: 768
+                    minLength: 1
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'a path may hold no . or .. segment, no %, ? or #,
+                        and no control character'
+                      rule: '!self.matches(''(^|/)[.][.]?(/|$)|[%?#[:cntrl:]]'')'
+                required:
+                - path
+                type: object
               immutable:
                 description: Whether the Secret is immutable. New content then replaces
                   it.
@@ -282,14 +376,13 @@ spec:
                   rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
                     >= duration('5s')
               template:
-                description: Keys computed from those of keysMap and dataFrom. They
-                  win over both.
+                description: Keys computed from all those above. They win over them.
                 properties:
                   data:
                     additionalProperties:
                       type: string
                     description: |-
-                      A Go template for each key. The keys of keysMap and dataFrom are its input, as in
+                      A Go template for each key. The keys from the store are its input, as in
                       {{ .password }} or {{ index . "tls.crt" }}, and naming a missing one is an error.
                     maxProperties: 256
                     minProperties: 1
@@ -309,8 +402,8 @@ spec:
                 type: object
               type:
                 description: |-
-                  The Secret's type, such as kubernetes.io/tls. If unset: Opaque. Content that does not
-                  fit the type is never written. Changing it replaces the Secret.
+                  The Secret's type, such as kubernetes.io/tls. If unset: that with certificate, else Opaque.
+                  Content that does not fit the type is never written. Changing it replaces the Secret.
                 maxLength: 253
                 type: string
                 x-kubernetes-validations:
@@ -319,9 +412,13 @@ spec:
                   rule: self != 'kubernetes.io/service-account-token'
             type: object
             x-kubernetes-validations:
-            - message: set at least one of keysMap, dataFrom and template
+            - message: set at least one of keysMap, dataFrom, dynamic, certificate
+                and template
               rule: (has(self.keysMap) && size(self.keysMap) > 0) || (has(self.dataFrom)
-                && size(self.dataFrom) > 0) || has(self.template)
+                && size(self.dataFrom) > 0) || has(self.template) || has(self.dynamic)
+                || has(self.certificate)
+            - message: set only one of dynamic and certificate
+              rule: '!has(self.dynamic) || !has(self.certificate)'
           status:
             default:
               observedGeneration: -1
@@ -411,6 +508,12 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              expiresAt:
+                description: 'When they stop working failing that: with their lease,
+                  its token, or the certificate.'
+                format: date-time
+                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                type: string
               keyCount:
                 description: How many keys that Secret holds.
                 format: int32
@@ -421,12 +524,25 @@ spec:
                 description: The value of the credkeel.io/reconcile-at annotation
                   that was last acted on.
                 type: string
+              leasedUntil:
+                description: |-
+                  When the last of this definition's leases runs out, counting those of earlier credentials.
+                  Until then, deleting the definition waits for them to be revoked.
+                format: date-time
+                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                type: string
               observedGeneration:
                 default: -1
                 description: The metadata.generation that this status describes; -1
                   until the object is first seen.
                 format: int64
                 type: integer
+              renewAt:
+                description: When the dynamic credentials or the certificate are next
+                  renewed or replaced.
+                format: date-time
+                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                type: string
               secretName:
                 description: The Secret that was last synced.
                 type: string

@@ -1,0 +1,99 @@
+package secretdefinition
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/secret"
+	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/ledger"
+	"github.com/credkeel/credkeel/providers/store"
+)
+
+func TestIssuancePlan(t *testing.T) {
+	const (
+		dynamic = "dynamic: {path: db/creds/app}\n"
+		reissue = `issue credentials from "db/creds/app"; write Secret "db"`
+	)
+	owner := secret.Owner{Kind: secretsv1alpha1.GroupVersion.WithKind("SecretDefinition"), Namespace: "shop", Name: "db", UID: "1"}
+	start := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	after := func(minutes int) time.Time { return start.Add(time.Duration(minutes) * time.Minute) }
+	login := store.Login{ID: "first", Due: after(20), Expires: after(30)}
+	entry := func(i *issuance, password string) ledger.Entry {
+		issued := store.Issued{At: start, TTL: time.Hour, LeaseID: "db/creds/app/" + password, Renewable: true, Login: store.Login{ID: "lasting"}}
+		return ledger.NewEntry(digest(&store.Order{Path: "db/creds/app"}), i.backend, issued, map[string][]byte{"password": []byte(password)})
+	}
+	final := func(i *issuance) { i.record.Entries[0].Renewable = false }
+	spent := func(i *issuance) { i.record.RestedAt = i.now.Add(ledger.Burst * ledger.Pace) }
+	onLogin := func(current store.Login) func(*issuance) {
+		return func(i *issuance) { i.record.Entries[0].Login, i.login = ledger.Login(login), current }
+	}
+	later := func(n int) func(*issuance) {
+		return func(i *issuance) {
+			for k := range n {
+				i.record.Put(entry(i, fmt.Sprint(k)))
+			}
+		}
+	}
+	type setUp = []func(*issuance)
+
+	for _, test := range []struct {
+		why, spec string
+		minute    int
+		given     setUp
+		steps     string
+		reason    string
+	}{
+		{why: "a young lease is left alone", minute: 39},
+		{why: "it is renewed at two thirds", minute: 40, steps: "renew the lease"},
+		{why: "or replaced, at its maximum", minute: 40, given: setUp{final}, steps: reissue},
+		{why: "a long outage costs one issue", minute: 6000, steps: reissue},
+		{why: "the schedule is not limited", minute: 40, given: setUp{final, spent}, steps: reissue},
+		{why: "but an old copy of the Secret is not the schedule", minute: 40, given: setUp{final, spent, later(1)}, reason: corev1alpha1.ReasonQuotaExceeded},
+		{why: "a lost token is used while it lasts", minute: 19, given: setUp{onLogin(store.Login{ID: "second"})}},
+		{why: "and no longer", minute: 20, given: setUp{onLogin(store.Login{ID: "second"})}, steps: reissue},
+		{why: "a renewed token keeps its lease", minute: 20, given: setUp{onLogin(store.Login{ID: "first", Due: after(40), Expires: after(50)})}},
+		{why: "issuing again with the same dying token gains nothing", minute: 25, given: setUp{onLogin(login)}},
+		{why: "a missing value does not stop the renewal", spec: "keysMap: {a: {path: kv/db, key: gone}}", minute: 40, steps: "renew the lease", reason: corev1alpha1.ReasonNotFound},
+		{why: "but nothing is issued that cannot be written", spec: "keysMap: {a: {path: kv/db, key: gone}}", minute: 40, given: setUp{final}, reason: corev1alpha1.ReasonNotFound},
+		{why: "issued values win over dataFrom", spec: "dataFrom: [{path: kv/db, include: [password]}]"},
+		{why: "and lose to keysMap", spec: "keysMap: {password: {path: kv/db, key: password}}", steps: `update Secret "db"`},
+		{why: "another Backend's lease is not renewed", minute: 40, given: setUp{func(i *issuance) { i.backend.Name = "other" }}, steps: reissue},
+		{why: "the oldest lease makes room", minute: 40, given: setUp{final, later(15)}, steps: `revoke a lease of "db/creds/app"; ` + reissue},
+	} {
+		r, err := requestFor(dynamic + test.spec)
+		if err != nil {
+			t.Fatalf("%s: %v", test.why, err)
+		}
+		written, err := owner.Diff(nil, secret.Want{Name: "db", Data: map[string][]byte{"password": []byte("held")}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		i := &issuance{request: r, now: after(test.minute), record: &ledger.Record{}}
+		i.record.Put(entry(i, "held"))
+		for _, given := range test.given {
+			given(i)
+		}
+		seen := observed{store: stocked(), target: written.Result()}
+		i.locate(owner, seen, nil)
+		plan := i.plan(owner, seen, nil)
+
+		var steps []string
+		for _, step := range plan.Steps {
+			if text, _, _ := strings.Cut(step.Change.String(), " ("); !step.Quiet {
+				steps = append(steps, text)
+			}
+		}
+		reason := ""
+		if plan.Unmet != nil {
+			reason = failure.Reason(plan.Unmet)
+		}
+		if strings.Join(steps, "; ") != test.steps || reason != test.reason {
+			t.Errorf("%s: got %q, %v; want %q, reason %q", test.why, steps, plan.Unmet, test.steps, test.reason)
+		}
+	}
+}
