@@ -82,6 +82,18 @@ func (f *fixture) issuing(path string, grant corev1alpha1.SecretsGrant, token fi
 	return &issuing{fixture: &own, backend: backend, path: path}
 }
 
+// useToken has the Backend use a periodic token in place of its login.
+func (e *issuing) useToken(period string) {
+	created, err := e.Vault().Auth().Token().Create(&vault.TokenCreateRequest{Policies: []string{e.backend.Name}, Period: period})
+	e.Must(err)
+	token := &corev1.Secret{ObjectMeta: harness.Meta(e.backend.Namespace, harness.Name("token")), StringData: texts{"token": created.Auth.ClientToken}}
+	e.Create(token)
+	e.Update(e.backend, func() {
+		e.backend.Spec.Vault.Auth = corev1alpha1.VaultAuth{Token: &corev1alpha1.VaultTokenAuth{SecretRef: corev1alpha1.SecretRef{Name: token.Name}}}
+	})
+	e.WaitReady(e.backend)
+}
+
 func (e *issuing) define(spec string, args ...any) *definition {
 	e.t.Helper()
 	return e.fixture.define("backendRef: {name: "+e.backend.Name+"}\n"+spec, args...)

@@ -29,6 +29,9 @@ func TestLeasesAcrossARestart(t *testing.T) {
 	f := alone(t)
 	lasting, brief := f.brokerEngine("1h", "2h", nil), f.brokerEngine("1h", "2h", fields{"token_ttl": "15s"})
 	kept, login := lasting.leased("")
+	given := f.brokerEngine("1h", "2h", nil)
+	given.useToken("15s")
+	_, onGivenToken := given.leased("")
 	d, first := brief.leased("")
 
 	// While its token is renewed, a lease is kept.
@@ -46,6 +49,10 @@ func TestLeasesAcrossARestart(t *testing.T) {
 	f.operator.Restart()
 	brief.reconnectUntilDead(d, first)
 	brief.checkIssued(2)
+
+	// The new process has the same token, and keeps it renewed.
+	f.Must(f.logIn(onGivenToken))
+	given.checkIssued(1)
 
 	f.Reconcile(kept)
 	f.checkUntouched(secret)

@@ -207,7 +207,7 @@ func FuzzSpec(f *testing.F) {
 		}
 		// The grant is checked against paths, so nothing outside them may matter.
 		granted := states{}
-		for _, path := range r.paths() {
+		for _, path := range r.needs().Paths {
 			if strings.Contains("/"+path+"/", "//") || strings.Contains("/"+path+"/", "/../") {
 				t.Errorf("path %q is not canonical", path)
 			}

@@ -15,6 +15,7 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/secret"
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/decode"
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/ledger"
+	"github.com/credkeel/credkeel/providers"
 	"github.com/credkeel/credkeel/providers/store"
 )
 
@@ -189,7 +190,7 @@ func issuedBy(binding *backend.Binding) ledger.Backend {
 	return ledger.Backend{Name: binding.Pin.Name, Scope: binding.Pin.Scope}
 }
 
-func issuerOf(live any) (store.Issuer, error) {
+func issuerOf(live providers.Client) (store.Issuer, error) {
 	issuer, ok := live.(store.Issuer)
 	if !ok {
 		return nil, invalid("the Backend issues no credentials; name one of type vault")
