@@ -20,6 +20,7 @@ const (
 	// A shared broker's list of users is long. A tenant's server gets far less of the operator's memory.
 	maxTrustedReplyBytes = 32 << 20
 	maxLocalReplyBytes   = 4 << 20
+	maxLocalReplyValues  = 250_000
 
 	// TenantIdleTime is how long a namespace's own login is kept renewed without being used.
 	TenantIdleTime = 2 * time.Hour
@@ -54,19 +55,20 @@ func (e *entry) newConnection(s settings) (*connection, error) {
 	}
 	t, trusted := typeOf(&s.spec), e.scope != corev1alpha1.ScopeLocal
 	policy := egress.Policy{
-		TLS:           tlsConfig,
-		QPS:           int(ptr.Deref(s.spec.QPS, t.qps)),
-		Timeout:       defaultTimeout,
-		MaxReplyBytes: maxLocalReplyBytes,
-		Hosts:         e.hosts(),
-		UseProxy:      trusted,
-		Observe:       e.observeRequest,
+		TLS:            tlsConfig,
+		QPS:            int(ptr.Deref(s.spec.QPS, t.qps)),
+		Timeout:        defaultTimeout,
+		MaxReplyBytes:  maxLocalReplyBytes,
+		MaxReplyValues: maxLocalReplyValues,
+		Hosts:          e.hosts(),
+		UseProxy:       trusted,
+		Observe:        e.observeRequest,
 	}
 	if s.spec.Timeout != nil {
 		policy.Timeout = s.spec.Timeout.Duration
 	}
 	if trusted {
-		policy.MaxReplyBytes = maxTrustedReplyBytes
+		policy.MaxReplyBytes, policy.MaxReplyValues = maxTrustedReplyBytes, 0
 	}
 	c := &connection{
 		entry:    e,

@@ -29,6 +29,9 @@ type Policy struct {
 	Timeout time.Duration
 	// MaxReplyBytes is the longest reply that is read.
 	MaxReplyBytes int64
+	// MaxReplyValues is the most JSON or XML values in a reply; 0 is unlimited. Decoded, each takes
+	// about a hundred bytes however short it was, so length alone does not bound memory.
+	MaxReplyValues int
 	// Hosts are the only ones that may be reached.
 	Hosts Hosts
 	// UseProxy honours HTTPS_PROXY and its like.
@@ -110,6 +113,10 @@ func (t *transport) exchange(request *http.Request) (*http.Response, error) {
 	}
 	stream := response.Body
 	defer func() { _ = stream.Close() }()
+	// The body of such a reply is the bare connection, which no deadline would end.
+	if response.StatusCode == http.StatusSwitchingProtocols {
+		return nil, providers.Errorf(providers.ErrUnavailable, "the server switched to another protocol; check the Backend's address")
+	}
 	body, err := io.ReadAll(io.LimitReader(stream, t.policy.MaxReplyBytes+1))
 	if err != nil {
 		return nil, err
@@ -117,8 +124,19 @@ func (t *transport) exchange(request *http.Request) (*http.Response, error) {
 	if int64(len(body)) > t.policy.MaxReplyBytes {
 		return nil, providers.Errorf(providers.ErrUnavailable, "the server's reply is longer than the limit of %d MiB", t.policy.MaxReplyBytes>>20)
 	}
+	if limit := t.policy.MaxReplyValues; limit > 0 && mostValues(body) > limit {
+		return nil, providers.Errorf(providers.ErrUnavailable, "the server's reply holds more than the limit of %d values", limit)
+	}
 	response.Body, response.Request = io.NopCloser(bytes.NewReader(body)), request
 	return response, nil
+}
+
+// mostValues bounds the number of values in JSON or XML by the characters that lead up to one.
+func mostValues(body []byte) (count int) {
+	for _, mark := range []byte(",[{<") {
+		count += bytes.Count(body, []byte{mark})
+	}
+	return count
 }
 
 func sameOrigin(a, b *url.URL) bool {

@@ -21,7 +21,7 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 }
 
 func policy() Policy {
-	return Policy{Timeout: time.Minute, MaxReplyBytes: 1 << 20, Observe: func(int, time.Duration) {}}
+	return Policy{Timeout: time.Minute, MaxReplyBytes: 1 << 20, MaxReplyValues: 1 << 16, Observe: func(int, time.Duration) {}}
 }
 
 func get(ctx context.Context, client *http.Client, url string) (string, error) {
@@ -77,6 +77,16 @@ func TestBadRepliesFailWholeAndAreNotQuoted(t *testing.T) {
 		"did not answer in time": {50 * time.Millisecond, func(w http.ResponseWriter, r *http.Request) {
 			_ = http.NewResponseController(w).Flush()
 			<-r.Context().Done()
+		}},
+		"switched to another protocol": {time.Minute, func(w http.ResponseWriter, _ *http.Request) {
+			connection, _, _ := http.NewResponseController(w).Hijack()
+			defer connection.Close()
+			_, _ = io.WriteString(connection, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: private\r\n\r\n")
+			_ = connection.SetDeadline(time.Now().Add(10 * time.Second))
+			_, _ = io.Copy(io.Discard, connection)
+		}},
+		"more than the limit of 65536 values": {time.Minute, func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = io.WriteString(w, "["+strings.Repeat("{},", 100_000)+"{}]")
 		}},
 		"connection to the server failed": {time.Minute, raw("HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\nprivate")},
 		"could not be understood":         {time.Minute, raw("private banner\r\n\r\n")},
