@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -58,7 +59,14 @@ func (r *Registry) check(ctx context.Context, key queue.Key) {
 	r.queue.AddAfter(key, wait.Jitter(r.config.CheckInterval, 0.1))
 }
 
-func (r *Registry) diagnose(ctx context.Context, e *entry, backend *corev1alpha1.Backend) (status.Verdict, error) {
+// diagnose contains a panic, so that no reply of a tenant's server can end the process.
+func (r *Registry) diagnose(ctx context.Context, e *entry, backend *corev1alpha1.Backend) (_ status.Verdict, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = errors.New("the operator hit an internal error; its log has the details")
+			r.config.Log.Error(fmt.Errorf("%v", cause), "Health check panicked", "backend", e.label(), "stack", string(debug.Stack()))
+		}
+	}()
 	if backend.Spec.Mode == corev1alpha1.ModeSuspend {
 		return status.Verdict{Reason: corev1alpha1.ReasonSuspended, Message: "nothing is sent to this backend; set spec.mode to Enforce to resume"}, nil
 	}
