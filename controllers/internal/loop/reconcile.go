@@ -155,7 +155,7 @@ func (l *Loop[O, P]) report(ctx context.Context, pass *Pass[O], verdict status.V
 // A drift check falls due between 85% and 95% of the interval after the read that the last one
 // rested on, and accepts no read older than 80%. So objects that share a read stay in step, the
 // first of them takes the next one, and a change is seen within one interval.
-func sharedReadAge(interval time.Duration) time.Duration { return interval * 80 / 100 }
+func sharedReadAge(interval time.Duration) time.Duration { return interval / 100 * 80 }
 
 // nextIn returns the time until the object's next pass, if nothing wakes it.
 func (p *Pass[O]) nextIn(verdict status.Verdict, failures int) time.Duration {
