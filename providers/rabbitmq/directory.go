@@ -22,7 +22,7 @@ type directory struct {
 	turn chan struct{}
 
 	mu sync.Mutex
-	// users is the snapshot, whose first call was made at snapshotAt.
+	// users is the snapshot, whose first call was made at snapshotAt. It is nil if that failed halfway.
 	users      map[string]*broker.User
 	snapshotAt time.Time
 	// changed holds when each user was last written, or seen to differ from the snapshot.
@@ -69,8 +69,14 @@ func (d *directory) prepare(ctx context.Context, ref broker.Ref) error {
 
 	started, whole := time.Now(), ref.MaxAge > 0
 	users, err := d.listUsers(ctx)
-	if err == nil && whole {
-		err = d.listAccess(ctx, users)
+	snapshot := users
+	// One tenant's permissions can make these lists too long or slow to read. That must not
+	// fail the others, so until the next snapshot each user is read by itself.
+	if err == nil && whole && d.listAccess(ctx, users) != nil {
+		snapshot = nil
+		if ctx.Err() != nil {
+			return providers.Unanswered(ctx.Err())
+		}
 	}
 
 	d.mu.Lock()
@@ -83,7 +89,7 @@ func (d *directory) prepare(ctx context.Context, ref broker.Ref) error {
 	}
 	d.index(users, started)
 	if whole {
-		d.users, d.snapshotAt = users, started
+		d.users, d.snapshotAt = snapshot, started
 		maps.DeleteFunc(d.changed, func(_ string, at time.Time) bool { return at.Before(started) })
 	}
 	return nil
@@ -135,7 +141,7 @@ func (d *directory) tagged(tags []string) []string {
 func (d *directory) lookup(name string, maxAge time.Duration) (user *broker.User, asOf time.Time, ok bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if _, changed := d.changed[name]; changed || maxAge <= 0 {
+	if _, changed := d.changed[name]; changed || maxAge <= 0 || d.users == nil {
 		return nil, time.Time{}, false
 	}
 	return d.users[name], d.snapshotAt, true
