@@ -113,6 +113,13 @@ func TestGeneratedCredentials(t *testing.T) {
 		w.Update(theirs, func() { theirs.Annotations = map[string]string{corev1alpha1.AdoptAnnotation: "true"} })
 		w.WaitReady(u)
 		w.logsIn(before["username"], "theirs", v)
+		w.equal("the adopted Secret", before, w.data(theirs))
+		w.equal("status.binding", (*corev1alpha1.SecretRef)(nil), u.Status.Binding)
+
+		w.edit(u, func(s *spec) { s.Secret = &brokerv1alpha1.GeneratedSecret{Name: theirs.Name, VHost: v} })
+		w.WaitReady(u)
+		w.equal("status.binding", &corev1alpha1.SecretRef{Name: theirs.Name}, u.Status.Binding)
+		w.equal("type", "rabbitmq", w.data(theirs)["type"])
 	})
 
 	w.run("the uri works as it stands, whatever is in name, password and vhost", func(w *world) {

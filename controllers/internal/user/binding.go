@@ -68,6 +68,12 @@ func adoptedBare(owner secret.Owner, found *corev1.Secret) bool {
 		(!owner.Owns(found) || secret.Retained(found, ""))
 }
 
+// bare reports whether the generated Secret holds only a login, and so is no Service Binding.
+func (t *task) bare() bool {
+	shape := t.pass.Object.Spec.Secret
+	return (shape == nil || shape.VHost == "") && adoptedBare(t.pass.Owner, t.secrets.generated)
+}
+
 // loginData is bindingData without the address.
 func loginData(existing map[string][]byte, username, password string) map[string][]byte {
 	data := merged(existing, map[string][]byte{usernameKey: []byte(username), passwordKey: []byte(password)})

@@ -204,7 +204,7 @@ func (t *task) secretWrites() (binding, record *secret.Write, err error) {
 		want.Type, want.Data = s.generated.Type, s.generated.Data
 	}
 	want.Data = bindingData(want.Data, t.address, c.username, c.password.text, uriVHost(user.Spec))
-	if shape.VHost == "" && adoptedBare(t.pass.Owner, s.generated) {
+	if t.bare() {
 		want.Data = loginData(s.generated.Data, c.username, c.password.text)
 	}
 	binding, err = t.pass.Owner.Diff(s.generated, want)

@@ -112,7 +112,10 @@ func (t *task) Report() {
 		status.Credentials, status.Binding = nil, nil
 		if t.secrets.generates {
 			name := generatedName(t.pass.Object)
-			status.Credentials, status.Binding = &corev1alpha1.SecretRef{Name: name}, &corev1alpha1.SecretRef{Name: name}
+			status.Credentials = &corev1alpha1.SecretRef{Name: name}
+			if !t.bare() {
+				status.Binding = &corev1alpha1.SecretRef{Name: name}
+			}
 		}
 		if t.credentials.imported {
 			status.Credentials = &corev1alpha1.SecretRef{Name: t.secrets.imported.Name}
