@@ -15,10 +15,11 @@ import (
 )
 
 const (
-	// Outside their schedule, credentials are issued Burst times in a row and then once per Pace.
+	// Burst is how many times in a row credentials are issued outside their schedule.
 	Burst = 10
-	Pace  = 5 * time.Minute
-	// maxEntries bounds the earlier credentials that are still valid.
+	// Pace is how often they are from then on.
+	Pace = 5 * time.Minute
+	// maxEntries bounds a definition's credentials that are still valid.
 	maxEntries = 16
 )
 
