@@ -58,6 +58,19 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		return fmt.Errorf("--take-over-from names this cluster itself, %q; give this one another name with --cluster-name", clusterName)
 	}
 
+	if err := setup(env, &options, clusterName); err != nil {
+		return err
+	}
+
+	if err := errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("caches", started(env.Scope))); err != nil {
+		return err
+	}
+	options.Log.Info("Starting", "reconcilers", options.Kinds, "namespaces", env.Scope.String(), "cluster", clusterName)
+	return mgr.Start(ctx)
+}
+
+// setup adds the reconcilers that are switched on.
+func setup(env *loop.Env, options *Options, clusterName string) (err error) {
 	for _, kind := range options.Kinds {
 		switch kind {
 		case corev1alpha1.KindUser:
@@ -73,19 +86,19 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 			return err
 		}
 	}
-
-	if err := errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("caches", started(env.Scope))); err != nil {
-		return err
-	}
-	options.Log.Info("Starting", "reconcilers", options.Kinds, "namespaces", env.Scope.String(), "cluster", clusterName)
-	return mgr.Start(ctx)
+	return nil
 }
 
-func newManager(config *rest.Config, options *Options) (manager.Manager, error) {
+func newScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
 	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme,
 		corev1alpha1.AddToScheme, brokerv1alpha1.AddToScheme, iamv1alpha1.AddToScheme, secretsv1alpha1.AddToScheme)
-	if err := kinds.AddToScheme(scheme); err != nil {
+	return scheme, kinds.AddToScheme(scheme)
+}
+
+func newManager(config *rest.Config, options *Options) (manager.Manager, error) {
+	scheme, err := newScheme()
+	if err != nil {
 		return nil, err
 	}
 	return manager.New(config, manager.Options{
@@ -124,13 +137,13 @@ func newEnv(mgr manager.Manager, options *Options) (*loop.Env, error) {
 	if env.Secrets, err = secret.NewTracker(env.API, env.Scope, scope.Tenants|scope.Operator); err != nil {
 		return nil, err
 	}
-	if env.Backends, err = newRegistry(mgr, env, options); err != nil {
+	if env.Backends, err = newRegistry(mgr.GetConfig(), env, options); err != nil {
 		return nil, err
 	}
 	return env, errors.Join(mgr.Add(env.Scope), mgr.Add(env.Backends))
 }
 
-func newRegistry(mgr manager.Manager, env *loop.Env, options *Options) (*backend.Registry, error) {
+func newRegistry(config *rest.Config, env *loop.Env, options *Options) (*backend.Registry, error) {
 	hosts, err := options.hosts()
 	if err != nil {
 		return nil, err
@@ -143,7 +156,7 @@ func newRegistry(mgr manager.Manager, env *loop.Env, options *Options) (*backend
 		}
 	}
 	registry := backend.NewRegistry(backend.Config{
-		API: env.API, REST: mgr.GetConfig(), Scope: env.Scope, Secrets: env.Secrets,
+		API: env.API, REST: config, Scope: env.Scope, Secrets: env.Secrets,
 		Metrics: env.Metrics, Events: env.Events, Log: env.Log,
 		Open:           options.Providers.openers(),
 		Flags:          flags,
@@ -155,7 +168,7 @@ func newRegistry(mgr manager.Manager, env *loop.Env, options *Options) (*backend
 	})
 
 	kind := corev1alpha1.GroupVersion.WithKind("Backend")
-	if _, err := mgr.GetRESTMapper().RESTMapping(kind.GroupKind(), kind.Version); meta.IsNoMatchError(err) {
+	if _, err := env.API.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version); meta.IsNoMatchError(err) {
 		options.Log.Info("The Backend CRD is not installed, so only backends given by flags are used. Restart the operator after installing it")
 		return registry, nil
 	} else if err != nil {

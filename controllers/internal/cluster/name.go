@@ -63,3 +63,12 @@ func Name(ctx context.Context, api client.Client, namespace, given string) (stri
 	}
 	return name, nil
 }
+
+// Kept returns the name that the operator in a namespace goes by, and writes nothing.
+func Kept(ctx context.Context, api client.Reader, namespace string) (string, error) {
+	kept := &corev1.ConfigMap{}
+	if err := api.Get(ctx, client.ObjectKey{Namespace: namespace, Name: configMapName}, kept); err != nil {
+		return "", fmt.Errorf("broker users are owned by cluster name, and ConfigMap %s/%s does not give it (%w); set --operator-namespace or --cluster-name", namespace, configMapName, err)
+	}
+	return kept.Data[nameKey], CheckName(kept.Data[nameKey])
+}

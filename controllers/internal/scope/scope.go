@@ -71,17 +71,21 @@ func New(c cluster.Cluster, api client.Client, namespaces Namespaces, operatorNa
 		api:      api,
 		readable: readable,
 		log:      log,
-		tenants:  map[string]*zone{},
 		started:  make(chan struct{}),
 	}
-	s.operator = &zone{scope: s, namespace: operatorNamespace, where: Operator}
-	for _, namespace := range namespaces.watched {
+	s.addZones()
+	return s
+}
+
+func (s *Scope) addZones() {
+	s.tenants = map[string]*zone{}
+	s.operator = &zone{scope: s, namespace: s.operatorNamespace, where: Operator}
+	for _, namespace := range s.watched {
 		s.tenants[namespace] = &zone{scope: s, namespace: namespace, where: Tenants}
 	}
-	if namespaces.ClusterWide() {
+	if s.ClusterWide() {
 		s.tenants[""] = &zone{scope: s, where: Tenants}
 	}
-	return s
 }
 
 // OperatorNamespace returns the operator's own namespace.

@@ -1,0 +1,119 @@
+// Package readonly shows a cluster as it would be with some manifests applied, and cannot change it.
+package readonly
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"regexp"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Client reads the Secrets and the labels of namespaces that it was told of, and all else from
+// the cluster.
+type Client struct {
+	client.Client
+	offline bool
+
+	mu      sync.RWMutex
+	secrets map[client.ObjectKey]*corev1.Secret
+	labels  map[string]map[string]string
+}
+
+// New returns a client of the cluster, or with a nil config of an empty one.
+func New(config *rest.Config, scheme *runtime.Scheme) (*Client, error) {
+	c := &Client{offline: config == nil, secrets: map[client.ObjectKey]*corev1.Secret{}, labels: map[string]map[string]string{}}
+	options := client.Options{Scheme: scheme}
+	if c.offline {
+		mapper := meta.NewDefaultRESTMapper(nil)
+		for kind := range scheme.AllKnownTypes() {
+			mapper.Add(kind, meta.RESTScopeNamespace)
+		}
+		config, options.Mapper = &rest.Config{}, mapper
+	}
+	config = rest.CopyConfig(config)
+	tokens := regexp.MustCompile(`/api/v1/namespaces/[^/]+/serviceaccounts/[^/]+/token$`)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return guard{next: next, tokens: tokens, offline: c.offline}
+	})
+	var err error
+	c.Client, err = client.New(config, options)
+	return c, err
+}
+
+// guard lets reads through, and the token requests of Vault logins, which store nothing.
+type guard struct {
+	next    http.RoundTripper
+	tokens  *regexp.Regexp
+	offline bool
+}
+
+func (g guard) RoundTrip(request *http.Request) (*http.Response, error) {
+	if !g.offline && (request.Method == http.MethodGet || request.Method == http.MethodPost && g.tokens.MatchString(request.URL.Path)) {
+		return g.next.RoundTrip(request)
+	}
+	if request.Body != nil {
+		defer request.Body.Close()
+	}
+	return nil, errors.New("this command does not write to a cluster")
+}
+
+// Assume takes a Secret, or the labels of a namespace, as applied. It ignores other objects.
+func (c *Client) Assume(object client.Object) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch object := object.(type) {
+	case *corev1.Secret:
+		secret := object.DeepCopy()
+		secret.Data = map[string][]byte{}
+		maps.Copy(secret.Data, object.Data)
+		for key, value := range object.StringData {
+			secret.Data[key] = []byte(value)
+		}
+		c.secrets[client.ObjectKeyFromObject(secret)] = secret
+	case *corev1.Namespace:
+		c.labels[object.Name] = map[string]string{corev1.LabelMetadataName: object.Name}
+		maps.Copy(c.labels[object.Name], object.Labels)
+	}
+}
+
+// Get reads one object.
+func (c *Client) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
+	c.mu.RLock()
+	secret, labels := c.secrets[key], c.labels[key.Name]
+	c.mu.RUnlock()
+	if into, ok := object.(*corev1.Secret); ok && secret != nil {
+		secret.DeepCopyInto(into)
+		return nil
+	}
+
+	var err error = apierrors.NewNotFound(schema.GroupResource{}, key.Name)
+	if !c.offline {
+		err = c.Client.Get(ctx, key, object, options...)
+	}
+	if into, ok := object.(*metav1.PartialObjectMetadata); ok && key.Namespace == "" && labels != nil {
+		for name, value := range labels {
+			metav1.SetMetaDataLabel(&into.ObjectMeta, name, value)
+		}
+		return client.IgnoreNotFound(err)
+	}
+	return err
+}
+
+// List lists what the cluster holds now.
+func (c *Client) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+	if c.offline {
+		return nil
+	}
+	return c.Client.List(ctx, list, options...)
+}

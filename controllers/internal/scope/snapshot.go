@@ -1,0 +1,147 @@
+package scope
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// NewSnapshot returns a scope that is filled once, by Load, and never started.
+func NewSnapshot(api client.Client, namespaces Namespaces, operatorNamespace string) *Scope {
+	s := &Scope{Namespaces: namespaces, operatorNamespace: operatorNamespace, api: api}
+	s.addZones()
+	s.labels.cache = snapshot{api: api}
+	return s
+}
+
+// Load lists what is watched, puts the given objects in place of their namesakes, and tells the
+// handlers. Namespaces that hold none of the given objects are read only as far as that is allowed.
+func (s *Scope) Load(ctx context.Context, given []client.Object) error {
+	var needed []string
+	for _, object := range given {
+		if namespace := object.GetNamespace(); namespace != "" && s.Contains(namespace) && !slices.Contains(needed, namespace) {
+			needed = append(needed, namespace)
+		}
+	}
+	if err := s.operator.load(ctx, given, needed); err != nil {
+		return err
+	}
+	for namespace, z := range s.tenants {
+		err := z.load(ctx, given, needed)
+		if optional := namespace != "" && !slices.Contains(needed, namespace); err != nil && (!optional || !apierrors.IsForbidden(err)) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (z *zone) load(ctx context.Context, given []client.Object, needed []string) error {
+	stores := map[schema.GroupVersionKind]toolscache.Indexer{}
+	for _, w := range z.watches() {
+		objects, err := z.list(ctx, w, needed)
+		if err != nil {
+			return err
+		}
+		for _, object := range given {
+			if reflect.TypeOf(object) == reflect.TypeOf(w.object) {
+				objects = append(objects, object)
+			}
+		}
+		store := toolscache.NewIndexer(toolscache.MetaNamespaceKeyFunc, toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc})
+		for _, object := range objects {
+			if namespace := object.(client.Object).GetNamespace(); namespace != z.namespace && z != z.scope.tenantZone(namespace) {
+				continue
+			}
+			if err := store.Add(object); err != nil {
+				return err
+			}
+		}
+		stores[w.kind] = store
+	}
+	z.running.Store(&zoneCache{Cache: snapshot{api: z.scope.api, stores: stores}, stores: stores})
+	for _, w := range z.watches() {
+		for _, object := range stores[w.kind].List() {
+			w.handler(nil, object.(client.Object))
+		}
+	}
+	z.readable.Store(true)
+	return nil
+}
+
+// list reads the whole zone if it may. Kinds that are watched by metadata alone, such as
+// Secrets, matter only in the needed namespaces.
+func (z *zone) list(ctx context.Context, w watch, needed []string) (objects []runtime.Object, err error) {
+	if _, metadata := w.object.(*metav1.PartialObjectMetadata); !metadata {
+		if objects, err = z.scope.list(ctx, w, z.namespace); z.namespace != "" || !apierrors.IsForbidden(err) {
+			return objects, err
+		}
+	}
+	for _, namespace := range needed {
+		if z.namespace == "" || z.namespace == namespace {
+			found, err := z.scope.list(ctx, w, namespace)
+			if err != nil {
+				return nil, err
+			}
+			objects = append(objects, found...)
+		}
+	}
+	return objects, nil
+}
+
+func (s *Scope) list(ctx context.Context, w watch, namespace string) ([]runtime.Object, error) {
+	kind := w.kind.GroupVersion().WithKind(w.kind.Kind + "List")
+	var list runtime.Object = &metav1.PartialObjectMetadataList{}
+	if _, metadata := w.object.(*metav1.PartialObjectMetadata); !metadata {
+		var err error
+		if list, err = s.api.Scheme().New(kind); err != nil {
+			return nil, err
+		}
+	}
+	list.GetObjectKind().SetGroupVersionKind(kind)
+	if err := s.api.List(ctx, list.(client.ObjectList), client.InNamespace(namespace)); err != nil {
+		return nil, fmt.Errorf("listing %ss: %w", w.kind.Kind, err)
+	}
+	return meta.ExtractList(list)
+}
+
+// snapshot is as much of a cache as a Scope that was never started uses.
+type snapshot struct {
+	cache.Cache
+	api    client.Client
+	stores map[schema.GroupVersionKind]toolscache.Indexer
+}
+
+func (snapshot) WaitForCacheSync(context.Context) bool { return true }
+
+func (c snapshot) Get(ctx context.Context, key client.ObjectKey, object client.Object, _ ...client.GetOption) error {
+	if key.Namespace == "" {
+		return c.api.Get(ctx, key, object)
+	}
+	kind, err := c.api.GroupVersionKindFor(object)
+	if err != nil {
+		return err
+	}
+	// Metadata was listed only in part, so it cannot tell that an object is missing.
+	if _, metadata := object.(*metav1.PartialObjectMetadata); metadata || c.stores[kind] == nil {
+		return ErrUnreadable
+	}
+	found, ok, err := c.stores[kind].GetByKey(key.String())
+	if err != nil {
+		return err
+	}
+	if !ok {
+		return apierrors.NewNotFound(schema.GroupResource{Group: kind.Group, Resource: kind.Kind}, key.Name)
+	}
+	reflect.ValueOf(object).Elem().Set(reflect.ValueOf(found.(runtime.Object).DeepCopyObject()).Elem())
+	return nil
+}

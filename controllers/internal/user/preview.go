@@ -1,0 +1,16 @@
+package user
+
+import (
+	"fmt"
+
+	"github.com/credkeel/credkeel/controllers/internal/loop"
+)
+
+// Claims implements loop.Claimant.
+func (t *task) Claims() []loop.Claim {
+	claims := []loop.Claim{{Thing: fmt.Sprintf("broker user %q", t.intent.name)}}
+	if t.secrets.generates {
+		claims = append(claims, t.pass.SecretClaim(generatedName(t.pass.Object)))
+	}
+	return claims
+}

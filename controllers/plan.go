@@ -1,0 +1,169 @@
+package controllers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/backend"
+	"github.com/credkeel/credkeel/controllers/internal/cluster"
+	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/controllers/internal/secret"
+)
+
+// PlanOptions configures Plan.
+type PlanOptions struct {
+	// Options are those that the operator runs with.
+	Options
+	// TrustBackends lets a Backend among the objects bring an address or login that is not in the
+	// cluster yet. Whoever wrote it then chooses where the credentials that it names are sent.
+	TrustBackends bool
+}
+
+// Plan works out what the operator would change if the objects were stored, with the reconcilers'
+// own diff. It logs in to backends and reads them, and writes nothing there or to the cluster.
+// The objects are as for Review, with the status and UID of those that they replace.
+func Plan(ctx context.Context, config *rest.Config, options PlanOptions, objects []*unstructured.Unstructured) ([]Outcome, error) {
+	s, err := newSession(config, &options.Options)
+	if err != nil {
+		return nil, err
+	}
+	defer s.Backends.Close()
+	typed, outcomes := s.decode(objects)
+
+	var unnamed error
+	for i, object := range typed {
+		if given, ok := object.(*corev1alpha1.Backend); ok {
+			outcomes[i] = s.planBackend(ctx, given, options.TrustBackends)
+		}
+		if servedAs(object) == corev1alpha1.KindUser {
+			if options.ClusterName == "" && unnamed == nil {
+				options.ClusterName, unnamed = cluster.Kept(ctx, s.api, options.Namespace)
+			}
+			outcomes[i].fail(unnamed)
+		}
+		if outcomes[i].Err != nil {
+			typed[i] = nil
+		}
+	}
+	if err := s.load(ctx, options.Options, typed); err != nil {
+		return nil, err
+	}
+
+	// A Membership may join the group of a Group, and a User import the Secret of a SecretDefinition.
+	taken := claims{}
+	for _, kind := range []string{"SecretDefinition", "Group", "Membership", "User"} {
+		for i, preview := range s.planKind(ctx, kind, typed, taken) {
+			if kindOf(typed[i]) == kind {
+				outcomes[i] = s.expect(typed[i], preview, taken)
+			}
+		}
+	}
+	for i, object := range typed {
+		if kindOf(object) == "Backend" {
+			outcomes[i].fail(s.Backends.Review(ctx, client.ObjectKeyFromObject(object)))
+		}
+	}
+	return outcomes, ctx.Err()
+}
+
+func (s *session) planBackend(ctx context.Context, given *corev1alpha1.Backend, trusted bool) (outcome Outcome) {
+	outcome.Mode = corev1alpha1.ModeEnforce
+	var live corev1alpha1.Backend
+	switch err := s.api.Get(ctx, client.ObjectKeyFromObject(given), &live); {
+	case client.IgnoreNotFound(err) != nil:
+		outcome.fail(err)
+	case !trusted && !backend.SameConnection(live.Spec, given.Spec):
+		outcome.fail(failure.New(corev1alpha1.ReasonDenied,
+			"its address or login is not in the cluster yet, so it is left out of the plan; apply it first, or set --trust-backends to send credentials where it says"))
+	case err != nil:
+		outcome.Changes = []string{"create the Backend; objects outside the input may come to use it"}
+	case !equality.Semantic.DeepEqual(live.Spec, given.Spec):
+		outcome.Changes = []string{"update the Backend; objects outside the input may be affected too"}
+	}
+	return outcome
+}
+
+// planKind plans the objects of one kind side by side.
+func (s *session) planKind(ctx context.Context, kind string, objects []client.Object, taken claims) []loop.Preview {
+	previews := make([]loop.Preview, len(objects))
+	var workers errgroup.Group
+	workers.SetLimit(s.Concurrency)
+	for i, object := range objects {
+		if kindOf(object) != kind {
+			continue
+		}
+		workers.Go(func() error {
+			l, err := s.loopFor(object)
+			if previews[i].Err = err; err == nil {
+				previews[i] = l.Plan(ctx, object, func(claim loop.Claim) bool { return taken[claim] != nil })
+			}
+			return nil
+		})
+	}
+	_ = workers.Wait() // Each preview holds its own error.
+	return previews
+}
+
+// expect turns a preview into an outcome, and lets later objects count on what it makes.
+func (s *session) expect(object client.Object, preview loop.Preview, taken claims) Outcome {
+	outcome := Outcome{Backend: preview.Backend, Mode: preview.Mode}
+	enforced := preview.Mode == corev1alpha1.ModeEnforce
+	var conflict error
+	if enforced && (preview.Err == nil || len(preview.Changes) > 0) {
+		conflict = taken.take(object, preview.Claims)
+	}
+	if outcome.fail(cmp.Or(conflict, preview.Err)); conflict != nil {
+		return outcome
+	}
+	for _, change := range preview.Changes {
+		outcome.Changes = append(outcome.Changes, change.String())
+		if write, ok := change.(*secret.Write); ok && enforced && write.Result() != nil {
+			s.api.Assume(write.Result())
+		}
+	}
+	return outcome
+}
+
+// Health is how one Backend answered.
+type Health struct {
+	// Backend names it as messages do. Key has no namespace for a backend given by flags.
+	Backend string
+	Key     client.ObjectKey
+	// Message describes a Backend for which Err is nil.
+	Message string
+	Err     error
+}
+
+// Diagnose runs the operator's health check on the backends given by flags, the shared Backends
+// and the local ones that can be listed. It writes nothing.
+func Diagnose(ctx context.Context, config *rest.Config, options Options) ([]Health, error) {
+	s, err := newSession(config, &options)
+	if err != nil {
+		return nil, err
+	}
+	defer s.Backends.Close()
+	if err := s.load(ctx, options, nil); err != nil {
+		return nil, err
+	}
+	probes := s.Backends.Probes()
+	health := make([]Health, len(probes))
+	var workers errgroup.Group
+	workers.SetLimit(s.Concurrency)
+	for i, probe := range probes {
+		workers.Go(func() error {
+			health[i] = Health{Backend: probe.Name, Key: probe.Key}
+			health[i].Message, health[i].Err = probe.Run(ctx)
+			return nil
+		})
+	}
+	return health, errors.Join(workers.Wait(), ctx.Err())
+}

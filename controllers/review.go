@@ -1,0 +1,98 @@
+package controllers
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/failure"
+)
+
+// Outcome is what the operator would make of one object. It holds no secret value.
+type Outcome struct {
+	// Backend names the Backend as messages do. It is empty if none was found.
+	Backend string
+	// Mode is the stricter of the object's and its Backend's.
+	Mode corev1alpha1.Mode
+	// Changes are the writes that mode Enforce makes, in order.
+	Changes []string
+	// Err is what the object would report, under Reason, after any Changes.
+	Err    error
+	Reason string
+	// Doubt names what was not known, if Err may be wrong for the lack of it.
+	Doubt string
+}
+
+func (o *Outcome) fail(err error) {
+	if err != nil {
+		o.Err, o.Reason = err, failure.Reason(err)
+	}
+}
+
+// Review judges objects as far as that takes no cluster and no backend: their specs, what they
+// claim, and the grants of the Backends among them. The objects carry their schema's defaults,
+// and may include Secrets and Namespaces. There is one outcome for each.
+func Review(ctx context.Context, options Options, objects []*unstructured.Unstructured) ([]Outcome, error) {
+	s, err := newSession(nil, &options)
+	if err != nil {
+		return nil, err
+	}
+	typed, outcomes := s.decode(objects)
+	if err := s.load(ctx, options, typed); err != nil {
+		return nil, err
+	}
+	taken, standIns := claims{}, map[client.ObjectKey]bool{}
+	for i, object := range typed {
+		outcome := &outcomes[i]
+		if kindOf(object) == "Backend" {
+			outcome.fail(s.Backends.Review(ctx, client.ObjectKeyFromObject(object)))
+		}
+		if servedAs(object) == "" {
+			continue
+		}
+		l, err := s.loopFor(object)
+		if outcome.fail(err); err != nil {
+			continue
+		}
+		doubt := s.standInForImport(ctx, object, standIns)
+		preview := l.Review(ctx, object)
+		outcome.Backend, outcome.Mode = preview.Backend, preview.Mode
+		outcome.fail(cmp.Or(preview.Err, taken.take(object, preview.Claims)))
+
+		if preview.ByLabel && s.api.Get(ctx, client.ObjectKey{Name: object.GetNamespace()}, &metav1.PartialObjectMetadata{}) != nil {
+			doubt = fmt.Sprintf("the Backend also grants by label, and Namespace %s is not in the input", object.GetNamespace())
+		}
+		if outcome.Reason == corev1alpha1.ReasonDenied && outcome.Backend != "" {
+			outcome.Doubt = doubt
+		}
+	}
+	return outcomes, nil
+}
+
+// standInForImport makes up the Secret that a User imports, unless it was given, so that the rest
+// of the User can be judged. It says so if the username is then a guess.
+func (s *session) standInForImport(ctx context.Context, object client.Object, standIns map[client.ObjectKey]bool) (doubt string) {
+	user, ok := object.(*brokerv1alpha1.User)
+	if !ok || user.Spec.ImportCredentialsSecret == nil {
+		return ""
+	}
+	key := client.ObjectKey{Namespace: user.Namespace, Name: user.Spec.ImportCredentialsSecret.Name}
+	if s.api.Get(ctx, key, &corev1.Secret{}) != nil {
+		standIns[key] = true
+		s.api.Assume(&corev1.Secret{
+			ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name},
+			StringData: map[string]string{"password": "stand-in"},
+		})
+	}
+	if standIns[key] && user.Spec.Username == "" {
+		return fmt.Sprintf("Secret %q is not in the input, and may hold another username", key.Name)
+	}
+	return ""
+}
