@@ -4,20 +4,29 @@ package main
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/credkeel/credkeel/cmd/credkeel/internal/terminal"
 )
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// After the first signal, a second one ends the process at once.
 	context.AfterFunc(ctx, stop)
-	if err := newRootCommand().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "credkeel:", err)
+	err := newRootCommand().ExecuteContext(ctx)
+	if code, ok := errors.AsType[exitCode](err); ok {
+		os.Exit(int(code))
+	} else if err != nil {
+		printer := terminal.New(os.Stderr)
+		for line := range strings.SplitSeq("credkeel: "+err.Error(), "\n") {
+			printer.Line(terminal.Plain, strings.ReplaceAll(line, "\t", "  "))
+		}
 		os.Exit(1)
 	}
 }
@@ -32,5 +41,6 @@ func newRootCommand() *cobra.Command {
 	}
 	root.SetVersionTemplate("credkeel {{.Version}}\n")
 	root.AddCommand(newRunCommand(), newVersionCommand())
+	root.AddCommand(newValidateCommand(), newPlanCommand(), newStatusCommand(), newDoctorCommand())
 	return root
 }

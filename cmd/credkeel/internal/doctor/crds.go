@@ -1,0 +1,72 @@
+package doctor
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
+	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
+	"github.com/credkeel/credkeel/cmd/credkeel/internal/admission"
+)
+
+func (p Patient) checkCRDs(ctx context.Context, r *Report) error {
+	shipped, err := admission.New()
+	if err != nil {
+		return err
+	}
+	for _, kind := range p.kinds() {
+		want, have := shipped.CRD(kind), &apiextensionsv1.CustomResourceDefinition{}
+		switch err := p.API.Get(ctx, client.ObjectKey{Name: want.Name}, have); {
+		case apierrors.IsNotFound(err) && kind.Kind == "Backend" && len(p.Options.FlagBackends) > 0:
+			r.add(passed, "crd", want.Name, "not installed, so only backends given by flags are used")
+		case apierrors.IsNotFound(err):
+			r.add(failed, "crd", want.Name, "not installed; install it, or switch its reconciler off with --controllers")
+		case err != nil:
+			r.add(unknown, "crd", want.Name, "%v", err)
+		case !apihelpers.IsCRDConditionTrue(have, apiextensionsv1.Established):
+			r.add(failed, "crd", want.Name, "not established; see kubectl describe crd %s", want.Name)
+		case !serves(have, want):
+			r.add(failed, "crd", want.Name, "its schema is not this release's; apply the CRDs of the operator's release, and use that release of this command")
+		default:
+			r.add(passed, "crd", want.Name, "installed and current")
+		}
+	}
+	return nil
+}
+
+// kinds lists what the reconcilers that are switched on need.
+func (p Patient) kinds() []schema.GroupKind {
+	kinds := []schema.GroupKind{{Group: corev1alpha1.GroupVersion.Group, Kind: "Backend"}}
+	groups := map[corev1alpha1.Kind]string{
+		corev1alpha1.KindUser:             brokerv1alpha1.GroupVersion.Group,
+		corev1alpha1.KindGroup:            iamv1alpha1.GroupVersion.Group,
+		corev1alpha1.KindSecretDefinition: secretsv1alpha1.GroupVersion.Group,
+	}
+	for _, kind := range p.Options.Kinds {
+		kinds = append(kinds, schema.GroupKind{Group: groups[kind], Kind: string(kind)})
+		if kind == corev1alpha1.KindGroup {
+			kinds = append(kinds, schema.GroupKind{Group: groups[kind], Kind: "Membership"})
+		}
+	}
+	return kinds
+}
+
+func serves(have, want *apiextensionsv1.CustomResourceDefinition) bool {
+	for _, wanted := range want.Spec.Versions {
+		if !slices.ContainsFunc(have.Spec.Versions, func(version apiextensionsv1.CustomResourceDefinitionVersion) bool {
+			return version.Name == wanted.Name && version.Served && equality.Semantic.DeepEqual(version.Schema, wanted.Schema)
+		}) {
+			return false
+		}
+	}
+	return true
+}

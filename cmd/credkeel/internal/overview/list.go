@@ -1,0 +1,92 @@
+// Package overview lays out what a cluster's objects report and what they give access to.
+package overview
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
+	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
+)
+
+// Object is a Backend or an object that uses one, with what it reports.
+type Object struct {
+	client.Object
+	Kind string
+	// Backend is the one in use, as <scope>/<name>. For a Backend it is its type.
+	Backend string
+	// Ready is about the object as it is now written.
+	Ready metav1.Condition
+}
+
+// List reads one namespace, or with "" all. A kind that may not be listed is left out with a
+// note, unless that leaves nothing.
+func List(ctx context.Context, api client.Client, namespace string) (objects []Object, notes []string, err error) {
+	var refusal error
+	listed := false
+	for _, list := range []client.ObjectList{
+		&corev1alpha1.BackendList{}, &brokerv1alpha1.UserList{}, &iamv1alpha1.GroupList{}, &iamv1alpha1.MembershipList{}, &secretsv1alpha1.SecretDefinitionList{},
+	} {
+		kind, err := api.GroupVersionKindFor(list)
+		if err != nil {
+			return nil, nil, err
+		}
+		kind.Kind = strings.TrimSuffix(kind.Kind, "List")
+		switch err := api.List(ctx, list, client.InNamespace(namespace)); {
+		case meta.IsNoMatchError(err):
+			continue
+		case apierrors.IsForbidden(err):
+			refusal, notes = err, append(notes, fmt.Sprintf("you may not list %ss, so they are left out", kind.Kind))
+			continue
+		case err != nil:
+			return nil, nil, fmt.Errorf("listing %ss: %w", kind.Kind, err)
+		}
+		listed = true
+		if err := meta.EachListItem(list, func(item runtime.Object) error {
+			item.GetObjectKind().SetGroupVersionKind(kind)
+			objects = append(objects, objectOf(kind.Kind, item.(client.Object)))
+			return nil
+		}); err != nil {
+			return nil, nil, err
+		}
+	}
+	if !listed {
+		return nil, nil, cmp.Or(refusal, errors.New("the cluster has none of Credkeel's CRDs; install them, or check --context"))
+	}
+	slices.SortStableFunc(objects, func(a, b Object) int { return cmp.Compare(a.GetNamespace(), b.GetNamespace()) })
+	return objects, notes, nil
+}
+
+func objectOf(kind string, item client.Object) Object {
+	object := Object{Object: item, Kind: kind}
+	var status *corev1alpha1.Status
+	switch item := item.(type) {
+	case *corev1alpha1.Backend:
+		status, object.Backend = &item.Status.Status, item.Status.Type
+	case corev1alpha1.Object:
+		status = &item.SyncStatus().Status
+		if pin := item.SyncStatus().Backend; pin != nil {
+			object.Backend = strings.ToLower(string(pin.Scope)) + "/" + pin.Name
+		}
+	}
+	object.Ready = metav1.Condition{
+		Status: metav1.ConditionUnknown, Reason: "Pending",
+		Message: "the operator has not looked at this version yet; if that lasts, run `credkeel doctor`",
+	}
+	if ready := meta.FindStatusCondition(status.Conditions, corev1alpha1.ConditionReady); ready != nil && status.ObservedGeneration == item.GetGeneration() {
+		object.Ready = *ready
+	}
+	return object
+}
