@@ -49,6 +49,7 @@ type Server struct {
 	tokens    map[string]bool
 	logins    []Login
 	challenge string
+	methods   []string
 }
 
 // Start serves until the test ends.

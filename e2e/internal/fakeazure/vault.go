@@ -44,6 +44,13 @@ func (s *Server) Challenge(header string) {
 	s.challenge = header
 }
 
+// Methods lists the HTTP method of each request to the vault so far.
+func (s *Server) Methods() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return append([]string(nil), s.methods...)
+}
+
 // serveVault puts the SDK's fake, which is a client's transport, behind a socket.
 func (s *Server) serveVault(w http.ResponseWriter, r *http.Request) {
 	req := r.Clone(context.WithValue(r.Context(), runtime.CtxAPINameKey{}, "Client.GetSecret"))
@@ -51,6 +58,7 @@ func (s *Server) serveVault(w http.ResponseWriter, r *http.Request) {
 	name, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/secrets/"), "/")
 
 	s.mu.Lock()
+	s.methods = append(s.methods, r.Method)
 	known := s.tokens[strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")]
 	refusal, challenge := s.refusals[strings.ToLower(name)], s.challenge
 	s.mu.Unlock()

@@ -229,3 +229,6 @@ func (b *recordedBody) Read(buf []byte) (int, error) {
 	b.record.Response = append(b.record.Response, buf[:n]...)
 	return n, err
 }
+
+// CAPEM is the authority of a proxy that serves TLS.
+func (p *Proxy) CAPEM() string { return string(p.ca.CertPEM) }
