@@ -34,13 +34,14 @@ func TestStatus(t *testing.T) {
 	h.WaitReason(&secretsv1alpha1.SecretDefinition{ObjectMeta: harness.Meta(ns, "missing")}, corev1alpha1.ReasonNotFound)
 	h.WaitReason(&corev1alpha1.Backend{ObjectMeta: harness.Meta(ns, "local")}, corev1alpha1.ReasonBackendUnavailable)
 	operator.Stop()
-	s.apply(object("User", "odd, namespace: $NS", `{username: "=1+1", permissions: [{vhost: "@a\u202e", read: "\e[2J,\"\n"}]}`))
+	s.apply(object("User", "odd, namespace: $NS", `{username: "=1+1", permissions: [{vhost: "@a\u202e", read: "\e[2J,\"\n"}]}`) +
+		object("SecretDefinition", "leased, namespace: $NS", "{dynamic: {path: database/creds/a}}"))
 
 	s.run("status -n $NS").want(0, "NAMESPACE KIND NAME BACKEND READY REASON MESSAGE",
 		"Backend local vault False BackendUnavailable", "create it in namespace $NS", "SecretDefinition missing flags/vault False NotFound",
-		"User odd - Unknown Pending", "User orders flags/rabbitmq True Synced", "3 ready, 2 failing, 1 pending").without("\x1b")
+		"User odd - Unknown Pending", "User orders flags/rabbitmq True Synced", "3 ready, 2 failing, 2 pending").without("\x1b")
 	s.run("status -n $NS --access").want(0, `User/orders flags/rabbitmq Synced $NS.orders vhost $NS configure='' write='^orders\.' read='.*'`,
-		"$NS.devs policy arn:aws:iam::aws:policy/ReadOnlyAccess", "readers member Alice", "NotFound missing secret secret/data/$NS/missing").without("\x1b", "\u202e")
+		"$NS.devs policy arn:aws:iam::aws:policy/ReadOnlyAccess", "readers member Alice", "leased dynamic database/creds/a", "NotFound missing secret secret/data/$NS/missing").without("\x1b", "\u202e")
 	s.run("status -n $NS --member ALICE").want(0, "$NS.devs flags/aws $NS Group/devs Synced", "readers flags/aws $NS Membership/alice Synced")
 	s.run("status -n $NS --member nobody").want(0, `No Group or Membership claims "nobody".`)
 

@@ -132,5 +132,11 @@ func secretRights(definition *secretsv1alpha1.SecretDefinition) []right {
 	for _, path := range slices.Compact(paths) {
 		rights = append(rights, right{subject: name, access: "secret", resource: path})
 	}
+	if spec.Dynamic != nil {
+		rights = append(rights, right{subject: name, access: "dynamic", resource: spec.Dynamic.Path})
+	}
+	if spec.Certificate != nil {
+		rights = append(rights, right{subject: name, access: "certificate", resource: spec.Certificate.Path, detail: spec.Certificate.CommonName})
+	}
 	return rights
 }
