@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
+	vaultapi "github.com/hashicorp/vault/api"
 	rabbithole "github.com/michaelklishin/rabbit-hole/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -157,4 +158,17 @@ func TestPlanThroughBackendObjects(t *testing.T) {
 	onlyReads(t, func(r harness.Request) bool {
 		return !strings.Contains(r.Header.Get("X-Amz-Target"), ".Get") && harness.Writes(r)
 	}, aws)
+}
+
+func TestPlanIssuesNoCertificate(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	ns, vault := h.Namespace(), h.Proxy(h.Stack.Vault.URL)
+	h.Must(h.Vault().Sys().Mount(ns, &vaultapi.MountInput{Type: "pki"}))
+	s := newShell(t, h, "$NS", ns, "$OWN", h.Namespace())
+	s.env = append(s.env, "VAULT_ADDR="+vault.URL, "VAULT_TOKEN="+h.Stack.Vault.Token)
+	kubernetes := s.throughProxy()
+	s.pipe(object("SecretDefinition", "tls", "{certificate: {path: $NS/issue/app, commonName: a.example.com}}"),
+		"plan -n $NS --operator-namespace $OWN --watch-namespaces $NS --vault.auth-method token -f -").want(2, "~ issue")
+	onlyReads(t, harness.Writes, kubernetes, vault)
 }

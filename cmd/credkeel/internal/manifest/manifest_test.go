@@ -37,6 +37,8 @@ func TestParse(t *testing.T) {
 		"a typed List":    {text: `{"apiVersion": "v1", "kind": "AList", "items": [{"metadata": {"name": "a"}}]}`, want: "f:1 A/a"},
 		"JSON in a row":   {text: "{\"kind\": \"A\",\n\t\"metadata\": {\"name\": \"\\ud83d\\ude00\\/\"}}\n{\"kind\": \"B\"}", want: "f:1 A/😀/,f:3 B/"},
 		"a tab":           {text: object + "---\na:\n\tb: c\n", want: "f:1 A/a", err: "f:7: not valid YAML"},
+		"a pasted space":  {text: "a:\u00a0b\nc: d\n", err: "no-break space"},
+		"a fence":         {text: "```yaml\n" + object, err: "remove the Markdown fence"},
 		"a template":      {text: "name: {{ .Values.name }}\n", err: "render templates"},
 		"no mapping":      {text: "\n- a\n", err: "f:2: this document is not a Kubernetes object"},
 		"Latin-1":         {text: "a: \xe9\n", err: "save the file as UTF-8"},

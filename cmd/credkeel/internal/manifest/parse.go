@@ -44,7 +44,7 @@ func (f *File) parseYAML() error {
 			return nil
 		} else if err != nil {
 			line, message := explain(err)
-			return &Error{File: f.Name, Line: line, Message: message}
+			return &Error{File: f.Name, Line: max(line, 1), Message: message + advice(f.Text, line)}
 		}
 		f.Roots = append(f.Roots, root)
 		if len(root.Content) == 0 || root.Content[0].ShortTag() == yaml.NodeTagNull {
@@ -73,11 +73,26 @@ func (f *File) parseYAML() error {
 func explain(err error) (line int, message string) {
 	parts := regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`).FindStringSubmatch(err.Error())
 	line, _ = strconv.Atoi(parts[1])
-	message = "not valid YAML: " + parts[2]
-	if strings.Contains(message, "cannot start any token") {
-		message += "; indent with spaces, not tabs, and put quotes around a value that starts with @, ` or %"
+	return line, "not valid YAML: " + parts[2]
+}
+
+// advice names what pasting tends to leave behind. The parser may notice it some lines late.
+func advice(text []byte, line int) string {
+	lines := strings.Split(string(text), "\n")
+	end := min(line+1, len(lines))
+	for _, written := range lines[max(end-4, 0):end] {
+		switch rest := strings.TrimLeft(written, " "); {
+		case strings.HasPrefix(rest, "\t"):
+			return "; indent with spaces, not tabs"
+		case strings.HasPrefix(rest, "```"):
+			return "; remove the Markdown fence"
+		case strings.HasPrefix(rest, "//"):
+			return "; // does not start a comment"
+		case strings.Contains(rest, "\u00a0"):
+			return "; replace the no-break space (U+00A0) near here with a plain one"
+		}
 	}
-	return line, message
+	return ""
 }
 
 // add records an object, or the items of a List. Items of a typed List may leave out their kind.
