@@ -11,6 +11,7 @@ import (
 	vault "github.com/hashicorp/vault/api"
 	"sigs.k8s.io/yaml"
 
+	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/e2e/internal/harness"
 )
 
@@ -82,6 +83,7 @@ func TestQueriesUseWhatIsExported(t *testing.T) {
 	f.Create(definition)
 	f.WaitReady(definition)
 	f.Reconcile(definition)
+	f.issueCertificate(ns)
 
 	scrape, exported := operator.Metrics(), map[string][]string{}
 	for _, series := range regexp.MustCompile(`(?m)^(\w+)(\{.*\})? `).FindAllStringSubmatch(scrape, -1) {
@@ -115,6 +117,23 @@ func TestQueriesUseWhatIsExported(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+// issueCertificate gives the operator something that expires, and so the series about that.
+func (f fixture) issueCertificate(namespace string) {
+	mount := harness.Name("pki")
+	f.Must(f.Vault().Sys().MountWithContext(f.Context(), mount, &vault.MountInput{Type: "pki"}))
+	write := func(path string, fields map[string]any) {
+		_, err := f.Vault().Logical().WriteWithContext(f.Context(), mount+path, fields)
+		f.Must(err)
+	}
+	write("/root/generate/internal", map[string]any{"common_name": "Root", "key_type": "ec", "ttl": "72h"})
+	write("/roles/app", map[string]any{"allow_any_name": true, "key_type": "ec", "ttl": "1h"})
+	definition := &secretsv1alpha1.SecretDefinition{ObjectMeta: harness.Meta(namespace, "certificate")}
+	definition.Spec.Certificate = &secretsv1alpha1.Certificate{Path: mount + "/issue/app", CommonName: "shop.example.com"}
+	f.Create(definition)
+	f.WaitReady(definition)
+	f.Reconcile(definition)
 }
 
 // submatches returns the first group of each match.
