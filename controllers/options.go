@@ -3,6 +3,8 @@ package controllers
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -22,6 +24,8 @@ import (
 type Options struct {
 	// Kinds are the reconcilers to run.
 	Kinds []corev1alpha1.Kind
+	// DropIn names those of Kinds that are served under their original API group, in place of Credkeel's.
+	DropIn []corev1alpha1.Kind
 	// Providers make the clients. All three are needed, to check the health of any Backend.
 	Providers Providers
 	// FlagBackends serve every watched namespace, for kinds that have no shared default.
@@ -85,6 +89,9 @@ func (o *Options) Validate() error {
 		}
 	}
 	refuse(len(o.Kinds) == 0, "--controllers leaves no reconciler to run")
+	for _, kind := range o.DropIn {
+		refuse(!slices.Contains(o.Kinds, kind), "--drop-in names %s, which --controllers switches off; drop it from one of them", strings.ToLower(string(kind)))
+	}
 	refuse(o.RefreshInterval < time.Second, "--refresh-interval is %s, and must be at least 1s", o.RefreshInterval)
 	refuse(o.Concurrency < 1 || o.Concurrency > 1024, "--concurrency is %d, and must be from 1 to 1024", o.Concurrency)
 	if err := scope.CheckName(o.Namespace); err != nil {

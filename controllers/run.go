@@ -23,7 +23,7 @@ import (
 	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/backend"
-	"github.com/credkeel/credkeel/controllers/internal/cluster"
+	"github.com/credkeel/credkeel/controllers/internal/dropin"
 	"github.com/credkeel/credkeel/controllers/internal/group"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/controllers/internal/metrics"
@@ -50,14 +50,17 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	clusterName, err := cluster.Name(ctx, env.API, options.Namespace, options.ClusterName)
+	clusterName, err := nameCluster(ctx, env, &options)
 	if err != nil {
 		return err
 	}
-	if clusterName == options.TakeOverFrom {
+	if clusterName != "" && clusterName == options.TakeOverFrom {
 		return fmt.Errorf("--take-over-from names this cluster itself, %q; give this one another name with --cluster-name", clusterName)
 	}
 
+	if options.dropsIn(corev1alpha1.KindSecretDefinition) {
+		dropin.ExportSecretsManagerMetrics(env.Metrics, runtimemetrics.Registry)
+	}
 	if err := setup(env, &options, clusterName); err != nil {
 		return err
 	}
@@ -74,11 +77,11 @@ func setup(env *loop.Env, options *Options, clusterName string) (err error) {
 	for _, kind := range options.Kinds {
 		switch kind {
 		case corev1alpha1.KindUser:
-			err = user.Setup(env, clusterName, options.TakeOverFrom)
+			err = user.Setup(env, clusterName, options.TakeOverFrom, edgeFor(options, kind, dropin.User()))
 		case corev1alpha1.KindGroup:
-			err = group.Setup(env)
+			err = group.Setup(env, edgeFor(options, kind, dropin.Group(env)))
 		case corev1alpha1.KindSecretDefinition:
-			err = secretdefinition.Setup(env)
+			err = secretdefinition.Setup(env, edgeFor(options, kind, dropin.SecretDefinition()))
 		default:
 			err = fmt.Errorf("there is no reconciler for %q", kind)
 		}
@@ -92,7 +95,7 @@ func setup(env *loop.Env, options *Options, clusterName string) (err error) {
 func newScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
 	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme,
-		corev1alpha1.AddToScheme, brokerv1alpha1.AddToScheme, iamv1alpha1.AddToScheme, secretsv1alpha1.AddToScheme)
+		corev1alpha1.AddToScheme, brokerv1alpha1.AddToScheme, iamv1alpha1.AddToScheme, secretsv1alpha1.AddToScheme, dropin.AddToScheme)
 	return scheme, kinds.AddToScheme(scheme)
 }
 
@@ -158,13 +161,14 @@ func newRegistry(config *rest.Config, env *loop.Env, options *Options) (*backend
 	registry := backend.NewRegistry(backend.Config{
 		API: env.API, REST: config, Scope: env.Scope, Secrets: env.Secrets,
 		Metrics: env.Metrics, Events: env.Events, Log: env.Log,
-		Open:           options.Providers.openers(),
-		Flags:          flags,
-		TenantBackends: options.TenantBackends,
-		AllowedHosts:   hosts,
-		TokenFile:      options.ServiceAccountTokenFile,
-		CheckInterval:  options.RefreshInterval,
-		Concurrency:    options.Concurrency,
+		Open:            options.Providers.openers(),
+		Flags:           flags,
+		TenantBackends:  options.TenantBackends,
+		AllowedHosts:    hosts,
+		ConsentSuffices: options.dropsIn(corev1alpha1.KindUser),
+		TokenFile:       options.ServiceAccountTokenFile,
+		CheckInterval:   options.RefreshInterval,
+		Concurrency:     options.Concurrency,
 	})
 
 	kind := corev1alpha1.GroupVersion.WithKind("Backend")

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"flag"
 	"fmt"
 	"os"
@@ -22,6 +23,7 @@ import (
 type runFlags struct {
 	options     controllers.Options
 	controllers []string
+	dropIn      []string
 	backends    backendFlags
 	log         zap.Options
 }
@@ -42,26 +44,31 @@ func newRunCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			log.SetLogger(options.Log)
-			klog.SetLogger(options.Log)
-			cluster, err := config.GetConfig()
-			if err != nil {
-				return fmt.Errorf("finding the cluster (set --kubeconfig or KUBECONFIG): %w", err)
-			}
-			err = controllers.Run(command.Context(), cluster, options)
-			if command.Context().Err() != nil {
-				return nil
-			}
-			return err
+			return runOperator(command.Context(), options)
 		},
 	}
 	flags.register(command.Flags())
 	return command
 }
 
+func runOperator(ctx context.Context, options controllers.Options) error {
+	log.SetLogger(options.Log)
+	klog.SetLogger(options.Log)
+	cluster, err := config.GetConfig()
+	if err != nil {
+		return fmt.Errorf("finding the cluster (set --kubeconfig or KUBECONFIG): %w", err)
+	}
+	err = controllers.Run(ctx, cluster, options)
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
 func (f *runFlags) register(set *pflag.FlagSet) {
 	o := &f.options
 	set.Var((*list)(&f.controllers), "controllers", "reconcilers to run: user, group, secretdefinition; * is all, and -name takes one away (default *)")
+	set.Var((*list)(&f.dropIn), "drop-in", "kinds to serve under their original operator's API group, in place of Credkeel's: secretdefinition, user, group; only these run unless --controllers is given")
 	set.Var((*list)(&o.WatchNamespaces), "watch-namespaces", "namespaces to serve, so that Roles suffice (default all)")
 	set.Var((*list)(&o.ExcludeNamespaces), "exclude-namespaces", "namespaces never to touch; wins over --watch-namespaces")
 	set.StringVar(&o.Namespace, "namespace", "", "the operator's own namespace (default POD_NAMESPACE, else credkeel-system)")
@@ -94,6 +101,15 @@ func (f *runFlags) complete() (controllers.Options, error) {
 	var err error
 	if options.Kinds, err = selectKinds(f.controllers); err != nil {
 		return options, fmt.Errorf("--controllers: %w", err)
+	}
+	if len(f.dropIn) > 0 {
+		if options.DropIn, err = selectKinds(f.dropIn); err != nil {
+			return options, fmt.Errorf("--drop-in: %w", err)
+		}
+		// The other kinds' CRDs need not be installed.
+		if f.controllers == nil {
+			options.Kinds = options.DropIn
+		}
 	}
 	if options.FlagBackends, err = f.backends.complete(options.Kinds); err != nil {
 		return options, err

@@ -1,11 +1,18 @@
 package ack
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
+)
 
 // Group is an AWS IAM group with its members and policies.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type Group struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -89,6 +96,14 @@ type GroupStatus struct {
 	// The id that IAM gave the group.
 	// +optional
 	GroupID string `json:"groupID,omitempty"`
+
+	// Whether Credkeel has begun to take the object over from ACK, and has yet to sync it.
+	// +optional
+	TakingOver bool `json:"takingOver,omitempty"`
+
+	// What Credkeel reports for its own kind.
+	// +optional
+	Credkeel *iamv1alpha1.GroupStatus `json:"credkeel,omitempty"`
 }
 
 // ResourceMetadata locates something in AWS.

@@ -14,6 +14,10 @@ import (
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:categories=rabbitmq
+// +kubebuilder:printcolumn:name="Username",type=string,JSONPath=`.status.username`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type User struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -105,6 +109,14 @@ type UserStatus struct {
 	// The user's name on the broker.
 	// +optional
 	Username string `json:"username,omitempty"`
+
+	// Whether Credkeel has begun to take the object over from the topology operator, and has yet to sync it.
+	// +optional
+	TakingOver bool `json:"takingOver,omitempty"`
+
+	// What Credkeel reports for its own kind.
+	// +optional
+	Credkeel *brokerv1alpha1.UserStatus `json:"credkeel,omitempty"`
 }
 
 // Condition is one aspect of a User's state.

@@ -5,12 +5,18 @@ controllers:
   user:
     # Reconcile Users. A reconciler that is off gets no CRD and no rights.
     enabled: true
+    # Serve the topology operator's Users (rabbitmq.com) in place of Credkeel's. Apply config/crd/drop-in first.
+    dropIn: false
   group:
     # Reconcile Groups and Memberships.
     enabled: true
+    # Serve ACK's Groups (iam.services.k8s.aws) in place of Credkeel's Groups and Memberships.
+    dropIn: false
   secretdefinition:
     # Reconcile SecretDefinitions.
     enabled: true
+    # Serve secrets-manager's SecretDefinitions (secrets-manager.tuenti.io) in place of Credkeel's.
+    dropIn: false
 
 # The namespaces to serve, which must exist. Empty means all. With a list, the chart renders Roles and no ClusterRole.
 # schema: {items: {$ref: "#/definitions/namespace"}}

@@ -28,8 +28,12 @@ type Binding struct {
 
 func (r *Registry) bind(e *entry, request Request) *Binding {
 	backend := e.backend.Load()
+	name := backend.Name
+	if r.borrowed(request.Ref) != nil {
+		name = request.Ref.Name
+	}
 	return &Binding{
-		Pin:     corev1alpha1.BackendPin{Name: backend.Name, Scope: e.scope, Default: request.Ref == nil},
+		Pin:     corev1alpha1.BackendPin{Name: name, Scope: e.scope, Default: request.Ref == nil},
 		Spec:    &backend.Spec,
 		entry:   e,
 		backend: backend,

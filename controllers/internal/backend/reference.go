@@ -92,6 +92,9 @@ func (r *Registry) expire(e *entry) bool {
 // crossNamespaces turns a reference into another namespace into one to a shared Backend. The
 // target only consents and says which broker is meant: credentials and grants are the Backend's.
 func (r *Registry) crossNamespaces(ctx context.Context, request Request) (Request, error) {
+	if lent := r.borrowed(request.Ref); lent != nil {
+		request.foreign = lent
+	}
 	reference := request.foreign
 	if reference == nil {
 		return request, nil
@@ -107,6 +110,8 @@ func (r *Registry) crossNamespaces(ctx context.Context, request Request) (Reques
 	switch {
 	case err != nil:
 		return request, err
+	case len(names) == 0 && r.config.ConsentSuffices:
+		return r.borrow(ctx, request)
 	case len(names) == 0:
 		return request, failure.New(corev1alpha1.ReasonBackendNotFound,
 			"spec.rabbitmqClusterReference leads to namespace %s, which takes a shared Backend for that broker, and namespace %s has none; ask its administrators for one with a grant",

@@ -62,6 +62,8 @@ type Config struct {
 	// TenantBackends allows local Backends, at AllowedHosts.
 	TenantBackends bool
 	AllowedHosts   egress.Hosts
+	// ConsentSuffices lets a rabbitmqClusterReference cross namespaces without a shared Backend.
+	ConsentSuffices bool
 	// TokenFile holds the operator's own ServiceAccount token.
 	TokenFile string
 

@@ -148,6 +148,8 @@ func (r *Registry) keyFor(request Request) (client.ObjectKey, error) {
 		return client.ObjectKey{Namespace: r.config.Scope.OperatorNamespace(), Name: name}
 	}
 	switch ref, pin := request.Ref, request.Pin; {
+	case r.borrowed(ref) != nil:
+		return lender(r.borrowed(ref)), nil
 	case ref != nil && ref.Scope == corev1alpha1.ScopeLocal:
 		return client.ObjectKey{Namespace: request.Namespace, Name: ref.Name}, nil
 	case request.foreign != nil, ref != nil && implicit(ref.Name), ref == nil && pin != nil && pin.Default && implicit(pin.Name):

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
@@ -23,17 +25,22 @@ import (
 // +kubebuilder:rbac:groups=iam.credkeel.io,resources=groups/status;memberships/status,verbs=update
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;create;update;delete,namespace=credkeel-system
 
-// Setup adds the loops for both kinds, and the sweep for blocked users.
-func Setup(env *loop.Env) error {
+// Setup adds the loops for both kinds, and the sweep for blocked users. Unless edge is nil,
+// Groups are served behind it, and Memberships not at all.
+func Setup(env *loop.Env, edge *loop.Edge[*iamv1alpha1.Group, iam.Provider]) error {
 	others := newCluster(env)
 	s := &shared{records: record.NewStore(env.API, env.API, env.Scope.OperatorNamespace()), others: others, now: time.Now}
 	offboarding := newOffboarding(env, s)
 
-	groups, err := loop.Add(env,
+	groups, err := loop.AddBehind(env,
 		loop.Config[*iamv1alpha1.Group]{New: func() *iamv1alpha1.Group { return &iamv1alpha1.Group{} }, ServedAs: corev1alpha1.KindGroup, WritesBackend: true},
-		groupKind{kind[*iamv1alpha1.Group]{env, s, offboarding}})
+		groupKind{kind[*iamv1alpha1.Group]{env, s, offboarding}}, edge)
 	if err != nil {
 		return err
+	}
+	if edge != nil {
+		others.wakeGroup, others.wakeMembership = groups.Wake, func(client.ObjectKey) {}
+		return env.Run(offboarding)
 	}
 	memberships, err := loop.Add(env,
 		loop.Config[*iamv1alpha1.Membership]{New: func() *iamv1alpha1.Membership { return &iamv1alpha1.Membership{} }, ServedAs: corev1alpha1.KindGroup, WritesBackend: true},

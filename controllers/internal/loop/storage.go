@@ -42,6 +42,15 @@ func asItself[O corev1alpha1.Object](empty func() O) Storage[O] {
 	}
 }
 
+// Stored returns the object in the form in which the API server holds it. It must not be changed.
+func (p *Pass[O]) Stored() client.Object { return p.stored }
+
+// DropIn reports whether the object is of another operator's kind, served through an Edge.
+func (p *Pass[O]) DropIn() bool {
+	_, own := p.stored.(O)
+	return !own
+}
+
 // cached returns an object that is shared with the cache, and must not be changed.
 func (l *Loop[O, P]) cached(key client.ObjectKey) (object O, err error) {
 	stored := l.storage.New()

@@ -26,6 +26,7 @@ type Metrics struct {
 	ready   *prometheus.GaugeVec
 	due     *prometheus.GaugeVec
 	expiry  *prometheus.GaugeVec
+	mirrors map[string]Mirror
 	reasons sync.Map // of object to the reason label of its series
 }
 
@@ -39,6 +40,7 @@ func New(registerer prometheus.Registerer) *Metrics {
 	seconds := []float64{.005, .025, .1, .25, 1, 2.5, 10, 30}
 	return &Metrics{
 		factory: f,
+		mirrors: map[string]Mirror{},
 		ready: f.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "credkeel_object_ready",
 			Help: "1 if the object is Ready, else 0, with the reason of its Ready condition.",
@@ -105,8 +107,20 @@ type object struct {
 	key  types.NamespacedName
 }
 
+// Mirror exports the outcome of each reconcile under other names.
+type Mirror interface {
+	Set(key types.NamespacedName, ready bool)
+	Forget(key types.NamespacedName)
+}
+
+// Mirror gives a kind its mirror. It is called before the kind's loop starts.
+func (m *Metrics) Mirror(kind string, mirror Mirror) { m.mirrors[kind] = mirror }
+
 // SetReady exports an object's readiness, as one series.
 func (m *Metrics) SetReady(kind string, key types.NamespacedName, reason string, ready bool) {
+	if mirror, ok := m.mirrors[kind]; ok {
+		mirror.Set(key, ready)
+	}
 	old, known := m.reasons.Swap(object{kind, key}, reason)
 	if known && old == reason {
 		return
@@ -121,6 +135,9 @@ func (m *Metrics) SetReady(kind string, key types.NamespacedName, reason string,
 
 // ForgetReady removes the series of an object that is gone.
 func (m *Metrics) ForgetReady(kind string, key types.NamespacedName) {
+	if mirror, ok := m.mirrors[kind]; ok {
+		mirror.Forget(key)
+	}
 	if old, known := m.reasons.LoadAndDelete(object{kind, key}); known {
 		m.ready.DeleteLabelValues(kind, key.Namespace, key.Name, old.(string))
 	}

@@ -27,6 +27,8 @@ type Owner struct {
 	Kind            schema.GroupVersionKind
 	Namespace, Name string
 	UID             types.UID
+	// Inherits, if set, picks out the Secrets that another operator left to this object.
+	Inherits func(*corev1.Secret) bool
 }
 
 // String returns the value of the owner annotation. It leaves out the UID, which a restore changes.
@@ -49,7 +51,7 @@ func (o Owner) Owns(secret *corev1.Secret) bool {
 
 // Claim returns a Conflict unless the Secret is missing, the owner's, or offered for adoption.
 func (o Owner) Claim(secret *corev1.Secret) error {
-	if secret == nil || o.Owns(secret) || secret.Annotations[corev1alpha1.AdoptAnnotation] == "true" {
+	if secret == nil || o.Owns(secret) || secret.Annotations[corev1alpha1.AdoptAnnotation] == "true" || o.Inherits != nil && o.Inherits(secret) {
 		return nil
 	}
 	holder := "was not made by this object"

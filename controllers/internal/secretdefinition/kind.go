@@ -25,15 +25,16 @@ import (
 // +kubebuilder:rbac:groups=secrets.credkeel.io,resources=secretdefinitions/status,verbs=update
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;create;update;delete
 
-// Setup runs the SecretDefinition reconciler.
-func Setup(env *loop.Env) error {
+// Setup runs the SecretDefinition reconciler, behind edge unless that is nil.
+func Setup(env *loop.Env, edge *loop.Edge[*secretsv1alpha1.SecretDefinition, store.Provider]) error {
 	k := &kind{env: env, ledger: ledger.Store{API: env.API, Namespace: env.Scope.OperatorNamespace()}}
-	_, err := loop.Add(env, loop.Config[*secretsv1alpha1.SecretDefinition]{
+	_, err := loop.AddBehind(env, loop.Config[*secretsv1alpha1.SecretDefinition]{
 		New:       func() *secretsv1alpha1.SecretDefinition { return &secretsv1alpha1.SecretDefinition{} },
 		ServedAs:  corev1alpha1.KindSecretDefinition,
 		Deadlines: deadlines,
-	}, k)
-	if err != nil {
+	}, k, edge)
+	// Only Credkeel's own kind has leases to sweep up after.
+	if err != nil || edge != nil {
 		return err
 	}
 	return env.Run(manager.RunnableFunc(k.sweep))

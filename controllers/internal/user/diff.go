@@ -20,6 +20,8 @@ type intent struct {
 	tags     []string
 	declared broker.Access
 	adopt    bool
+	// proveAdoption limits adoption to a user that already has the password.
+	proveAdoption bool
 	server
 
 	// The rest comes from status, which a restore drops and a tenant may forge. It only
@@ -95,6 +97,10 @@ func checkClaim(in intent, d delta) error {
 		return failure.New(corev1alpha1.ReasonConflict,
 			"broker user %q belongs to this User's namesake in cluster %.64q; choose another username, or move it here with --take-over-from",
 			in.name, in.quote(in.owner.rival(d.have.Tags)))
+	case d.adopting() && in.proveAdoption && (!in.adopt || in.password.toStore(d.have.Password) != d.have.Password):
+		return failure.New(corev1alpha1.ReasonConflict,
+			"broker user %q exists, and nothing shows that it is this User's; put its present password in the User's Secret and annotate the User %s=true, or choose another username",
+			in.name, corev1alpha1.AdoptAnnotation)
 	case d.adopting() && !in.adopt:
 		return failure.New(corev1alpha1.ReasonConflict,
 			"broker user %q exists and has no ownership tag; choose another username, or set spec.adopt to take it over", in.name)

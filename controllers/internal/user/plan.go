@@ -205,7 +205,7 @@ func (t *task) secretWrites() (binding, record *secret.Write, err error) {
 	}
 	want.Data = bindingData(want.Data, t.address, c.username, c.password.text, uriVHost(user.Spec))
 	if t.bare() {
-		want.Data = loginData(s.generated.Data, c.username, c.password.text)
+		want.Data = loginData(ptr.Deref(s.generated, corev1.Secret{}).Data, c.username, c.password.text)
 	}
 	binding, err = t.pass.Owner.Diff(s.generated, want)
 	if request := user.Annotations[brokerv1alpha1.RevokeAtAnnotation]; binding != nil && request != "" && !c.imported {

@@ -24,13 +24,13 @@ import (
 
 type pass = loop.Pass[*brokerv1alpha1.User]
 
-// Setup adds the User reconciler. It takes over the users of the cluster named takeOverFrom, if any.
-func Setup(env *loop.Env, clusterName, takeOverFrom string) error {
-	_, err := loop.Add(env, loop.Config[*brokerv1alpha1.User]{
+// Setup adds the User reconciler, behind edge unless that is nil. It takes over the users of the cluster named takeOverFrom, if any.
+func Setup(env *loop.Env, clusterName, takeOverFrom string, edge *loop.Edge[*brokerv1alpha1.User, broker.Provider]) error {
+	_, err := loop.AddBehind(env, loop.Config[*brokerv1alpha1.User]{
 		New:           func() *brokerv1alpha1.User { return &brokerv1alpha1.User{} },
 		ServedAs:      corev1alpha1.KindUser,
 		WritesBackend: true,
-	}, kind{cluster: clusterName, predecessor: takeOverFrom})
+	}, kind{cluster: clusterName, predecessor: takeOverFrom}, edge)
 	return err
 }
 
@@ -49,15 +49,16 @@ func (k kind) Sync(ctx context.Context, pass *pass) (loop.Task[broker.Provider],
 		return nil, err
 	}
 	in := intent{
-		owner:      ownership{cluster: k.cluster, predecessor: k.predecessor, namespace: user.Namespace, name: user.Name},
-		name:       credentials.username,
-		tags:       user.Spec.Tags,
-		declared:   declaredAccess(user.Spec),
-		adopt:      user.Spec.Adopt,
-		server:     serverOf(pass),
-		current:    user.Status.Username,
-		managed:    managedAccess(user.Status.Managed),
-		wasAdopted: user.Status.Adopted,
+		owner:         ownership{cluster: k.cluster, predecessor: k.predecessor, namespace: user.Namespace, name: user.Name},
+		name:          credentials.username,
+		tags:          user.Spec.Tags,
+		declared:      declaredAccess(user.Spec),
+		adopt:         user.Spec.Adopt,
+		proveAdoption: pass.DropIn(),
+		server:        serverOf(pass),
+		current:       user.Status.Username,
+		managed:       managedAccess(user.Status.Managed),
+		wasAdopted:    user.Status.Adopted,
 	}
 	if !credentials.locked {
 		in.password = credentials.password

@@ -81,7 +81,7 @@ func (o *Operator) start(opts []Option) {
 		// These win over a chart's rendered arguments, which name every interface.
 		[]string{"--metrics-bind-address=" + ports[0].Addr(), "--health-probe-bind-address=" + ports[1].Addr()},
 	))
-	scoped := slices.ContainsFunc(slices.Concat(args, flags), func(flag string) bool { return strings.HasPrefix(flag, "--watch-namespaces") })
+	scoped := slices.ContainsFunc(slices.Concat(args, flags), func(flag string) bool { return strings.HasPrefix(strings.TrimLeft(flag, "-"), "watch-namespaces") })
 	if !scoped && !h.private {
 		h.t.Fatal("a cluster-wide operator would take over other tests' objects: add Watch, or use a PrivateCluster")
 	}

@@ -11,6 +11,7 @@
 {{- $v := .Values -}}
 {{- $flags := dict
   "controllers" (include "credkeel.controllers" . | fromJsonArray | join ",")
+  "drop-in" (include "credkeel.dropIn" . | fromJsonArray | join ",")
   "watch-namespaces" (include "credkeel.namespaces" . | fromJsonArray | join ",")
   "exclude-namespaces" (join "," $v.excludeNamespaces)
   "allowed-backend-hosts" (join "," $v.allowedBackendHosts)

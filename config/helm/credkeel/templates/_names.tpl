@@ -26,6 +26,15 @@ labels:
   {{- include "credkeel.labels" . | nindent 2 }}
 {{- end -}}
 
+{{/* The reconcilers that serve their original operator's kind, as a JSON list. */}}
+{{- define "credkeel.dropIn" -}}
+{{- $on := list -}}
+{{- range $name, $controller := .Values.controllers -}}
+  {{- if and $controller.enabled $controller.dropIn }}{{ $on = append $on $name }}{{ end -}}
+{{- end -}}
+{{- toJson $on -}}
+{{- end -}}
+
 {{/* The reconcilers that are on, as a JSON list. */}}
 {{- define "credkeel.controllers" -}}
 {{- $on := list -}}

@@ -14,6 +14,7 @@ feature, and this picks the features that the values ask for.
 
 {{- $catalog := .Files.Get "files/rbac.yaml" | fromYaml -}}
 {{- $features := prepend (include "credkeel.controllers" . | fromJsonArray) "core" -}}
+{{- range include "credkeel.dropIn" . | fromJsonArray }}{{ $features = append $features (printf "drop-in-%s" .) }}{{ end -}}
 {{- if $selects -}}
   {{- if .Values.watchNamespaces -}}
     {{- fail "namespaceSelector needs a cluster-wide install; list the namespaces in the grant, or drop watchNamespaces" -}}

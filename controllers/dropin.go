@@ -1,0 +1,30 @@
+package controllers
+
+import (
+	"context"
+	"slices"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/cluster"
+	"github.com/credkeel/credkeel/controllers/internal/loop"
+)
+
+// dropsIn reports whether a kind is served under its original API group.
+func (o *Options) dropsIn(kind corev1alpha1.Kind) bool { return slices.Contains(o.DropIn, kind) }
+
+// nameCluster keeps no name for secrets-manager's drop-in alone, which needs none, and whose
+// RBAC has no ConfigMaps.
+func nameCluster(ctx context.Context, env *loop.Env, o *Options) (string, error) {
+	if len(o.Kinds) == 1 && o.dropsIn(corev1alpha1.KindSecretDefinition) {
+		return o.ClusterName, nil
+	}
+	return cluster.Name(ctx, env.API, o.Namespace, o.ClusterName)
+}
+
+// edgeFor returns edge for a kind that drops in, and otherwise nil.
+func edgeFor[E any](o *Options, kind corev1alpha1.Kind, edge *E) *E {
+	if o.dropsIn(kind) {
+		return edge
+	}
+	return nil
+}

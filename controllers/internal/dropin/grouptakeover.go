@@ -1,0 +1,89 @@
+package dropin
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/apis/dropin/ack"
+	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/grant"
+	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/controllers/internal/text"
+	"github.com/credkeel/credkeel/providers"
+	"github.com/credkeel/credkeel/providers/iam"
+)
+
+// groupTakeOver is the ordinary task, which gives way to the adopting one once IAM shows that
+// the group is the very one in ACK's status.
+type groupTakeOver struct {
+	loop.Task[iam.Provider]
+	adopting loop.Task[iam.Provider]
+	original *ack.Group
+}
+
+func (t *groupTakeOver) Authorize(grants grant.Set) error {
+	return cmp.Or(t.adopting.Authorize(grants), t.Task.Authorize(grants))
+}
+
+func (t *groupTakeOver) Observe(ctx context.Context, provider iam.Provider, maxAge time.Duration) (time.Time, error) {
+	if err := t.checkAccount(ctx, provider); err != nil {
+		return time.Time{}, err
+	}
+	state, err := provider.Observe(ctx, iam.Ref{Group: t.original.Spec.Name})
+	if err != nil {
+		return time.Time{}, err
+	}
+	if state.ID == t.original.Status.GroupID {
+		if err := t.checkMembers(state); err != nil {
+			return time.Time{}, err
+		}
+		t.Task = t.adopting
+	}
+	return t.Task.Observe(ctx, provider, maxAge)
+}
+
+// checkAccount keeps a group that ACK made in another account from being made again in this one.
+func (t *groupTakeOver) checkAccount(ctx context.Context, provider iam.Provider) error {
+	location := t.original.Status.ACKResourceMetadata
+	identifier, ok := provider.(providers.Identifier)
+	if !ok || location == nil || location.OwnerAccountID == "" {
+		return nil
+	}
+	identity, err := identifier.Identity(ctx)
+	if err != nil || strings.HasSuffix(identity, ":"+location.OwnerAccountID) {
+		return err
+	}
+	return failure.New(corev1alpha1.ReasonConflict,
+		"ACK made this group in account %.32q, and the operator's backend leads to another; serve this namespace from a release for that account", location.OwnerAccountID)
+}
+
+// checkMembers holds back a take-over that would change who is in the group. It names only
+// declared users: the others may be more than the namespace's grant lets it know.
+func (t *groupTakeOver) checkMembers(state iam.State) error {
+	if t.original.Spec.Users == nil || t.original.DeletionTimestamp != nil {
+		return nil
+	}
+	unlisted := maps.Clone(state.Members)
+	var absent []string
+	for _, name := range t.original.Spec.Users {
+		if _, member := state.Members[iam.Fold(name)]; !member {
+			absent = append(absent, name)
+		}
+		delete(unlisted, iam.Fold(name))
+	}
+	const advice = "make spec.users equal to the group's members, or drop it, until the Group is Ready"
+	switch {
+	case len(unlisted) > 0:
+		return failure.New(corev1alpha1.ReasonConflict, "taking over group %q would remove %d of its members; %s", state.Name, len(unlisted), advice)
+	case len(absent) > 0:
+		slices.Sort(absent)
+		return failure.New(corev1alpha1.ReasonConflict, "taking over group %q would add %s; %s", state.Name, text.Sample(absent, ", "), advice)
+	default:
+		return nil
+	}
+}

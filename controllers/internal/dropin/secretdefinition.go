@@ -1,0 +1,127 @@
+package dropin
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/apis/dropin/secretsmanager"
+	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/controllers/internal/secret"
+	"github.com/credkeel/credkeel/providers/store"
+)
+
+// +kubebuilder:rbac:groups=secrets-manager.tuenti.io,resources=secretdefinitions,verbs=get;list;watch;patch,roleName=drop-in-secretdefinition
+// +kubebuilder:rbac:groups=secrets-manager.tuenti.io,resources=secretdefinitions/status,verbs=update,roleName=drop-in-secretdefinition
+
+const (
+	// lastUpdateAnnotation marks secrets-manager's Secrets also where a definition's own
+	// managed-by label, such as Helm's, has replaced its label.
+	lastUpdateAnnotation = "secrets-manager.tuenti.io/lastUpdateTime"
+
+	maxKeys = 1024
+)
+
+type (
+	definition     = *secretsv1alpha1.SecretDefinition
+	definitionPass = loop.Pass[definition]
+	definitionKind struct {
+		loop.Kind[definition, store.Provider]
+	}
+)
+
+// SecretDefinition serves secrets-manager's kind.
+func SecretDefinition() *loop.Edge[definition, store.Provider] {
+	return &loop.Edge[definition, store.Provider]{
+		Storage: loop.Storage[definition]{
+			New:  func() client.Object { return &secretsmanager.SecretDefinition{} },
+			View: viewDefinition,
+			WithStatus: func(stored client.Object, view definition) client.Object {
+				update := *stored.(*secretsmanager.SecretDefinition)
+				update.Status.SyncStatus = view.Status.SyncStatus
+				return &update
+			},
+			Finalizer:   secretsmanager.Finalizer,
+			HowToRetain: "remove its finalizer",
+		},
+		Wrap: func(kind loop.Kind[definition, store.Provider]) loop.Kind[definition, store.Provider] {
+			return definitionKind{kind}
+		},
+	}
+}
+
+func viewDefinition(stored client.Object) definition {
+	original := stored.(*secretsmanager.SecretDefinition)
+	view := &secretsv1alpha1.SecretDefinition{ObjectMeta: original.ObjectMeta, Spec: original.Convert(false)}
+	view.Status.SyncStatus = original.Status.SyncStatus
+	view.Spec.Labels = map[string]secretsv1alpha1.LabelValue{secretsmanager.ManagedByLabel: secretsmanager.ManagedByValue}
+	for key, value := range original.Labels {
+		view.Spec.Labels[key] = secretsv1alpha1.LabelValue(value)
+	}
+	return view
+}
+
+func (k definitionKind) Sync(ctx context.Context, pass *definitionPass) (loop.Task[store.Provider], error) {
+	spec := &pass.Object.Spec
+	if err := checkDefinition(spec); err != nil {
+		return nil, err
+	}
+	// Only now is it known which store this is.
+	if pass.Backend.Spec.AzureKeyVault != nil {
+		for name, from := range spec.KeysMap {
+			from.Key = ""
+			spec.KeysMap[name] = from
+		}
+	}
+	// As under secrets-manager, the Secret has no owner reference, and stays when spec.name changes.
+	spec.DeletionPolicy = corev1alpha1.DeletionPolicyRetain
+	if slices.Contains(pass.Object.Finalizers, secretsmanager.Finalizer) {
+		pass.Owner.Inherits = leftBySecretsManager
+	}
+	return k.Kind.Sync(ctx, pass)
+}
+
+// Teardown deletes the Secret, also one that has yet to be taken over.
+func (k definitionKind) Teardown(ctx context.Context, pass *definitionPass) (loop.Task[store.Provider], error) {
+	if name := pass.Object.Spec.Name; objectName.MatchString(name) {
+		target, err := pass.Secrets.Get(ctx, name)
+		if err != nil && failure.Reason(err) != corev1alpha1.ReasonDenied {
+			return nil, err
+		}
+		if pass.Owner.Owns(target) || target != nil && leftBySecretsManager(target) {
+			if err := pass.Secrets.Apply(ctx, secret.Delete(target)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return k.Kind.Teardown(ctx, pass)
+}
+
+func (definitionKind) NeedsFinalizer(*definitionPass) bool { return true }
+
+func leftBySecretsManager(s *corev1.Secret) bool {
+	_, owned := s.Annotations[corev1alpha1.OwnerAnnotation]
+	_, stamped := s.Annotations[lastUpdateAnnotation]
+	return !owned && (stamped || s.Labels[secretsmanager.ManagedByLabel] == secretsmanager.ManagedByValue)
+}
+
+func checkDefinition(spec *secretsv1alpha1.SecretDefinitionSpec) error {
+	if len(spec.KeysMap) > maxKeys {
+		return invalid("spec.keysMap has %d entries; keep it to %d", len(spec.KeysMap), maxKeys)
+	}
+	for _, name := range slices.Sorted(maps.Keys(spec.KeysMap)) {
+		switch from := spec.KeysMap[name]; {
+		case from.Encoding != "" && from.Encoding != "text" && from.Encoding != secretsv1alpha1.EncodingBase64:
+			return invalid("spec.keysMap.%.80s has encoding %.80q; write text or base64", name, from.Encoding)
+		case len(from.Path) > 1024 || len(from.Key) > 512:
+			return invalid("spec.keysMap.%.80s is too long; keep a path to 1024 characters and a key to 512", name)
+		}
+	}
+	return checkObjectName("spec.name", spec.Name)
+}
