@@ -16,7 +16,7 @@ func settings(args []string) map[string]string {
 	flags := map[string]string{}
 	for _, arg := range args {
 		name, value, _ := strings.Cut(arg, "=")
-		if earlier := flags[name]; name == "--controllers" && earlier != "" {
+		if earlier := flags[name]; (name == "--controllers" || name == "--drop-in") && earlier != "" {
 			value = earlier + "," + value
 		}
 		flags[name] = value

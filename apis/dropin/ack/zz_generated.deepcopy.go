@@ -5,6 +5,7 @@
 package ack
 
 import (
+	"github.com/credkeel/credkeel/apis/iam/v1alpha1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
@@ -141,6 +142,11 @@ func (in *GroupStatus) DeepCopyInto(out *GroupStatus) {
 	if in.CreateDate != nil {
 		in, out := &in.CreateDate, &out.CreateDate
 		*out = (*in).DeepCopy()
+	}
+	if in.Credkeel != nil {
+		in, out := &in.Credkeel, &out.Credkeel
+		*out = new(v1alpha1.GroupStatus)
+		(*in).DeepCopyInto(*out)
 	}
 }
 

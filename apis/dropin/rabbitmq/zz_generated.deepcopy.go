@@ -5,6 +5,7 @@
 package rabbitmq
 
 import (
+	"github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
@@ -191,6 +192,11 @@ func (in *UserStatus) DeepCopyInto(out *UserStatus) {
 		in, out := &in.Credentials, &out.Credentials
 		*out = new(SecretRef)
 		**out = **in
+	}
+	if in.Credkeel != nil {
+		in, out := &in.Credkeel, &out.Credkeel
+		*out = new(v1alpha1.UserStatus)
+		(*in).DeepCopyInto(*out)
 	}
 }
 

@@ -16,7 +16,20 @@ spec:
     singular: user
   scope: Namespaced
   versions:
-  - name: v1beta1
+  - additionalPrinterColumns:
+    - jsonPath: .status.username
+      name: Username
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1beta1
     schema:
       openAPIV3Schema:
         description: User is a RabbitMQ user with its credentials and limits.
@@ -134,10 +147,202 @@ spec:
                     type: string
                 type: object
                 x-kubernetes-map-type: atomic
+              credkeel:
+                description: What Credkeel reports for its own kind.
+                properties:
+                  adopted:
+                    description: Whether the user was taken over, not created. It
+                      is then retained unless deletionPolicy is Delete.
+                    type: boolean
+                  backend:
+                    description: The Backend this object is pinned to.
+                    properties:
+                      default:
+                        description: Whether it was chosen as the default, not named
+                          by the object.
+                        type: boolean
+                      name:
+                        description: The Backend's name.
+                        type: string
+                      scope:
+                        description: 'Where it is defined: Shared, Local, or Flags
+                          for the operator''s command line.'
+                        type: string
+                      system:
+                        description: A digest that identifies the broker or account
+                          behind the Backend.
+                        type: string
+                    required:
+                    - name
+                    - scope
+                    type: object
+                  binding:
+                    description: The generated Secret, as a Service Binding provisioned
+                      service.
+                    properties:
+                      name:
+                        description: The Secret's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  conditions:
+                    description: Ready, whose message says what to do, and Reconciling
+                      or Stalled while they hold.
+                    items:
+                      description: Condition contains details for one aspect of the
+                        current state of this API Resource.
+                      properties:
+                        lastTransitionTime:
+                          description: |-
+                            lastTransitionTime is the last time the condition transitioned from one status to another.
+                            This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                          format: date-time
+                          pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                          type: string
+                        message:
+                          description: |-
+                            message is a human readable message indicating details about the transition.
+                            This may be an empty string.
+                          maxLength: 32768
+                          type: string
+                        observedGeneration:
+                          description: |-
+                            observedGeneration represents the .metadata.generation that the condition was set based upon.
+                            For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                            with respect to the current state of the instance.
+                          format: int64
+                          minimum: 0
+                          type: integer
+                        reason:
+                          description: |-
+                            reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                            Producers of specific condition types may define expected values and meanings for this field,
+                            and whether the values are considered a guaranteed API.
+                            The value should be a CamelCase string.
+                            This field may not be empty.
+                          maxLength: 1024
+                          minLength: 1
+                          pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                          type: string
+                        status:
+                          description: status of the condition, one of True, False,
+                            Unknown.
+                          enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                          type: string
+                        type:
+                          description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                          maxLength: 316
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                          type: string
+                      required:
+                      - lastTransitionTime
+                      - message
+                      - reason
+                      - status
+                      - type
+                      type: object
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - type
+                    x-kubernetes-list-type: map
+                  credentials:
+                    description: 'The Secret that the password comes from: the generated
+                      one or the imported one.'
+                    properties:
+                      name:
+                        description: The Secret's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  lastHandledReconcileAt:
+                    description: The value of the credkeel.io/reconcile-at annotation
+                      that was last acted on.
+                    type: string
+                  managed:
+                    description: The entries that Credkeel has set, and withdraws
+                      if their list is dropped from the spec.
+                    properties:
+                      limits:
+                        description: 'The limits: max-connections, max-channels.'
+                        items:
+                          type: string
+                        type: array
+                      permissions:
+                        description: The virtual hosts of the permissions.
+                        items:
+                          type: string
+                        type: array
+                      topicPermissions:
+                        description: The exchanges of the topic permissions.
+                        items:
+                          description: Exchange names a topic exchange.
+                          properties:
+                            exchange:
+                              description: The exchange.
+                              type: string
+                            vhost:
+                              description: The virtual host.
+                              type: string
+                          required:
+                          - exchange
+                          - vhost
+                          type: object
+                        type: array
+                    type: object
+                  observedGeneration:
+                    default: -1
+                    description: The metadata.generation that this status describes;
+                      -1 until the object is first seen.
+                    format: int64
+                    type: integer
+                  pendingDisconnect:
+                    description: |-
+                      Present from just before access shrinks until the user's connections have been closed.
+                      It identifies the access they were opened with, so that an interrupted change is finished.
+                    type: string
+                  revocation:
+                    description: The last credkeel.io/revoke-at request that was carried
+                      out.
+                    properties:
+                      locked:
+                        description: Whether the user cannot log in, because the imported
+                          Secret still holds the retired password.
+                        type: boolean
+                      request:
+                        description: The value of the credkeel.io/revoke-at annotation.
+                        type: string
+                      time:
+                        description: When it was carried out or, after a restore without
+                          status, found to have been.
+                        format: date-time
+                        pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                        type: string
+                    required:
+                    - request
+                    - time
+                    type: object
+                  username:
+                    description: The user's name on the broker. In a rename it changes
+                      once the new user is complete.
+                    type: string
+                type: object
               observedGeneration:
                 description: The metadata.generation that this status describes.
                 format: int64
                 type: integer
+              takingOver:
+                description: Whether Credkeel has begun to take the object over from
+                  the topology operator, and has yet to sync it.
+                type: boolean
               username:
                 description: The user's name on the broker.
                 type: string

@@ -8,7 +8,6 @@ type Option func(*launch)
 type launch struct {
 	binary, namespace, token string
 	args, flags, env         []string
-	bare                     bool
 	proxy                    *Proxy
 }
 
@@ -60,11 +59,6 @@ func As(token string) Option {
 // Through reaches Kubernetes through a proxy from Harness.KubernetesProxy.
 func Through(proxy *Proxy) Option {
 	return func(l *launch) { l.proxy = proxy }
-}
-
-// NoSubcommand leaves out `run`, as secrets-manager's command line does.
-func NoSubcommand() Option {
-	return func(l *launch) { l.bare = true }
 }
 
 // Binary runs another build of credkeel.

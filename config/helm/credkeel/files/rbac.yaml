@@ -92,6 +92,63 @@ core:
     - get
     - list
     - watch
+drop-in-group:
+  tenant:
+  - apiGroups:
+    - iam.services.k8s.aws
+    resources:
+    - groups
+    verbs:
+    - get
+    - list
+    - watch
+    - patch
+  - apiGroups:
+    - iam.services.k8s.aws
+    resources:
+    - groups/status
+    verbs:
+    - update
+  - apiGroups:
+    - iam.services.k8s.aws
+    resources:
+    - policies
+    verbs:
+    - get
+drop-in-secretdefinition:
+  tenant:
+  - apiGroups:
+    - secrets-manager.tuenti.io
+    resources:
+    - secretdefinitions
+    verbs:
+    - get
+    - list
+    - watch
+    - patch
+  - apiGroups:
+    - secrets-manager.tuenti.io
+    resources:
+    - secretdefinitions/status
+    verbs:
+    - update
+drop-in-user:
+  tenant:
+  - apiGroups:
+    - rabbitmq.com
+    resources:
+    - users
+    verbs:
+    - get
+    - list
+    - watch
+    - patch
+  - apiGroups:
+    - rabbitmq.com
+    resources:
+    - users/status
+    verbs:
+    - update
 group:
   edit:
   - apiGroups:
