@@ -15,6 +15,7 @@ import (
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/apis/dropin/rabbitmq"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/controllers/internal/status"
 	"github.com/credkeel/credkeel/providers/broker"
 )
 
@@ -52,8 +53,8 @@ func takingOverUser(u *rabbitmq.User) bool {
 func viewUser(stored client.Object) user {
 	original := stored.(*rabbitmq.User)
 	view := &brokerv1alpha1.User{ObjectMeta: original.ObjectMeta, Spec: original.Convert()}
-	if status := original.Status.Credkeel; status != nil {
-		view.Status = *status
+	if own := original.Status.Credkeel; own != nil {
+		view.Status = *own
 	}
 	view.Spec.Adopt = original.Annotations[corev1alpha1.AdoptAnnotation] == "true"
 	if takingOverUser(original) {
@@ -64,17 +65,17 @@ func viewUser(stored client.Object) user {
 
 func withUserStatus(stored client.Object, view user) client.Object {
 	update := *stored.(*rabbitmq.User)
-	status := &update.Status
-	status.TakingOver = takingOverUser(&update) && !ready(view.SyncStatus())
-	status.Credkeel, status.ObservedGeneration = &view.Status, view.Status.ObservedGeneration
-	status.Username = cmp.Or(view.Status.Username, status.Username)
+	s := &update.Status
+	s.TakingOver = takingOverUser(&update) && !ready(view.SyncStatus())
+	s.Credkeel, s.ObservedGeneration = &view.Status, view.Status.ObservedGeneration
+	s.Username = cmp.Or(view.Status.Username, s.Username)
 	// The topology operator names the generated Secret, also for imported credentials.
 	if generated := view.Status.Binding; generated != nil {
-		status.Credentials = &rabbitmq.SecretRef{Name: generated.Name}
+		s.Credentials = &rabbitmq.SecretRef{Name: generated.Name}
 	}
-	status.Conditions = nil
+	s.Conditions = nil
 	for _, c := range view.Status.Conditions {
-		status.Conditions = append(status.Conditions, rabbitmq.Condition{
+		s.Conditions = append(s.Conditions, rabbitmq.Condition{
 			Type: c.Type, Status: string(c.Status), Reason: c.Reason, Message: c.Message, LastTransitionTime: &c.LastTransitionTime,
 		})
 	}
@@ -87,7 +88,8 @@ func (k userKind) Sync(ctx context.Context, pass *loop.Pass[user]) (loop.Task[br
 		return nil, err
 	}
 	target := cmp.Or(object.Spec.RabbitmqClusterReference.Namespace, object.Namespace)
-	if target != object.Namespace && pass.Backend.Pin.Scope == corev1alpha1.ScopeLocal && object.Status.ObservedGeneration != object.Generation {
+	borrows := target != object.Namespace && pass.Backend.Pin.Scope == corev1alpha1.ScopeLocal
+	if borrows && !status.Settled(object, &object.Status.Status) {
 		pass.Event(corev1.EventTypeWarning, "NoGrant", fmt.Sprintf(
 			"the allowed-namespaces annotation in namespace %s lets this namespace make any user on that broker, administrators too; a shared Backend for the broker would limit that", target))
 	}
