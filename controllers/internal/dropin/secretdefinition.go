@@ -87,8 +87,8 @@ func (k definitionKind) Sync(ctx context.Context, pass *definitionPass) (loop.Ta
 	return k.Kind.Sync(ctx, pass)
 }
 
-// Teardown deletes the Secret, also one that has yet to be taken over.
-func (k definitionKind) Teardown(ctx context.Context, pass *definitionPass) (loop.Task[store.Provider], error) {
+// Teardown deletes the Secret, also one that has yet to be taken over. This kind has no leases.
+func (definitionKind) Teardown(ctx context.Context, pass *definitionPass) (loop.Task[store.Provider], error) {
 	if name := pass.Object.Spec.Name; objectName.MatchString(name) {
 		target, err := pass.Secrets.Get(ctx, name)
 		if err != nil && failure.Reason(err) != corev1alpha1.ReasonDenied {
@@ -100,7 +100,7 @@ func (k definitionKind) Teardown(ctx context.Context, pass *definitionPass) (loo
 			}
 		}
 	}
-	return k.Kind.Teardown(ctx, pass)
+	return nil, nil
 }
 
 func (definitionKind) NeedsFinalizer(*definitionPass) bool { return true }

@@ -70,8 +70,8 @@ func withUserStatus(stored client.Object, view user) client.Object {
 	s.Credkeel, s.ObservedGeneration = &view.Status, view.Status.ObservedGeneration
 	s.Username = cmp.Or(view.Status.Username, s.Username)
 	// The topology operator names the generated Secret, also for imported credentials.
-	if generated := view.Status.Binding; generated != nil {
-		s.Credentials = &rabbitmq.SecretRef{Name: generated.Name}
+	if view.Status.Credentials != nil {
+		s.Credentials = &rabbitmq.SecretRef{Name: view.Name + "-user-credentials"}
 	}
 	s.Conditions = nil
 	for _, c := range view.Status.Conditions {

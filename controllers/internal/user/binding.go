@@ -71,7 +71,7 @@ func adoptedBare(owner secret.Owner, found *corev1.Secret) bool {
 // bare reports whether the generated Secret holds only a login, and so is no Service Binding.
 func (t *task) bare() bool {
 	shape := t.pass.Object.Spec.Secret
-	return (shape == nil || shape.VHost == "") && adoptedBare(t.pass.Owner, t.secrets.generated)
+	return t.pass.DropIn() || (shape == nil || shape.VHost == "") && adoptedBare(t.pass.Owner, t.secrets.generated)
 }
 
 // loginData is bindingData without the address.
