@@ -30,6 +30,13 @@ func (t *groupTakeOver) Authorize(grants grant.Set) error {
 	return cmp.Or(t.adopting.Authorize(grants), t.Task.Authorize(grants))
 }
 
+func (t *groupTakeOver) Claims() []loop.Claim {
+	if claimant, ok := t.Task.(loop.Claimant); ok {
+		return claimant.Claims()
+	}
+	return nil
+}
+
 func (t *groupTakeOver) Observe(ctx context.Context, provider iam.Provider, maxAge time.Duration) (time.Time, error) {
 	if err := t.checkAccount(ctx, provider); err != nil {
 		return time.Time{}, err
