@@ -90,3 +90,11 @@ func (h *Harness) KubernetesProxy() *Proxy {
 	// Clients send their token only over TLS.
 	return h.Proxy(h.Stack.Kubernetes.URL, ServeTLS(h.CA()), trustTarget(h.Stack.Kubernetes.CAPEM))
 }
+
+// KubeconfigThrough writes the administrator's kubeconfig for a proxy from KubernetesProxy, and returns its path.
+func (h *Harness) KubeconfigThrough(proxy *Proxy) string {
+	h.t.Helper()
+	proxied := h.For(h.t)
+	proxied.Stack.Kubernetes.URL, proxied.Stack.Kubernetes.CAPEM = proxy.URL, string(proxy.ca.CertPEM)
+	return proxied.Kubeconfig(h.Stack.Kubernetes.Token)
+}

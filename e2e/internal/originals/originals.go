@@ -32,12 +32,17 @@ func Install(h *harness.Harness) {
 		"topicpermissions": rabbitmq.GroupVersion.WithKind("TopicPermission"),
 		"policies":         ack.GroupVersion.WithKind("Policy"),
 	} {
-		h.Must(client.IgnoreAlreadyExists(h.Client.Create(h.Context(), schemaless(plural, kind))))
-		waitServed(h, kind)
+		InstallKind(h, plural, kind)
 	}
 	waitServed(h, rabbitmq.GroupVersion.WithKind("User"))
 	waitServed(h, ack.GroupVersion.WithKind("Group"))
 	waitServed(h, secretsmanager.GroupVersion.WithKind("SecretDefinition"))
+}
+
+// InstallKind gives the API server a namespaced kind that accepts anything.
+func InstallKind(h *harness.Harness, plural string, kind schema.GroupVersionKind) {
+	h.Must(client.IgnoreAlreadyExists(h.Client.Create(h.Context(), schemaless(plural, kind))))
+	waitServed(h, kind)
 }
 
 func schemaless(plural string, kind schema.GroupVersionKind) *apiextensionsv1.CustomResourceDefinition {

@@ -1,0 +1,67 @@
+package convert
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/credkeel/credkeel/apis/dropin/ack"
+	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
+)
+
+const ackPrefix = "services.k8s.aws/"
+
+func (c *converter) group(item *Item) (client.Object, error) {
+	old := ack.Group{ObjectMeta: item.meta()}
+	if err := item.decode(&old.Spec); err != nil {
+		return nil, err
+	}
+	var adopted struct{ Name string }
+	if old.Spec.Name == "" && json.Unmarshal([]byte(old.Annotations[ackPrefix+"adoption-fields"]), &adopted) == nil {
+		old.Spec.Name = adopted.Name
+	}
+	if old.Spec.Name == "" {
+		return nil, errors.New("spec.name is missing")
+	}
+	if namespace, err := c.find(item, schema.GroupKind{Kind: "Namespace"}, "", item.Meta.Namespace, true); err == nil {
+		inherited := namespace.Meta.Annotations
+		policy := cmp.Or(old.Annotations[ack.DeletionPolicyAnnotation], inherited["iam."+ack.DeletionPolicyAnnotation])
+		metav1.SetMetaDataAnnotation(&old.ObjectMeta, ack.DeletionPolicyAnnotation, policy)
+		if account := inherited[ackPrefix+"owner-account-id"]; account != "" {
+			item.note("its namespace is bound to AWS account %s; unless the default Backend leads there, set spec.backendRef", account)
+		}
+	}
+
+	var arns []string
+	for _, ref := range old.Spec.PolicyRefs {
+		arn := c.policyARN(item, ref.From)
+		if arn == "" {
+			return nil, fmt.Errorf("the ARN of Policy %q is only in its status; write it in spec.policies, or use --cluster", ref.From.Name)
+		}
+		arns = append(arns, arn)
+	}
+
+	group := &iamv1alpha1.Group{TypeMeta: typeMeta(iamv1alpha1.GroupVersion, "Group"), ObjectMeta: item.meta(), Spec: old.Convert(arns)}
+	group.Spec.Adopt = true
+	maps.DeleteFunc(group.Annotations, func(key, _ string) bool { return strings.HasPrefix(key, ackPrefix) })
+	return group, nil
+}
+
+func (c *converter) policyARN(from *Item, ref ack.PolicyName) string {
+	kind := schema.GroupKind{Group: ack.GroupVersion.Group, Kind: "Policy"}
+	item, err := c.find(from, kind, cmp.Or(ref.Namespace, from.Meta.Namespace), ref.Name, false)
+	var policy struct {
+		Status struct{ ACKResourceMetadata struct{ ARN string } }
+	}
+	if err != nil || json.Unmarshal(item.JSON, &policy) != nil {
+		return ""
+	}
+	return policy.Status.ACKResourceMetadata.ARN
+}

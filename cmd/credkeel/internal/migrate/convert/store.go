@@ -1,0 +1,133 @@
+package convert
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+)
+
+// newBackend returns a store's Backend: a local one, or with grants a shared one.
+func (c *converter) newBackend(item *Item, vault *corev1alpha1.Vault, grants []corev1alpha1.Grant) *corev1alpha1.Backend {
+	backend := &corev1alpha1.Backend{
+		TypeMeta:   typeMeta(corev1alpha1.GroupVersion, "Backend"),
+		ObjectMeta: item.meta(),
+		Spec:       corev1alpha1.BackendSpec{Vault: vault, Grants: grants},
+	}
+	if grants == nil {
+		return backend
+	}
+	if backend.Namespace = c.OperatorNamespace; item.Kind.Kind != "ClusterSecretStore" {
+		// No namespace has a dot in its name, so two stores cannot end up with one name.
+		backend.Name = item.Meta.Namespace + "." + item.Meta.Name
+	}
+	item.note("it is a shared Backend, so it must be applied to namespace %s; review its address and grants", c.OperatorNamespace)
+	return backend
+}
+
+// backendRef makes item read from the Backend that store became.
+func backendRef(item, store *Item) (*corev1alpha1.BackendRef, error) {
+	backend, ok := store.Object.(*corev1alpha1.Backend)
+	if !ok {
+		return nil, fmt.Errorf("%s stays: %w", store, cmp.Or(store.Problem, errors.ErrUnsupported))
+	}
+	item.Store = store
+	if backend.Spec.Grants == nil {
+		return &corev1alpha1.BackendRef{Name: backend.Name, Scope: corev1alpha1.ScopeLocal}, nil
+	}
+	return &corev1alpha1.BackendRef{Name: backend.Name}, nil
+}
+
+// asTenant makes a login use a ServiceAccount of each namespace that it serves.
+func asTenant(item *Item, auth *corev1alpha1.VaultJWTAuth, account string, audiences []string) error {
+	switch {
+	case len(audiences) > 1:
+		return errors.New("a Backend asks for one audience; keep the one that Vault's role checks")
+	case item.Meta.Namespace == "" && item.Kind.Kind != "ClusterSecretStore":
+		return errors.New("a ServiceAccount login needs a shared Backend, whose grant must name this namespace; set metadata.namespace")
+	case len(audiences) == 1:
+		auth.Audience = audiences[0]
+	}
+	auth.ServiceAccountName = account
+	item.note("let Credkeel mint tokens for ServiceAccount %q (rbac.tenantServiceAccounts), and Vault's role %q accept their audience %q",
+		account, auth.Role, cmp.Or(auth.Audience, "vault"))
+	return nil
+}
+
+func mount(path string) corev1alpha1.VaultMount {
+	return corev1alpha1.VaultMount{MountPath: strings.Trim(path, "/")}
+}
+
+func grantPaths(pattern string) *corev1alpha1.SecretsGrant {
+	return &corev1alpha1.SecretsGrant{Paths: corev1alpha1.Patterns{pattern}}
+}
+
+func refreshInterval(item *Item, written string) (*metav1.Duration, error) {
+	const shortest = 5 * time.Second
+	interval, err := time.ParseDuration(written)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("the refresh interval %q is no duration such as 90s or 1h", written)
+	case interval <= 0:
+		return nil, errors.New("it is never refreshed, and a SecretDefinition always is; give it an interval, and pin a version if need be")
+	case interval < shortest:
+		item.note("its refresh interval is raised to %s", shortest)
+	}
+	return &metav1.Duration{Duration: max(interval, shortest)}, nil
+}
+
+// settleStores keeps each store that something which stays may name, be it of a kind that is
+// never converted. A default is used without being named.
+func (c *converter) settleStores() {
+	for _, kinds := range [][]string{{"SecretStore", "ClusterSecretStore", "VaultAuth"}, {"VaultConnection"}} {
+		var staying []*Item
+		for _, item := range c.items {
+			ours := item.Kind.Group == externalSecretsGroup || item.Kind.Group == vaultOperatorGroup
+			if ours && (item.Object == nil || item.Shared) && item.Kind.Kind != "VaultConnection" && !slices.Contains(kinds, item.Kind.Kind) {
+				staying = append(staying, item)
+			}
+		}
+		for _, kind := range kinds {
+			for _, store := range slices.Concat(c.all(externalSecretsGroup, kind), c.all(vaultOperatorGroup, kind)) {
+				if store.Into != nil && store.Into.Object == nil {
+					store.Into = nil
+				}
+				if store.Object == nil && store.Into == nil {
+					store.Problem = errors.New("no VaultAuth that was converted uses it")
+					continue
+				}
+				if backend := store.Object; backend != nil {
+					written := c.byName[name{corev1alpha1.GroupVersion.WithKind("Backend").GroupKind(), backend.GetName()}]
+					store.Present = slices.ContainsFunc(written, func(other *Item) bool {
+						return other.Meta.Namespace == backend.GetNamespace() && other.Directory == store.Directory
+					})
+				}
+				store.Shared = slices.ContainsFunc(staying, func(user *Item) bool {
+					return user.Kind.Group == store.Kind.Group && (store.Meta.Name == "default" || bytes.Contains(user.JSON, []byte(store.Meta.Name+`"`)))
+				})
+			}
+		}
+	}
+}
+
+// certificates returns the certificates under a key, and nothing else that a Secret may hold there.
+func (c *converter) certificates(from *Item, kind, namespace, called, key string) string {
+	if kind != "Secret" && kind != "ConfigMap" {
+		return ""
+	}
+	var bundle []byte
+	for block, rest := pem.Decode([]byte(c.data(from, kind, namespace, called)[key])); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == "CERTIFICATE" {
+			bundle = append(bundle, pem.EncodeToMemory(block)...)
+		}
+	}
+	return string(bundle)
+}

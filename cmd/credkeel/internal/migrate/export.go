@@ -1,0 +1,150 @@
+package migrate
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/apis/dropin/ack"
+	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
+	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
+	"github.com/credkeel/credkeel/cmd/credkeel/internal/migrate/convert"
+	"github.com/credkeel/credkeel/cmd/credkeel/internal/terminal"
+)
+
+// export writes a manifest for each object that is to be handed over or has been, and the
+// Backends and grants that they need. It writes the same before, during and after a hand-over.
+func (c *cluster) export(ctx context.Context, handovers []*handover, conversion convert.Options) error {
+	objects := map[string]client.Object{}
+	for _, h := range handovers {
+		objects[fileOf(h.want)] = h.want
+		if store := h.item.Store; store != nil {
+			untrack(store.Object)
+			objects[fileOf(store.Object)] = store.Object
+		}
+	}
+	done, err := c.handedOver(ctx, conversion.Families)
+	if err != nil {
+		return err
+	}
+	for _, object := range done {
+		objects[fileOf(object)] = object
+	}
+
+	needs := &needs{cluster: c}
+	for _, name := range slices.Sorted(maps.Keys(objects)) {
+		if err := needs.add(ctx, objects[name]); err != nil {
+			return err
+		}
+	}
+	backends, loose, err := needs.result(conversion.Check)
+	if err != nil {
+		return err
+	}
+	for _, backend := range backends {
+		objects[fileOf(backend)] = backend
+	}
+
+	for name, object := range objects {
+		node, err := nodeOf(object)
+		if err != nil {
+			return err
+		}
+		text, err := encodeYAML([]*yaml.Node{node}, style{indent: 2})
+		if err != nil {
+			return err
+		}
+		if err := c.write(name, text); err != nil {
+			return err
+		}
+	}
+	c.Report.Line(terminal.Plain, fmt.Sprintf("Wrote %d manifests to %s.", len(objects), c.Directory))
+	if len(loose) == 0 {
+		return nil
+	}
+	c.Report.Line(terminal.Yellow, "  note: grants.txt has the grants for Backends that do not exist yet; a backend given by flags needs none")
+	return c.write("grants.txt", loose)
+}
+
+func (c *cluster) write(name string, text []byte) error {
+	path := filepath.Join(c.Directory, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	return os.WriteFile(path, text, 0o666)
+}
+
+// fileOf shortens a name that no file system would take, and keeps it unique.
+func fileOf(object client.Object) string {
+	name := strings.ToLower(object.GetObjectKind().GroupVersionKind().Kind) + "-" + object.GetName()
+	if len(name) > 240 {
+		name = fmt.Sprintf("%s-%.8x", name[:220], sha256.Sum256([]byte(name)))
+	}
+	return filepath.Join(object.GetNamespace(), name+".yaml")
+}
+
+// handedOver returns the objects of earlier runs, whose old objects may be gone in part or whole.
+func (c *cluster) handedOver(ctx context.Context, families []convert.Family) (objects []client.Object, err error) {
+	for _, list := range []client.ObjectList{&brokerv1alpha1.UserList{}, &iamv1alpha1.GroupList{}, &secretsv1alpha1.SecretDefinitionList{}} {
+		if err := c.api.List(ctx, list, client.InNamespace(c.Namespace)); meta.IsNoMatchError(err) {
+			continue
+		} else if err != nil {
+			return nil, fmt.Errorf("listing what earlier runs handed over: %w", err)
+		}
+		err := meta.EachListItem(list, func(item runtime.Object) error {
+			object := item.(corev1alpha1.Object)
+			from := object.GetAnnotations()[migratedAnnotation]
+			// A read-only Group stays in mode Observe, and has no parts that could be missing.
+			_, isGroup := object.(*iamv1alpha1.Group)
+			if !slices.ContainsFunc(families, func(f convert.Family) bool { return f.Group == from }) || onTrial(object) && (!isGroup || c.hasOld(ctx, object)) {
+				return nil
+			}
+			if object.SyncSpec().Mode == corev1alpha1.ModeEnforce {
+				object.SyncSpec().Mode = ""
+			}
+			objects = append(objects, object)
+			return c.asManifest(object)
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return objects, nil
+}
+
+// hasOld reports whether ACK's Group of the same name may still exist.
+func (c *cluster) hasOld(ctx context.Context, group client.Object) bool {
+	old := &metav1.PartialObjectMetadata{}
+	old.SetGroupVersionKind(ack.GroupVersion.WithKind("Group"))
+	err := c.api.Get(ctx, client.ObjectKeyFromObject(group), old)
+	return !apierrors.IsNotFound(err) && !meta.IsNoMatchError(err)
+}
+
+// asManifest strips a live object of what its author did not write.
+func (c *cluster) asManifest(object client.Object) error {
+	annotations := object.GetAnnotations()
+	for _, key := range []string{migratedAnnotation, corev1alpha1.ReconcileAtAnnotation, corev1.LastAppliedConfigAnnotation} {
+		delete(annotations, key)
+	}
+	*object.(metav1.ObjectMetaAccessor).GetObjectMeta().(*metav1.ObjectMeta) = metav1.ObjectMeta{
+		Name: object.GetName(), Namespace: object.GetNamespace(), Labels: object.GetLabels(), Annotations: annotations,
+	}
+	kind, err := c.api.GroupVersionKindFor(object)
+	object.GetObjectKind().SetGroupVersionKind(kind)
+	return err
+}
