@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -60,7 +61,7 @@ func TestValidateAgreesWithTheAPIServer(t *testing.T) {
 		object("Backend", "mismatch", "{defaultFor: [User], "+vault+"}"),
 		object("Users", "kind", "{}"),
 	}
-	all := append(good[:len(good):len(good)], bad...)
+	all := slices.Concat(good, bad)
 	for i, text := range all {
 		s.write(fmt.Sprint("all/", i, ".yaml"), text)
 	}

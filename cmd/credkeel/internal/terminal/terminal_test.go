@@ -19,7 +19,7 @@ func TestTextHoldsNothingATerminalActsOn(t *testing.T) {
 
 func TestCell(t *testing.T) {
 	for text, want := range map[string]string{
-		"=1+1": "'=1+1", " @a": "' @a", "-a": "'-a", "\t=1": `\t=1`, "a;+1": "a;'+1", `^orders\.é`: `^orders\.é`, "": "",
+		"=1+1": "'=1+1", "  @a": "'  @a", "-a": "'-a", "\t=1": `\t=1`, "a;+1": "a;'+1", `^orders\.é`: `^orders\.é`, "": "",
 	} {
 		if got := Cell(text); got != want {
 			t.Errorf("Cell(%q) = %q, want %q", text, got, want)
