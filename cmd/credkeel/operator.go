@@ -37,7 +37,7 @@ func sharedFlags(run *runFlags) *pflag.FlagSet {
 	all.VisitAll(func(flag *pflag.Flag) {
 		// The flags of backends are those with a dot.
 		if strings.Contains(flag.Name, ".") || slices.Contains([]string{
-			"controllers", "watch-namespaces", "exclude-namespaces", "cluster-name", "take-over-from",
+			"controllers", "drop-in", "watch-namespaces", "exclude-namespaces", "cluster-name", "take-over-from",
 			"tenant-backends", "allowed-backend-hosts", "service-account-token-file",
 		}, flag.Name) {
 			shared.AddFlag(flag)
@@ -82,6 +82,14 @@ func (f *operatorFlags) complete(command *cobra.Command, api client.Reader) (opt
 	options.Namespace, options.Providers = f.namespace, ambient.Guard(newProviders())
 	if options.Kinds, err = selectKinds(f.run.controllers); err != nil {
 		return options, nil, fmt.Errorf("--controllers: %w", err)
+	}
+	if len(f.run.dropIn) > 0 {
+		if options.DropIn, err = selectKinds(f.run.dropIn); err != nil {
+			return options, nil, fmt.Errorf("--drop-in: %w", err)
+		}
+		if f.run.controllers == nil {
+			options.Kinds = options.DropIn
+		}
 	}
 	// One backend that cannot be had must not hold up the kinds that do not need it.
 	options.FlagBackends = map[corev1alpha1.Kind]controllers.FlagBackend{}

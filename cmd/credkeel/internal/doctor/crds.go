@@ -23,7 +23,7 @@ func (p Patient) checkCRDs(ctx context.Context, r *Report) error {
 	if err != nil {
 		return err
 	}
-	for _, kind := range p.kinds() {
+	for _, kind := range p.kinds(shipped) {
 		want, have := shipped.CRD(kind), &apiextensionsv1.CustomResourceDefinition{}
 		switch err := p.API.Get(ctx, client.ObjectKey{Name: want.Name}, have); {
 		case apierrors.IsNotFound(err) && kind.Kind == "Backend" && len(p.Options.FlagBackends) > 0:
@@ -44,7 +44,7 @@ func (p Patient) checkCRDs(ctx context.Context, r *Report) error {
 }
 
 // kinds lists what the reconcilers that are switched on need.
-func (p Patient) kinds() []schema.GroupKind {
+func (p Patient) kinds(shipped *admission.Server) []schema.GroupKind {
 	kinds := []schema.GroupKind{{Group: corev1alpha1.GroupVersion.Group, Kind: "Backend"}}
 	groups := map[corev1alpha1.Kind]string{
 		corev1alpha1.KindUser:             brokerv1alpha1.GroupVersion.Group,
@@ -52,6 +52,10 @@ func (p Patient) kinds() []schema.GroupKind {
 		corev1alpha1.KindSecretDefinition: secretsv1alpha1.GroupVersion.Group,
 	}
 	for _, kind := range p.Options.Kinds {
+		if slices.Contains(p.Options.DropIn, kind) {
+			kinds = append(kinds, shipped.Original(kind))
+			continue
+		}
 		kinds = append(kinds, schema.GroupKind{Group: groups[kind], Kind: string(kind)})
 		if kind == corev1alpha1.KindGroup {
 			kinds = append(kinds, schema.GroupKind{Group: groups[kind], Kind: "Membership"})

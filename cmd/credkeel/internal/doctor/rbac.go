@@ -38,6 +38,9 @@ func (p Patient) checkRBAC(ctx context.Context, r *Report, objects []overview.Ob
 	for _, kind := range p.Options.Kinds {
 		features = append(features, strings.ToLower(string(kind)))
 	}
+	for _, kind := range p.Options.DropIn {
+		features = append(features, "drop-in-"+strings.ToLower(string(kind)))
+	}
 	for _, object := range objects {
 		backend, ok := object.Object.(*corev1alpha1.Backend)
 		if !ok || backend.Namespace != p.Options.Namespace {

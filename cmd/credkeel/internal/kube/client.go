@@ -12,6 +12,9 @@ import (
 
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/apis/dropin/ack"
+	"github.com/credkeel/credkeel/apis/dropin/rabbitmq"
+	"github.com/credkeel/credkeel/apis/dropin/secretsmanager"
 	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 )
@@ -27,7 +30,8 @@ func (f *Flags) Connect() (*rest.Config, client.Client, error) {
 	}
 	scheme := runtime.NewScheme()
 	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme,
-		corev1alpha1.AddToScheme, brokerv1alpha1.AddToScheme, iamv1alpha1.AddToScheme, secretsv1alpha1.AddToScheme)
+		corev1alpha1.AddToScheme, brokerv1alpha1.AddToScheme, iamv1alpha1.AddToScheme, secretsv1alpha1.AddToScheme,
+		ack.AddToScheme, rabbitmq.AddToScheme, secretsmanager.AddToScheme)
 	if err := kinds.AddToScheme(scheme); err != nil {
 		return nil, nil, err
 	}

@@ -60,7 +60,7 @@ func Member(objects []Object, user string) *Table {
 }
 
 func rightsOf(o Object) []right {
-	switch object := o.Object.(type) {
+	switch object := o.view.(type) {
 	case *brokerv1alpha1.User:
 		return userRights(object)
 	case *iamv1alpha1.Group:

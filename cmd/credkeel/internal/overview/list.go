@@ -17,6 +17,9 @@ import (
 
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/apis/dropin/ack"
+	"github.com/credkeel/credkeel/apis/dropin/rabbitmq"
+	"github.com/credkeel/credkeel/apis/dropin/secretsmanager"
 	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 )
@@ -25,6 +28,8 @@ import (
 type Object struct {
 	client.Object
 	Kind string
+	// view is the object as Credkeel's own kind, which differs for one that drops in.
+	view client.Object
 	// Backend is the one in use, as <scope>/<name>. For a Backend it is its type.
 	Backend string
 	// Ready is about the object as it is now written.
@@ -38,14 +43,16 @@ func List(ctx context.Context, api client.Client, namespace string) (objects []O
 	listed := false
 	for _, list := range []client.ObjectList{
 		&corev1alpha1.BackendList{}, &brokerv1alpha1.UserList{}, &iamv1alpha1.GroupList{}, &iamv1alpha1.MembershipList{}, &secretsv1alpha1.SecretDefinitionList{},
+		&rabbitmq.UserList{}, &ack.GroupList{}, &secretsmanager.SecretDefinitionList{},
 	} {
 		kind, err := api.GroupVersionKindFor(list)
 		if err != nil {
 			return nil, nil, err
 		}
 		kind.Kind = strings.TrimSuffix(kind.Kind, "List")
+		own := strings.HasSuffix(kind.Group, corev1alpha1.GroupVersion.Group)
 		switch err := api.List(ctx, list, client.InNamespace(namespace)); {
-		case meta.IsNoMatchError(err):
+		case meta.IsNoMatchError(err), !own && apierrors.IsForbidden(err):
 			continue
 		case apierrors.IsForbidden(err):
 			refusal, notes = err, append(notes, fmt.Sprintf("you may not list %ss, so they are left out", kind.Kind))
@@ -53,26 +60,54 @@ func List(ctx context.Context, api client.Client, namespace string) (objects []O
 		case err != nil:
 			return nil, nil, fmt.Errorf("listing %ss: %w", kind.Kind, err)
 		}
-		listed = true
+		listed = listed || own
 		if err := meta.EachListItem(list, func(item runtime.Object) error {
 			item.GetObjectKind().SetGroupVersionKind(kind)
-			objects = append(objects, objectOf(kind.Kind, item.(client.Object)))
+			if view := viewOf(item.(client.Object)); view != nil {
+				name := kind.Kind
+				if !own {
+					name = kind.GroupKind().String()
+				}
+				objects = append(objects, objectOf(name, item.(client.Object), view))
+			}
 			return nil
 		}); err != nil {
 			return nil, nil, err
 		}
 	}
-	if !listed {
+	if !listed && len(objects) == 0 {
 		return nil, nil, cmp.Or(refusal, errors.New("the cluster has none of Credkeel's CRDs; install them, or check --context"))
 	}
 	slices.SortStableFunc(objects, func(a, b Object) int { return cmp.Compare(a.GetNamespace(), b.GetNamespace()) })
 	return objects, notes, nil
 }
 
-func objectOf(kind string, item client.Object) Object {
-	object := Object{Object: item, Kind: kind}
-	var status *corev1alpha1.Status
+// viewOf returns nil for an object of another operator's kind that Credkeel has never served.
+func viewOf(item client.Object) client.Object {
 	switch item := item.(type) {
+	case *rabbitmq.User:
+		if item.Status.Credkeel != nil {
+			return &brokerv1alpha1.User{ObjectMeta: item.ObjectMeta, Spec: item.Convert(), Status: *item.Status.Credkeel}
+		}
+	case *ack.Group:
+		if item.Status.Credkeel != nil {
+			return &iamv1alpha1.Group{ObjectMeta: item.ObjectMeta, Spec: item.Convert(nil), Status: *item.Status.Credkeel}
+		}
+	case *secretsmanager.SecretDefinition:
+		if len(item.Status.Conditions) > 0 {
+			status := secretsv1alpha1.SecretDefinitionStatus{SyncStatus: item.Status.SyncStatus}
+			return &secretsv1alpha1.SecretDefinition{ObjectMeta: item.ObjectMeta, Spec: item.Convert(false), Status: status}
+		}
+	default:
+		return item
+	}
+	return nil
+}
+
+func objectOf(kind string, item, view client.Object) Object {
+	object := Object{Object: item, Kind: kind, view: view}
+	var status *corev1alpha1.Status
+	switch item := view.(type) {
 	case *corev1alpha1.Backend:
 		status, object.Backend = &item.Status.Status, item.Status.Type
 	case corev1alpha1.Object:

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/cmd/credkeel/internal/admission"
 	"github.com/credkeel/credkeel/cmd/credkeel/internal/manifest"
 )
@@ -44,7 +45,8 @@ type admitted struct {
 	ours int
 }
 
-func admit(ctx context.Context, input Input) (*admitted, error) {
+// admit counts the original operators' kinds as Credkeel's where they drop in.
+func admit(ctx context.Context, input Input, dropIn []corev1alpha1.Kind) (*admitted, error) {
 	server, err := admission.New()
 	if err != nil {
 		return nil, err
@@ -60,7 +62,10 @@ func admit(ctx context.Context, input Input) (*admitted, error) {
 	declared := map[string]*manifest.Document{}
 	for i := range input.Documents {
 		document := &input.Documents[i]
-		if !admission.Concerns(document.GroupVersionKind) {
+		dropsIn := func(kind corev1alpha1.Kind) bool {
+			return server.Original(kind) == document.GroupVersionKind.GroupKind()
+		}
+		if !admission.Concerns(document.GroupVersionKind) && !slices.ContainsFunc(dropIn, dropsIn) {
 			a.other(document, input.Namespace)
 			continue
 		}

@@ -44,7 +44,7 @@ type Planned struct {
 
 // NewPlan asks the operator's reconcilers what they would do with the input.
 func NewPlan(ctx context.Context, input Input, config *rest.Config, api client.Reader, options controllers.PlanOptions) (*Plan, error) {
-	a, err := admit(ctx, input)
+	a, err := admit(ctx, input, options.DropIn)
 	if err != nil {
 		return nil, err
 	}
