@@ -28,7 +28,7 @@ func Broker(h *harness.Harness, namespace string) rabbitmq.ClusterReference {
 // VHost creates a virtual host of a unique name.
 func VHost(h *harness.Harness) string {
 	name := harness.Name("vhost")
-	mustCall(h)(h.Broker().PutVhost(name, rabbithole.VhostSettings{}))
+	mustCall(h)(h.Broker().PutVhost(name, rabbithole.VhostSettings{})) //nolint:bodyclose // mustCall closes it.
 	return name
 }
 
@@ -52,7 +52,7 @@ func User(h *harness.Harness, user *rabbitmq.User) (password string) {
 	secret.OwnerReferences = ownedBy(user)
 	h.Create(secret)
 
-	mustCall(h)(h.Broker().PutUser(username, rabbithole.UserSettings{
+	mustCall(h)(h.Broker().PutUser(username, rabbithole.UserSettings{ //nolint:bodyclose // mustCall closes it.
 		Tags:             append(rabbithole.UserTags{}, user.Spec.Tags...),
 		PasswordHash:     rabbithole.Base64EncodedSaltedPasswordHashSHA512(password),
 		HashingAlgorithm: rabbithole.HashingAlgorithmSHA512,
@@ -60,7 +60,7 @@ func User(h *harness.Harness, user *rabbitmq.User) (password string) {
 	if limits := user.Spec.Limits; limits != nil {
 		for name, limit := range map[string]*int32{"max-connections": limits.Connections, "max-channels": limits.Channels} {
 			if limit != nil {
-				mustCall(h)(h.Broker().PutUserLimits(username, rabbithole.UserLimitsValues{name: int(*limit)}))
+				mustCall(h)(h.Broker().PutUserLimits(username, rabbithole.UserLimitsValues{name: int(*limit)})) //nolint:bodyclose // mustCall closes it.
 			}
 		}
 	}
@@ -79,13 +79,13 @@ func User(h *harness.Harness, user *rabbitmq.User) (password string) {
 // Permission creates a synced Permission for user. With byName it gives the username, and
 // otherwise it refers to the User, which then owns it.
 func Permission(h *harness.Harness, user *rabbitmq.User, byName bool, vhost string, rights rabbithole.Permissions) *unstructured.Unstructured {
-	mustCall(h)(h.Broker().UpdatePermissionsIn(vhost, user.Status.Username, rights))
+	mustCall(h)(h.Broker().UpdatePermissionsIn(vhost, user.Status.Username, rights)) //nolint:bodyclose // mustCall closes it.
 	return permission(h, "Permission", user, byName, vhost, map[string]any{"configure": rights.Configure, "write": rights.Write, "read": rights.Read})
 }
 
 // TopicPermission is Permission for the routing keys of one exchange.
 func TopicPermission(h *harness.Harness, user *rabbitmq.User, byName bool, vhost string, keys rabbithole.TopicPermissions) *unstructured.Unstructured {
-	mustCall(h)(h.Broker().UpdateTopicPermissionsIn(vhost, user.Status.Username, keys))
+	mustCall(h)(h.Broker().UpdateTopicPermissionsIn(vhost, user.Status.Username, keys)) //nolint:bodyclose // mustCall closes it.
 	return permission(h, "TopicPermission", user, byName, vhost, map[string]any{"exchange": keys.Exchange, "write": keys.Write, "read": keys.Read})
 }
 

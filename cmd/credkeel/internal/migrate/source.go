@@ -154,7 +154,7 @@ func spliceItems(node, old *yaml.Node, objects []*yaml.Node) {
 func (s *source) render() ([]byte, error) {
 	var (
 		out    []byte
-		remark string
+		remark []byte
 	)
 	for _, part := range s.sections {
 		text, err := part.text, error(nil)
@@ -169,7 +169,7 @@ func (s *source) render() ([]byte, error) {
 		case len(text) > 0 || bytes.Contains(part.separator, []byte("#")):
 			text = append(text, '\n')
 		default:
-			remark += part.remark
+			remark = append(remark, part.remark...)
 			continue
 		}
 		if err != nil {
@@ -181,8 +181,8 @@ func (s *source) render() ([]byte, error) {
 		out = slices.Concat(out, part.separator, text)
 	}
 	// A file stays, even with nothing left in it, because a kustomization may name it.
-	if len(bytes.Trim(out, "- \r\n")) == 0 && remark != "" {
-		return []byte(remark), nil
+	if len(bytes.Trim(out, "- \r\n")) == 0 && len(remark) > 0 {
+		return remark, nil
 	}
 	return out, nil
 }
