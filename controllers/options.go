@@ -53,6 +53,7 @@ type Options struct {
 	LeaderElectionID       string
 	MetricsBindAddress     string
 	HealthProbeBindAddress string
+	PprofBindAddress       string
 	Log                    logr.Logger
 }
 

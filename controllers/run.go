@@ -109,6 +109,7 @@ func newManager(config *rest.Config, options *Options) (manager.Manager, error) 
 		Logger:                        options.Log,
 		Metrics:                       metricsserver.Options{BindAddress: options.MetricsBindAddress},
 		HealthProbeBindAddress:        options.HealthProbeBindAddress,
+		PprofBindAddress:              options.PprofBindAddress,
 		LeaderElection:                options.LeaderElect,
 		LeaderElectionID:              options.LeaderElectionID,
 		LeaderElectionNamespace:       options.Namespace,

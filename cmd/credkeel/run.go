@@ -83,6 +83,7 @@ func (f *runFlags) register(set *pflag.FlagSet) {
 	set.StringVar(&o.LeaderElectionID, "leader-election-id", "credkeel", "name of the election's Lease")
 	set.StringVar(&o.MetricsBindAddress, "metrics-bind-address", "127.0.0.1:8080", "address of /metrics; 0 is off")
 	set.StringVar(&o.HealthProbeBindAddress, "health-probe-bind-address", "127.0.0.1:8081", "address of /healthz and /readyz; 0 is off")
+	set.StringVar(&o.PprofBindAddress, "pprof-bind-address", "0", "address of /debug/pprof, which asks for no login; 0 is off")
 	f.backends.register(set)
 
 	inherited := flag.NewFlagSet("", flag.ContinueOnError)

@@ -104,12 +104,15 @@ func (r *Registry) Place(request Request) queue.Place {
 	if request.foreign != nil {
 		request = request.Pinned()
 	}
-	key, _ := r.keyFor(request)
-	if r.lookup(key) == nil && !implicit(key.Name) {
-		// One pool for the flag backend and for whatever fails before any request is made.
-		return queue.Place{Lane: request.Namespace}
+	switch key, err := r.keyFor(request); {
+	case err == nil && key.Namespace == "":
+		return queue.Place{Pool: "/flags", Lane: request.Namespace}
+	case err == nil && (r.lookup(key) != nil || implicit(key.Name)):
+		return r.placeOf(key, request.Namespace)
+	default:
+		// Where it leads is not known yet, so it waits at its own namespace's expense.
+		return queue.Place{Pool: request.Namespace}
 	}
-	return r.placeOf(key, request.Namespace)
 }
 
 // placeOf gives a shared Backend a pool in which namespaces take turns. A namespace's local
