@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -52,6 +53,11 @@ func newRunCommand() *cobra.Command {
 }
 
 func runOperator(ctx context.Context, options controllers.Options) error {
+	// The heap is mostly long-lived caches and the process mostly waits, so collecting twice as
+	// often as Go's default costs little and saves a quarter of the heap.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
 	log.SetLogger(options.Log)
 	klog.SetLogger(options.Log)
 	cluster, err := config.GetConfig()

@@ -40,7 +40,7 @@ func TestControllers(t *testing.T) {
 	for value, want := range map[string][]corev1alpha1.Kind{
 		"*":                         {"Group", "SecretDefinition", "User"},
 		"-group,*":                  {"SecretDefinition", "User"},
-		` "User", SecretDefinition`: {"SecretDefinition", "User"},
+		`"User" , SecretDefinition`: {"SecretDefinition", "User"},
 		"user,user,":                {"User"},
 	} {
 		options, err := parse(t, "--controllers="+value)
@@ -92,10 +92,11 @@ func TestAListHoldsExactlyTheNamesWrittenInIt(t *testing.T) {
 	noise := rapid.StringOfN(rapid.RuneFrom([]rune(`, "'`+"\t\r\n\u00a0")), 1, 3, -1)
 	rapid.Check(t, func(t *rapid.T) {
 		names := rapid.SliceOfN(rapid.StringMatching(`[a-z][a-z0-9-]{0,4}`), 0, 4).Draw(t, "names")
-		written := noise.Draw(t, "noise")
+		parts := []string{noise.Draw(t, "noise")}
 		for _, name := range names {
-			written += rapid.SampledFrom([]string{name, strings.ToUpper(name)}).Draw(t, "spelling") + noise.Draw(t, "noise")
+			parts = append(parts, rapid.SampledFrom([]string{name, strings.ToUpper(name)}).Draw(t, "spelling"), noise.Draw(t, "noise"))
 		}
+		written := strings.Join(parts, "")
 		var got list
 		if err := got.Set(written); err != nil || got == nil || !slices.Equal(got, names) {
 			t.Fatalf("%q gives %#v, %v; want %q", written, got, err, names)
