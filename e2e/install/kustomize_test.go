@@ -45,9 +45,9 @@ func TestChartAndKustomizeAgree(t *testing.T) {
 			lacks:         2,
 		},
 		"every option": {
-			values: `{rbac: {namespaceSelector: true, tenantServiceAccounts: [vault-auth]},
+			values: `{rbac: {namespaceSelector: true, restart: true, tenantServiceAccounts: [vault-auth]},
   networkPolicy: {enabled: true}, serviceMonitor: {enabled: true}, prometheusRule: {enabled: true}}`,
-			kustomization: build("default", "namespace-selector", "tenant-tokens", "network-policy", "monitoring"),
+			kustomization: build("default", "namespace-selector", "restart", "tenant-tokens", "network-policy", "monitoring"),
 		},
 	} {
 		f.sub(name, func(f fixture) {

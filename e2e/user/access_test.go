@@ -126,7 +126,7 @@ func TestAccess(t *testing.T) {
 		w.edit(u, func(s *spec) { s.Permissions, s.TopicPermissions = permissions{}, topics{} })
 		w.WaitReady(u)
 		w.equal("writes", []string{
-			"PUT users", "PUT topic-permissions", "PUT permissions", "DELETE permissions", "DELETE topic-permissions", "DELETE connections",
+			"PUT users", "PUT topic-permissions", "PUT permissions", "DELETE permissions", "DELETE connections", "DELETE topic-permissions",
 		}, w.writes(u.Status.Username))
 	})
 

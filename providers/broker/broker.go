@@ -24,6 +24,9 @@ type Ref struct {
 	// them, so they are looked for in the last listing of all users and among the users
 	// written since. Whatever is found is then read like a user in Names.
 	Tags []string
+	// IfSeen selects users by name, but only those that the listing for Tags held or that have
+	// been written since. A name that is not in use thus costs no call.
+	IfSeen []string
 	// Relist takes a new listing for Tags, to find users that someone else tagged since the last.
 	Relist bool
 	// MaxAge is how old the answer may be. Zero reads each user live. Any other value is

@@ -28,7 +28,9 @@ type directory struct {
 	// changed holds when each user was last written, or seen to differ from the snapshot.
 	changed map[string]time.Time
 	// byTag holds the names that carried each tag at listedAt, which is never before snapshotAt.
-	byTag    map[string][]string
+	byTag map[string][]string
+	// listed holds all the names at listedAt.
+	listed   map[string]struct{}
 	listedAt time.Time
 	// given holds when each tag that byTag may lack was given to which names.
 	given map[string]map[string]time.Time
@@ -112,7 +114,9 @@ func (d *directory) due(ref broker.Ref, asked time.Time) (bool, error) {
 
 func (d *directory) index(users map[string]*broker.User, listedAt time.Time) {
 	d.byTag, d.listedAt = make(map[string][]string, len(users)), listedAt
+	d.listed = make(map[string]struct{}, len(users))
 	for name, user := range users {
+		d.listed[name] = struct{}{}
 		for _, tag := range user.Tags {
 			d.byTag[tag] = append(d.byTag[tag], name)
 		}
@@ -135,6 +139,14 @@ func (d *directory) tagged(tags []string) []string {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// seen reports whether a user was in the last listing, or may have come to exist since.
+func (d *directory) seen(name string) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	_, listed := d.listed[name]
+	return listed || d.changed[name].After(d.listedAt)
 }
 
 // lookup returns a user from the snapshot, nil if it has none, unless only a live read will do.

@@ -33,7 +33,13 @@ func (c *client) Observe(ctx context.Context, ref broker.Ref) (broker.State, err
 		return broker.State{}, providers.Errorf(providers.ErrConflict,
 			"more than %d users on the broker carry this object's ownership tag; remove it from the copies", maxTagged)
 	}
-	names := slices.Concat(ref.Names, tagged)
+	named := slices.Clone(ref.Names)
+	for _, name := range ref.IfSeen {
+		if c.directory.seen(name) && c.guard(name) == nil {
+			named = append(named, name)
+		}
+	}
+	names := slices.Concat(named, tagged)
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		user, asOf, remembered := c.directory.lookup(name, ref.MaxAge)
@@ -50,7 +56,7 @@ func (c *client) Observe(ctx context.Context, ref broker.Ref) (broker.State, err
 		if !carries && !remembered && slices.Contains(tagged, name) {
 			c.directory.forget(name, ref.Tags, started)
 		}
-		if carries || user != nil && slices.Contains(ref.Names, name) {
+		if carries || user != nil && slices.Contains(named, name) {
 			state.Users[name] = *user
 		}
 	}

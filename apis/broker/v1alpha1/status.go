@@ -10,7 +10,7 @@ import (
 type UserStatus struct {
 	corev1alpha1.SyncStatus `json:",inline"`
 
-	// The user's name on the broker. In a rename it changes once the new user is complete.
+	// The user's name on the broker. In a rename or a rotation it changes once the new user is complete.
 	// +optional
 	Username string `json:"username,omitempty"`
 
@@ -38,6 +38,10 @@ type UserStatus struct {
 	// The last credkeel.io/revoke-at request that was carried out.
 	// +optional
 	Revocation *Revocation `json:"revocation,omitempty"`
+
+	// The last and the next rotation, and the user that is on its way out.
+	// +optional
+	Rotation RotationStatus `json:"rotation,omitzero"`
 }
 
 // ManagedEntries names entries of a user's permissions, topic permissions and limits.

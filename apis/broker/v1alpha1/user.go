@@ -20,6 +20,7 @@ const RevokeAtAnnotation = "credkeel.io/revoke-at"
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Backend",type=string,JSONPath=`.status.backend.name`,priority=1
+// +kubebuilder:printcolumn:name="Next rotation",type=string,JSONPath=`.status.rotation.next`,priority=1
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type User struct {
@@ -54,6 +55,8 @@ type UserList struct {
 
 // UserSpec declares a broker user.
 // +kubebuilder:validation:XValidation:rule="!has(self.backendRef) || !has(self.rabbitmqClusterReference)",message="set backendRef or rabbitmqClusterReference, not both"
+// +kubebuilder:validation:XValidation:rule="!has(self.rotation) || !has(self.importCredentialsSecret)",message="imported credentials cannot be rotated; set rotation or importCredentialsSecret, not both"
+// +kubebuilder:validation:XValidation:rule="!has(self.rotation) || !has(self.username) || size(bytes(self.username)) <= 251",message="with rotation the username may be 251 bytes at most, to leave room for ~alt"
 type UserSpec struct {
 	corev1alpha1.SyncSpec `json:",inline"`
 
@@ -110,6 +113,20 @@ type UserSpec struct {
 	// written only if this field is present.
 	// +optional
 	Secret *GeneratedSecret `json:"secret,omitempty"`
+
+	// Replaces the credentials with no failed login, by taking turns between the user and a
+	// second one, <username>~alt. Applications must read the username from the Secret too.
+	// +optional
+	Rotation *Rotation `json:"rotation,omitempty"`
+
+	// The workloads to restart when the generated Secret's content changes. The operator
+	// needs its opt-in right to do so.
+	// +listType=map
+	// +listMapKey=kind
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=32
+	// +optional
+	Restart []corev1alpha1.Workload `json:"restart,omitempty"`
 
 	// Whether to take over a user of this name that exists and has no owner. Its password
 	// and tags are replaced by this object's.

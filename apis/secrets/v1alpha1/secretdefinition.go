@@ -114,6 +114,15 @@ type SecretDefinitionSpec struct {
 	// Whether the Secret is immutable. New content then replaces it.
 	// +optional
 	Immutable bool `json:"immutable,omitempty"`
+
+	// The workloads to restart when the Secret's content changes. The operator needs its
+	// opt-in right to do so.
+	// +listType=map
+	// +listMapKey=kind
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=32
+	// +optional
+	Restart []corev1alpha1.Workload `json:"restart,omitempty"`
 }
 
 // LabelValue is the value of a label.

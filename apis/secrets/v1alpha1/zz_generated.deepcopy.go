@@ -5,6 +5,7 @@
 package v1alpha1
 
 import (
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -225,6 +226,11 @@ func (in *SecretDefinitionSpec) DeepCopyInto(out *SecretDefinitionSpec) {
 		for key, val := range *in {
 			(*out)[key] = val
 		}
+	}
+	if in.Restart != nil {
+		in, out := &in.Restart, &out.Restart
+		*out = make([]corev1alpha1.Workload, len(*in))
+		copy(*out, *in)
 	}
 }
 

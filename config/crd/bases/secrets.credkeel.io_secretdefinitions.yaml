@@ -374,6 +374,36 @@ spec:
                     as 90s or 24h
                   rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
                     >= duration('5s')
+              restart:
+                description: |-
+                  The workloads to restart when the Secret's content changes. The operator needs its
+                  opt-in right to do so.
+                items:
+                  description: Workload names a workload in the same namespace, which
+                    is restarted when a Secret's content changes.
+                  properties:
+                    kind:
+                      description: The workload's kind.
+                      enum:
+                      - Deployment
+                      - StatefulSet
+                      - DaemonSet
+                      type: string
+                    name:
+                      description: The workload's name.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - kind
+                - name
+                x-kubernetes-list-type: map
               template:
                 description: Keys computed from all those above. They win over them.
                 properties:

@@ -330,9 +330,48 @@ spec:
                     - request
                     - time
                     type: object
+                  rotation:
+                    description: The last and the next rotation, and the user that
+                      is on its way out.
+                    properties:
+                      last:
+                        description: When the Secret was last switched to the other
+                          user.
+                        format: date-time
+                        pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                        type: string
+                      next:
+                        description: When the next rotation is due. A time in the
+                          past means that something holds it up.
+                        format: date-time
+                        pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                        type: string
+                      overlapEnds:
+                        description: When the previous user is removed, unless a rollout
+                          is unfinished.
+                        format: date-time
+                        pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                        type: string
+                      pendingDisconnect:
+                        description: The same as status.pendingDisconnect, for the
+                          previous user.
+                        type: string
+                      previousUsername:
+                        description: The user that was in service before the last
+                          rotation, for as long as it still works.
+                        type: string
+                      request:
+                        description: The last value of credkeel.io/rotate-at that
+                          was carried out.
+                        type: string
+                      waitingFor:
+                        description: What keeps the previous user beyond the overlap,
+                          and so holds up the next rotation.
+                        type: string
+                    type: object
                   username:
-                    description: The user's name on the broker. In a rename it changes
-                      once the new user is complete.
+                    description: The user's name on the broker. In a rename or a rotation
+                      it changes once the new user is complete.
                     type: string
                 type: object
               observedGeneration:

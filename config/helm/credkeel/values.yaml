@@ -74,6 +74,8 @@ rbac:
   aggregate: true
   # Let the operator watch namespaces, for grants with a `namespaceSelector`. On by itself when `backends` has one.
   namespaceSelector: false
+  # Let the operator get and patch Deployments, StatefulSets and DaemonSets in the served namespaces, for `spec.restart`.
+  restart: false
   # Names of tenants' ServiceAccounts that the operator may request tokens for. Those that `backends` logs in as are added.
   # schema: {items: {type: string, minLength: 1}}
   tenantServiceAccounts: []

@@ -34,7 +34,9 @@ type Want struct {
 	Data map[string][]byte
 	// Labels and Annotations are set beside those of others. Keys under credkeel.io/ are ignored.
 	Labels, Annotations map[string]string
-	Immutable           bool
+	// Notes are Credkeel's own annotations. One that is empty is removed.
+	Notes     map[string]string
+	Immutable bool
 	// Policy decides whether the Secret has an owner reference.
 	Policy corev1alpha1.DeletionPolicy
 }
@@ -56,6 +58,7 @@ func (o Owner) Diff(have *corev1.Secret, want Want) (*Write, error) {
 	o.mark(after, adopting, want.Policy)
 	after.Labels = merge(after.Labels, want.Labels, after.Annotations, managedLabelsAnnotation)
 	after.Annotations = merge(after.Annotations, want.Annotations, after.Annotations, managedAnnotationsAnnotation)
+	setNotes(after, want.Notes)
 	after.Type, after.Data = cmp.Or(want.Type, corev1.SecretTypeOpaque), want.Data
 	if ptr.Deref(after.Immutable, false) != want.Immutable {
 		after.Immutable = new(want.Immutable)

@@ -21,6 +21,23 @@ type Write struct {
 // Delete returns the write that deletes a Secret, as it was read.
 func Delete(secret *corev1.Secret) *Write { return &Write{verb: "delete", before: secret} }
 
+// Note returns the write that changes only Credkeel's own annotations, as Want.Notes does.
+func Note(secret *corev1.Secret, notes map[string]string) *Write {
+	after := secret.DeepCopy()
+	setNotes(after, notes)
+	return &Write{verb: "update", detail: "metadata", before: secret, after: after}
+}
+
+func setNotes(secret *corev1.Secret, notes map[string]string) {
+	for key, value := range notes {
+		if value == "" {
+			delete(secret.Annotations, key)
+		} else {
+			metav1.SetMetaDataAnnotation(&secret.ObjectMeta, key, value)
+		}
+	}
+}
+
 // String describes the write by the names of what changes, never the values.
 func (w *Write) String() string {
 	if w.detail == "" {

@@ -72,7 +72,9 @@ func (t *issuingTask) Observe(ctx context.Context, provider store.Provider, maxA
 }
 
 func (t *issuingTask) Diff() (loop.Plan, error) {
-	return t.state.plan(t.pass.Owner, t.seen, t.unread), nil
+	plan := t.state.plan(t.pass.Owner, t.seen, t.unread)
+	t.restarter.Plan(&plan, t.seen.target)
+	return plan, nil
 }
 
 func (t *issuingTask) Apply(ctx context.Context, provider store.Provider, change loop.Change) error {

@@ -17,6 +17,7 @@ import (
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/controllers/internal/restart"
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/ledger"
 	"github.com/credkeel/credkeel/providers/store"
 )
@@ -53,7 +54,7 @@ func (k *kind) Sync(_ context.Context, p *pass) (loop.Task[store.Provider], erro
 	if err != nil {
 		return nil, err
 	}
-	t := &task{pass: p, request: r}
+	t := &task{pass: p, request: r, restarter: restart.New(k.env.API, p, p.Object.Spec.Restart)}
 	switch {
 	case r.order == nil:
 		return t, nil

@@ -4,11 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/credkeel/credkeel/controllers/internal/grant"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/controllers/internal/restart"
 	"github.com/credkeel/credkeel/controllers/internal/secret"
 	"github.com/credkeel/credkeel/providers"
 	"github.com/credkeel/credkeel/providers/store"
@@ -19,9 +23,10 @@ const maxRead = 16 << 20
 
 // task is one sync of one definition.
 type task struct {
-	pass    *pass
-	request *request
-	seen    observed
+	pass      *pass
+	request   *request
+	seen      observed
+	restarter *restart.Restarter
 }
 
 func (t *task) Authorize(grants grant.Set) error {
@@ -87,21 +92,33 @@ func (t *task) observeSecrets(ctx context.Context) (err error) {
 }
 
 func (t *task) Diff() (loop.Plan, error) {
-	return diff(t.pass.Owner, t.request, t.seen)
+	plan, err := diff(t.pass.Owner, t.request, t.seen)
+	t.restarter.Plan(&plan, t.seen.target)
+	return plan, err
 }
 
 func (t *task) Apply(ctx context.Context, _ store.Provider, change loop.Change) error {
+	if step, ok := change.(restart.Step); ok {
+		return step.Apply(ctx)
+	}
 	return t.write(ctx, change.(*secret.Write))
 }
 
 // write makes every change to a Secret.
 func (t *task) write(ctx context.Context, write *secret.Write) error {
-	if err := t.pass.Secrets.Apply(ctx, write); err != nil {
+	result := write.Result()
+	if result == nil || result.Name != t.request.secret.Name {
+		return t.pass.Secrets.Apply(ctx, write)
+	}
+	// After a change of name, the workloads have been using the Secret that status names.
+	before, published := t.seen.target, t.pass.Object.Status.SecretName
+	if i := slices.IndexFunc(t.seen.owned, func(s *corev1.Secret) bool { return s.Name == published }); before == nil && i >= 0 {
+		before = t.seen.owned[i]
+	}
+	if err := t.restarter.Write(ctx, write, before, published == result.Name); err != nil {
 		return err
 	}
-	if result := write.Result(); result != nil && result.Name == t.request.secret.Name {
-		t.seen.target = result
-	}
+	t.seen.target = result
 	return nil
 }
 

@@ -2,6 +2,7 @@ package user
 
 import (
 	"bytes"
+	"cmp"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,7 +18,6 @@ const (
 	passwordKey     = "password"
 	passwordHashKey = "passwordHash"
 
-	reservedSuffix   = "~alt"
 	maxPasswordBytes = 4096
 )
 
@@ -34,10 +34,14 @@ type credentials struct {
 
 // resolveCredentials works out the credentials from the Secrets as they are now.
 func resolveCredentials(user *brokerv1alpha1.User, secrets secrets) (c credentials, err error) {
-	if c.username, err = resolveUsername(user, secrets); err != nil {
+	alt := altInService(user, secrets)
+	if c.username, err = resolveUsername(user, secrets, alt); err != nil {
 		return credentials{}, err
 	}
 	c.imported = hasPassword(secrets.imported)
+	if !c.imported && alt == c.username+altSuffix {
+		c.username = alt
+	}
 	c.revocation = pendingRevocation(user, secrets)
 	retired := retiredPassword(secrets.record)
 
@@ -60,7 +64,21 @@ func resolveCredentials(user *brokerv1alpha1.User, secrets secrets) (c credentia
 	return c, nil
 }
 
-func resolveUsername(user *brokerv1alpha1.User, secrets secrets) (string, error) {
+// altInService returns the name ending in ~alt that a rotation has put in service, if any.
+func altInService(user *brokerv1alpha1.User, secrets secrets) string {
+	name, rotates := user.Status.Username, user.Spec.Rotation != nil || user.Status.Rotation.Last != nil
+	if source := secrets.passwordSource(); source != nil {
+		name = cmp.Or(string(source.Data[usernameKey]), name)
+		rotates = rotates || source.Annotations[rotatedAnnotation] != ""
+	}
+	if !rotates || name == baseName(name) || broker.CheckUsername(name) != nil || checkUsername(baseName(name), "") != nil {
+		return ""
+	}
+	return name
+}
+
+// resolveUsername returns the base name.
+func resolveUsername(user *brokerv1alpha1.User, secrets secrets, alt string) (string, error) {
 	declared := user.Spec.Username
 	if secrets.imported != nil {
 		if _, ok := secrets.imported.Data[usernameKey]; ok {
@@ -78,6 +96,9 @@ func resolveUsername(user *brokerv1alpha1.User, secrets secrets) (string, error)
 	}
 	if declared != "" {
 		return declared, checkUsername(declared, "spec.username")
+	}
+	if alt != "" {
+		return baseName(alt), nil
 	}
 	if source := secrets.passwordSource(); source != nil && len(source.Data[usernameKey]) > 0 {
 		return readUsername(source)
@@ -102,8 +123,8 @@ func checkUsername(name, what string) error {
 	if err := broker.CheckUsername(name); err != nil {
 		return failure.New(corev1alpha1.ReasonInvalidSpec, "%s %v; choose another username", what, err)
 	}
-	if strings.HasSuffix(name, reservedSuffix) {
-		return failure.New(corev1alpha1.ReasonInvalidSpec, "%s ends in %s, which is reserved; choose another username", what, reservedSuffix)
+	if strings.HasSuffix(name, altSuffix) {
+		return failure.New(corev1alpha1.ReasonInvalidSpec, "%s ends in %s, which is reserved; choose another username", what, altSuffix)
 	}
 	return nil
 }

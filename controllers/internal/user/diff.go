@@ -59,9 +59,16 @@ func diff(in intent, users map[string]broker.User) (delta, error) {
 	if err := checkClaim(in, d); err != nil {
 		return delta{}, err
 	}
+	// A name stays taken while its owner's rotation has the other of the two in service.
+	if other := counterpart(in.name); d.claim == unowned {
+		if verdict, _ := in.owner.judge(users[other].Tags); verdict == otherObject || verdict == otherCluster {
+			return delta{}, failure.New(corev1alpha1.ReasonConflict,
+				"the username %q belongs to another User or cluster, which has rotated to broker user %q; choose another username", in.name, other)
+		}
+	}
 
 	for _, name := range slices.Sorted(maps.Keys(users)) {
-		if verdict, _ := in.owner.judge(users[name].Tags); name != in.name && (verdict == ours || verdict == inherited) {
+		if name != in.name && in.owner.holds(users[name]) {
 			d.previous = append(d.previous, name)
 		}
 	}

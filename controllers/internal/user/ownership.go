@@ -5,6 +5,8 @@ import (
 	"encoding/hex"
 	"slices"
 	"strings"
+
+	"github.com/credkeel/credkeel/providers/broker"
 )
 
 const tagPrefix = "credkeel:"
@@ -78,6 +80,12 @@ func (o ownership) judge(tags []string) (verdict claim, adopted bool) {
 		}
 	}
 	return verdict, adopted
+}
+
+// holds reports whether a user is this object's to change or delete.
+func (o ownership) holds(user broker.User) bool {
+	verdict, _ := o.judge(user.Tags)
+	return verdict == ours || verdict == inherited
 }
 
 // rival returns the first other cluster that these tags name.

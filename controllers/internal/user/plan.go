@@ -1,9 +1,11 @@
 package user
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,24 +27,14 @@ const disconnectAll = "all"
 // plan orders the writes. Whatever the next pass could not work out again after a kill is
 // written down before the step that needs it.
 func (t *task) plan() (loop.Plan, error) {
-	d, c, status := t.delta, t.credentials, &t.pass.Object.Status
+	d, c := t.delta, t.credentials
 	binding, record, err := t.secretWrites()
 	if err != nil {
 		return loop.Plan{}, err
 	}
-	t.progress = progress{user: d.have, stored: d.put == nil, published: binding == nil}
+	t.progress = progress{user: d.have, opened: d.have, stored: d.put == nil, published: binding == nil}
 
-	// Connections are owed a close if they were opened with a retired password, or with
-	// other access than the user has now, which an interrupted pass took away.
-	access := fingerprint(d.have)
-	owed := d.exists && (c.retiring || status.PendingDisconnect != "" && status.PendingDisconnect != access)
-	shrinking := shrinks(d.have, d.want)
-	var pending string
-	if owed {
-		pending = disconnectAll
-	} else if shrinking {
-		pending = access
-	}
+	pending, owed, shrinking := t.disconnects(c.retiring)
 
 	var plan loop.Plan
 	t.addIntent(&plan, pending)
@@ -62,12 +54,7 @@ func (t *task) plan() (loop.Plan, error) {
 	if len(d.previous) == 0 {
 		t.addRevocationReport(&plan)
 	}
-	for _, change := range d.changes {
-		plan.AddIndependent(t.accessStep(change))
-	}
-	if shrinking {
-		plan.Add(t.disconnectShrunkStep())
-	}
+	t.addAccess(&plan, shrinking)
 	// Otherwise the Secret names the user only once that works.
 	if binding != nil && !c.fresh {
 		plan.AddIndependent(t.publishStep(binding))
@@ -81,6 +68,12 @@ func (t *task) plan() (loop.Plan, error) {
 		plan.Unmet = failure.New(corev1alpha1.ReasonDenied,
 			"the password in Secret %q was revoked, so user %q is locked; put a new one in that Secret", t.secrets.imported.Name, c.username)
 	}
+	plan.Unmet = cmp.Or(plan.Unmet, t.checkRestartable())
+	if err := t.addOverlap(&plan); err != nil {
+		return loop.Plan{}, err
+	}
+	t.addRotation(&plan)
+	t.restarter.Plan(&plan, t.secrets.generated)
 	return plan, nil
 }
 
@@ -92,15 +85,20 @@ func addQuiet(plan *loop.Plan, text string, do func(context.Context) error) {
 // addIntent notes in status the entries that are about to be set, and the close that is to follow.
 func (t *task) addIntent(plan *loop.Plan, pending string) {
 	status := &t.pass.Object.Status
-	managed := status.Managed
-	if len(t.delta.changes) > 0 {
+	managed, changes, pendingPrevious := status.Managed, len(t.delta.changes), ""
+	if previous := t.overlapping; previous != nil {
+		changes += len(previous.delta.changes)
+		pendingPrevious, _, _ = previous.disconnects(false)
+	}
+	if changes > 0 {
 		managed = managedRecord(overlay(t.intent.managed, t.intent.declared))
 	}
-	if pending == status.PendingDisconnect && equality.Semantic.DeepEqual(managed, status.Managed) {
+	if pending == status.PendingDisconnect && pendingPrevious == status.Rotation.PendingDisconnect &&
+		equality.Semantic.DeepEqual(managed, status.Managed) {
 		return
 	}
 	addQuiet(plan, "note the coming changes in status", func(ctx context.Context) error {
-		status.PendingDisconnect, status.Managed = pending, managed
+		status.PendingDisconnect, status.Rotation.PendingDisconnect, status.Managed = pending, pendingPrevious, managed
 		return t.pass.Checkpoint(ctx)
 	})
 }
@@ -171,7 +169,10 @@ func (t *task) publishStep(write *secret.Write) step {
 		if t.renameHeld() {
 			return loop.ErrSkipped
 		}
-		err := t.pass.Secrets.Apply(ctx, write)
+		// A user that was already this object's had its password in some Secret.
+		binding := t.pass.Object.Status.Binding
+		lost := binding != nil && binding.Name == write.Result().Name || t.credentials.fresh && t.delta.exists && !t.delta.adopting()
+		err := t.restarter.Write(ctx, write, t.secrets.passwordSource(), lost)
 		t.progress.published = err == nil
 		return err
 	}}
@@ -180,13 +181,8 @@ func (t *task) publishStep(write *secret.Write) step {
 // secretWrites returns the writes to the generated Secret and to the record of a revocation, or nil for none.
 func (t *task) secretWrites() (binding, record *secret.Write, err error) {
 	user, c, s := t.pass.Object, t.credentials, t.secrets
-	policy := user.Spec.DeletionPolicy
-	if t.delta.adopted {
-		policy = cmp.Or(policy, corev1alpha1.DeletionPolicyRetain)
-	}
-
 	if retiring := c.imported && c.retiring; retiring || s.record != nil {
-		want := secret.Want{Name: recordName(user), Data: recordData(user, c.password), Policy: policy}
+		want := secret.Want{Name: recordName(user), Data: recordData(user, c.password), Policy: t.secretPolicy()}
 		if !retiring {
 			want.Data = s.record.Data
 		}
@@ -197,19 +193,34 @@ func (t *task) secretWrites() (binding, record *secret.Write, err error) {
 	if !s.generates {
 		return nil, record, nil
 	}
+	binding, err = t.bindingWrite(s.generated, c.username, c.password, t.rotation)
+	return binding, record, err
+}
 
+// bindingWrite returns the write that gives the generated Secret these credentials, or nil for none.
+func (t *task) bindingWrite(have *corev1.Secret, username string, pass password, r rotation) (*secret.Write, error) {
+	user := t.pass.Object
 	shape := ptr.Deref(user.Spec.Secret, brokerv1alpha1.GeneratedSecret{})
-	want := secret.Want{Name: generatedName(user), Labels: shape.Labels, Annotations: shape.Annotations, Policy: policy}
-	if s.generated != nil {
-		want.Type, want.Data = s.generated.Type, s.generated.Data
+	want := secret.Want{Name: generatedName(user), Labels: shape.Labels, Annotations: shape.Annotations, Notes: r.notes(), Policy: t.secretPolicy()}
+	if have != nil {
+		want.Type, want.Data = have.Type, have.Data
 	}
-	want.Data = bindingData(want.Data, t.address, c.username, c.password.text, uriVHost(user.Spec))
+	want.Data = bindingData(want.Data, t.address, username, pass.text, uriVHost(user.Spec))
 	if t.bare() {
-		want.Data = loginData(ptr.Deref(s.generated, corev1.Secret{}).Data, c.username, c.password.text)
+		want.Data = loginData(ptr.Deref(have, corev1.Secret{}).Data, username, pass.text)
 	}
-	binding, err = t.pass.Owner.Diff(s.generated, want)
-	if request := user.Annotations[brokerv1alpha1.RevokeAtAnnotation]; binding != nil && request != "" && !c.imported {
+	// Making it mutable would mean deleting it first, and a kill in between would lose the password.
+	want.Immutable = have != nil && ptr.Deref(have.Immutable, false) && maps.EqualFunc(have.Data, want.Data, bytes.Equal)
+	binding, err := t.pass.Owner.Diff(have, want)
+	if request := user.Annotations[brokerv1alpha1.RevokeAtAnnotation]; binding != nil && request != "" && !t.credentials.imported {
 		binding.Result().Annotations[revokedAnnotation] = request
 	}
-	return binding, record, err
+	return binding, err
+}
+
+func (t *task) secretPolicy() corev1alpha1.DeletionPolicy {
+	if t.delta.adopted {
+		return cmp.Or(t.pass.Object.Spec.DeletionPolicy, corev1alpha1.DeletionPolicyRetain)
+	}
+	return t.pass.Object.Spec.DeletionPolicy
 }

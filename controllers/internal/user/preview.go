@@ -8,7 +8,7 @@ import (
 
 // Claims implements loop.Claimant.
 func (t *task) Claims() []loop.Claim {
-	claims := []loop.Claim{{Thing: fmt.Sprintf("broker user %q", t.intent.name)}}
+	claims := []loop.Claim{{Thing: fmt.Sprintf("broker user %q", baseName(t.intent.name))}}
 	if t.secrets.generates {
 		claims = append(claims, t.pass.SecretClaim(generatedName(t.pass.Object)))
 	}

@@ -26,6 +26,8 @@ type secrets struct {
 	generated *corev1.Secret
 	// record notes the revocation of an imported password.
 	record *corev1.Secret
+	// previous holds the password hash of the previous user of a rotation.
+	previous *corev1.Secret
 	// stale are the owned Secrets that the spec no longer calls for, and former is the one
 	// among them that the password came from until now.
 	stale  []*corev1.Secret
@@ -48,7 +50,7 @@ func readSecrets(ctx context.Context, pass *pass) (s secrets, err error) {
 
 	if s.generates = user.Spec.Secret != nil || !hasPassword(s.imported); s.generates {
 		name := generatedName(user)
-		if name == importedName(user) || name == recordName(user) {
+		if name == importedName(user) || name == recordName(user) || name == previousName(user) {
 			return s, failure.New(corev1alpha1.ReasonInvalidSpec,
 				"Secret %q is imported or reserved, and so never written to; name another in spec.secret.name", name)
 		}
@@ -66,6 +68,8 @@ func readSecrets(ctx context.Context, pass *pass) (s secrets, err error) {
 		switch {
 		case found.Name == recordName(user):
 			s.record = found
+		case found.Name == previousName(user):
+			s.previous = found
 		case !s.generates || found.Name != generatedName(user):
 			s.stale = append(s.stale, found)
 			if from := user.Status.Credentials; from != nil && from.Name == found.Name {
@@ -87,6 +91,9 @@ func ownedSecrets(ctx context.Context, pass *pass) ([]*corev1.Secret, error) {
 	names := []string{generatedName(user)}
 	if user.Spec.ImportCredentialsSecret != nil || user.Status.Revocation != nil {
 		names = append(names, recordName(user))
+	}
+	if user.Status.Rotation.PreviousUsername != "" {
+		names = append(names, previousName(user))
 	}
 	for _, name := range names {
 		if slices.ContainsFunc(owned, func(s *corev1.Secret) bool { return s.Name == name }) {
@@ -122,6 +129,8 @@ func generatedName(user *brokerv1alpha1.User) string {
 }
 
 func recordName(user *brokerv1alpha1.User) string { return suffixed(user.Name, "-user-revocation") }
+
+func previousName(user *brokerv1alpha1.User) string { return suffixed(user.Name, "-user-previous") }
 
 // suffixed shortens a name that leaves no room for the suffix, and keeps it unique.
 func suffixed(name, suffix string) string {

@@ -3,12 +3,14 @@ package user
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/grant"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/controllers/internal/restart"
 	"github.com/credkeel/credkeel/providers/broker"
 )
 
@@ -17,14 +19,23 @@ type task struct {
 	pass        *pass
 	secrets     secrets
 	credentials credentials
-	intent      intent
+	restarter   *restart.Restarter
+	now         time.Time
 
 	grants  grant.Set
 	address address
 	users   map[string]broker.User
 
-	delta    delta
-	progress progress
+	// account is the user in service.
+	account
+
+	// rotation is the Secret's record, as it should be and then as the steps leave it.
+	rotation rotation
+	// overlapping is the previous user of a rotation, if any. Once its overlap is over it is
+	// either retired or waitingFor something.
+	overlapping *account
+	retired     bool
+	waitingFor  string
 }
 
 // progress is how far the plan has got.
@@ -33,6 +44,8 @@ type progress struct {
 	// has the wanted password and tags.
 	user   broker.User
 	stored bool
+	// opened is the user as it was when its connections were last closed, or the pass began.
+	opened broker.User
 	// published is set once the generated Secret, if there is to be one, is as wanted.
 	published bool
 	// switched is set once a rename's new user has taken the old one's place.
@@ -43,7 +56,7 @@ type progress struct {
 
 func (t *task) request() grant.User {
 	in := t.intent
-	return grant.User{Name: in.name, VHosts: vhostsOf(in.declared), Tags: plainTags(in.tags), Adopt: in.adopt}
+	return grant.User{Name: baseName(in.name), VHosts: vhostsOf(in.declared), Tags: plainTags(in.tags), Adopt: in.adopt}
 }
 
 func (t *task) Authorize(grants grant.Set) error {
@@ -53,8 +66,8 @@ func (t *task) Authorize(grants grant.Set) error {
 
 // authorizeFound judges what only the broker could tell: what an adopted user brings with
 // it, and where lifting a topic restriction would widen access.
-func (t *task) authorizeFound() error {
-	request, d := t.request(), t.delta
+func (t *task) authorizeFound(a *account) error {
+	request, d := t.request(), a.delta
 	vhosts, tags := d.widenedVHosts(), []string(nil)
 	if d.adopting() {
 		vhosts, tags = append(vhosts, vhostsOf(d.have.Access)...), d.have.Tags
@@ -64,7 +77,7 @@ func (t *task) authorizeFound() error {
 	}
 	request.VHosts, request.Tags = sortedSet(slices.Concat(request.VHosts, vhosts)), sortedSet(slices.Concat(request.Tags, tags))
 	if err := t.grants.AllowUser(request); err != nil {
-		return fmt.Errorf("counting what broker user %q already holds, %w", t.intent.name, err)
+		return fmt.Errorf("counting what broker user %q already holds, %w", a.intent.name, err)
 	}
 	return nil
 }
@@ -77,28 +90,46 @@ func (t *task) Observe(ctx context.Context, provider broker.Provider, maxAge tim
 	if t.address, err = amqpAddress(connection.Spec.RabbitMQ); err != nil {
 		return time.Time{}, err
 	}
-	// The object's other users carry its tag, so nobody else would touch them.
+	// The base name stands for both of a rotation's. The object's other users carry its tag, so
+	// nobody else would touch them.
 	if maxAge == 0 {
-		if err := t.pass.Lock(ctx, t.intent.name); err != nil {
+		if err := t.pass.Lock(ctx, baseName(t.intent.name)); err != nil {
 			return time.Time{}, err
 		}
 	}
-	state, err := provider.Observe(ctx, broker.Ref{Names: []string{t.intent.name}, Tags: t.intent.owner.tags(), MaxAge: maxAge})
+	ref := broker.Ref{Names: []string{t.intent.name}, IfSeen: []string{counterpart(t.intent.name)}, Tags: t.intent.owner.tags(), MaxAge: maxAge}
+	if t.rotation.previous != "" {
+		ref.Names = append(ref.Names, t.rotation.previous)
+	}
+	state, err := provider.Observe(ctx, ref)
 	t.users = state.Users
 	return state.AsOf, err
 }
 
 func (t *task) Diff() (plan loop.Plan, err error) {
-	if t.delta, err = diff(t.intent, t.users); err != nil {
+	// To diff, the previous user would look like the leftover of a rename.
+	others := maps.Clone(t.users)
+	if t.intent.owner.holds(others[t.rotation.previous]) {
+		delete(others, t.rotation.previous)
+	}
+	if t.delta, err = diff(t.intent, others); err != nil {
 		return plan, err
 	}
-	if err := t.authorizeFound(); err != nil {
+	if err := t.authorizeFound(&t.account); err != nil {
 		return plan, err
+	}
+	if t.overlapping = t.diffPrevious(); t.overlapping != nil {
+		if err := t.authorizeFound(t.overlapping); err != nil {
+			return plan, err
+		}
 	}
 	return t.plan()
 }
 
 func (t *task) Apply(ctx context.Context, provider broker.Provider, change loop.Change) error {
+	if restarting, ok := change.(restart.Step); ok {
+		return restarting.Apply(ctx)
+	}
 	return change.(step).do(ctx, provider)
 }
 
@@ -121,11 +152,17 @@ func (t *task) Report() {
 			status.Credentials = &corev1alpha1.SecretRef{Name: t.secrets.imported.Name}
 		}
 	}
+	if p.published || !t.credentials.fresh {
+		t.rotation.report(t.pass.Object, t.waitingFor)
+	}
 	if t.pass.Mode == corev1alpha1.ModeEnforce {
 		// An entry stays on record until it is gone, also from a user that a rename would carry it from.
 		present := p.user.Access
 		if !p.switched {
 			present = overlay(present, d.carried)
+		}
+		if t.overlapping != nil && !t.retired {
+			present = overlay(present, t.overlapping.progress.user.Access)
 		}
 		status.Managed = managedRecord(overlay(stillPresent(t.intent.managed, present), t.intent.declared))
 	}

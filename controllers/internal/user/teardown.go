@@ -74,16 +74,21 @@ func (t *teardown) Diff() (loop.Plan, error) {
 }
 
 // retains reports whether a user outlives the object. Under Retain, only the leftovers of an
-// unfinished rename do not: users that Credkeel created and that nothing points applications to.
+// unfinished rename or rotation do not: users that Credkeel created and that nothing points applications to.
 func (t *teardown) retains(name string) bool {
 	object := t.pass.Object
 	_, adopted := t.owner.judge(t.users[name].Tags)
+	published := func(name string) bool {
+		return slices.ContainsFunc(t.secrets, func(s *corev1.Secret) bool { return s.Name != previousName(object) && inUse(s, name) })
+	}
+	if _, other := t.users[counterpart(name)]; other && published(counterpart(name)) && !published(name) {
+		return false
+	}
 	if policy := object.Spec.DeletionPolicy; policy != corev1alpha1.DeletionPolicyRetain {
 		return policy == "" && adopted
 	}
 	_, known := t.users[object.Status.Username]
-	published := slices.ContainsFunc(t.secrets, func(s *corev1.Secret) bool { return string(s.Data[usernameKey]) == name })
-	return adopted || !known || published || name == object.Status.Username || object.Spec.ImportCredentialsSecret != nil
+	return adopted || !known || published(name) || name == object.Status.Username || object.Spec.ImportCredentialsSecret != nil
 }
 
 func (*teardown) Apply(ctx context.Context, provider broker.Provider, change loop.Change) error {

@@ -2,15 +2,20 @@
 //
 // A pass reads the object's Secrets (secrets.go), works out its credentials (credentials.go),
 // compares them and the declared access with the broker (diff.go), and orders the writes so
-// that a kill between any two of them is repaired by the next pass (plan.go).
+// that a kill between any two of them is repaired by the next pass (plan.go). A rotation
+// (rotation.go) switches to a second user (rotate.go), and keeps the first for a while (overlap.go).
 package user
 
 import (
 	"context"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/controllers/internal/restart"
 	"github.com/credkeel/credkeel/providers/broker"
 )
 
@@ -30,11 +35,13 @@ func Setup(env *loop.Env, clusterName, takeOverFrom string, edge *loop.Edge[*bro
 		New:           func() *brokerv1alpha1.User { return &brokerv1alpha1.User{} },
 		ServedAs:      corev1alpha1.KindUser,
 		WritesBackend: true,
-	}, kind{cluster: clusterName, predecessor: takeOverFrom}, edge)
+		Deadlines:     deadlines,
+	}, kind{api: env.API, cluster: clusterName, predecessor: takeOverFrom}, edge)
 	return err
 }
 
 type kind struct {
+	api                  client.Client
 	cluster, predecessor string
 }
 
@@ -63,7 +70,16 @@ func (k kind) Sync(ctx context.Context, pass *pass) (loop.Task[broker.Provider],
 	if !credentials.locked {
 		in.password = credentials.password
 	}
-	return &task{pass: pass, secrets: secrets, credentials: credentials, intent: in}, nil
+	now := time.Now()
+	rotation := resolveRotation(user, secrets, credentials, now)
+	if rotation.previous == "" && secrets.previous != nil {
+		secrets.stale = append(secrets.stale, secrets.previous)
+	}
+	return &task{
+		pass: pass, secrets: secrets, credentials: credentials, rotation: rotation, now: now,
+		restarter: restart.New(k.api, pass, user.Spec.Restart),
+		account:   account{intent: in, locked: credentials.locked, pendingDisconnect: &user.Status.PendingDisconnect},
+	}, nil
 }
 
 func (k kind) Teardown(ctx context.Context, pass *pass) (loop.Task[broker.Provider], error) {

@@ -210,6 +210,17 @@ namespace-selector:
     verbs:
     - list
     - watch
+restart:
+  tenant:
+  - apiGroups:
+    - apps
+    resources:
+    - deployments
+    - statefulsets
+    - daemonsets
+    verbs:
+    - get
+    - patch
 secretdefinition:
   edit:
   - apiGroups:

@@ -21,6 +21,9 @@ feature, and this picks the features that the values ask for.
   {{- end -}}
   {{- $features = append $features "namespace-selector" -}}
 {{- end -}}
+{{- if .Values.rbac.restart -}}
+  {{- $features = append $features "restart" -}}
+{{- end -}}
 {{- if and $accounts .Values.controllers.secretdefinition.enabled -}}
   {{- range (get $catalog "tenant-tokens").tenant }}{{ $_ := set . "resourceNames" ($accounts | uniq | sortAlpha) }}{{ end -}}
   {{- $features = append $features "tenant-tokens" -}}

@@ -38,6 +38,10 @@ spec:
       name: Backend
       priority: 1
       type: string
+    - jsonPath: .status.rotation.next
+      name: Next rotation
+      priority: 1
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
       priority: 1
@@ -237,6 +241,68 @@ spec:
                     as 90s or 24h
                   rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
                     >= duration('5s')
+              restart:
+                description: |-
+                  The workloads to restart when the generated Secret's content changes. The operator
+                  needs its opt-in right to do so.
+                items:
+                  description: Workload names a workload in the same namespace, which
+                    is restarted when a Secret's content changes.
+                  properties:
+                    kind:
+                      description: The workload's kind.
+                      enum:
+                      - Deployment
+                      - StatefulSet
+                      - DaemonSet
+                      type: string
+                    name:
+                      description: The workload's name.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - kind
+                - name
+                x-kubernetes-list-type: map
+              rotation:
+                description: |-
+                  Replaces the credentials with no failed login, by taking turns between the user and a
+                  second one, <username>~alt. Applications must read the username from the Secret too.
+                properties:
+                  interval:
+                    description: |-
+                      How long a password stays in service, such as 720h; at least 5s. If unset, only the
+                      annotation credkeel.io/rotate-at rotates it.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of at least 5s in ms, s, m or h,
+                        such as 720h for 30 days
+                      rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                        >= duration('5s')
+                  overlap:
+                    description: |-
+                      How long the previous credentials go on working after a rotation, at the least: they also
+                      wait for the rollouts in spec.restart. If unset: 1h, or half the interval if that is shorter.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration in ms, s, m or h, such as 10m or
+                        24h
+                      rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                        >= duration('0s')
+                type: object
+                x-kubernetes-validations:
+                - message: overlap must be shorter than interval
+                  rule: '!has(self.interval) || !has(self.overlap) || duration(self.overlap)
+                    < duration(self.interval)'
               secret:
                 description: |-
                   The Secret that Credkeel writes for applications. With an imported password, it is
@@ -350,6 +416,13 @@ spec:
             x-kubernetes-validations:
             - message: set backendRef or rabbitmqClusterReference, not both
               rule: '!has(self.backendRef) || !has(self.rabbitmqClusterReference)'
+            - message: imported credentials cannot be rotated; set rotation or importCredentialsSecret,
+                not both
+              rule: '!has(self.rotation) || !has(self.importCredentialsSecret)'
+            - message: with rotation the username may be 251 bytes at most, to leave
+                room for ~alt
+              rule: '!has(self.rotation) || !has(self.username) || size(bytes(self.username))
+                <= 251'
           status:
             default:
               observedGeneration: -1
@@ -534,9 +607,47 @@ spec:
                 - request
                 - time
                 type: object
+              rotation:
+                description: The last and the next rotation, and the user that is
+                  on its way out.
+                properties:
+                  last:
+                    description: When the Secret was last switched to the other user.
+                    format: date-time
+                    pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                    type: string
+                  next:
+                    description: When the next rotation is due. A time in the past
+                      means that something holds it up.
+                    format: date-time
+                    pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                    type: string
+                  overlapEnds:
+                    description: When the previous user is removed, unless a rollout
+                      is unfinished.
+                    format: date-time
+                    pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                    type: string
+                  pendingDisconnect:
+                    description: The same as status.pendingDisconnect, for the previous
+                      user.
+                    type: string
+                  previousUsername:
+                    description: The user that was in service before the last rotation,
+                      for as long as it still works.
+                    type: string
+                  request:
+                    description: The last value of credkeel.io/rotate-at that was
+                      carried out.
+                    type: string
+                  waitingFor:
+                    description: What keeps the previous user beyond the overlap,
+                      and so holds up the next rotation.
+                    type: string
+                type: object
               username:
-                description: The user's name on the broker. In a rename it changes
-                  once the new user is complete.
+                description: The user's name on the broker. In a rename or a rotation
+                  it changes once the new user is complete.
                 type: string
             type: object
         type: object

@@ -1,0 +1,5 @@
+# Lets spec.restart roll Deployments, StatefulSets and DaemonSets in the served namespaces.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+components:
+  - ../../rbac/features/restart

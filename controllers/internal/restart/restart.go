@@ -1,0 +1,230 @@
+// Package restart rolls the workloads in spec.restart when a Secret's content changes.
+//
+// The write that changes the content also notes on the Secret that a restart is owed, so no kill
+// can part the two. A little later each workload is restarted, unless it has been since the
+// change, and then the note is removed. Both records are times, and say nothing of the content.
+// Workloads are read when they are needed, and are neither watched nor cached.
+package restart
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/controllers/internal/secret"
+	"github.com/credkeel/credkeel/controllers/internal/status"
+)
+
+// +kubebuilder:rbac:groups=apps,resources=deployments;statefulsets;daemonsets,verbs=get;patch,roleName=restart
+
+// Restarter carries out one object's spec.restart during one pass.
+type Restarter struct {
+	api       client.Client
+	secrets   *secret.Session
+	wakeAt    func(time.Time)
+	namespace string
+	workloads []corev1alpha1.Workload
+	settled   bool
+
+	// name is the Secret's, and pending is its note as the steps so far have left it.
+	name    string
+	pending pending
+}
+
+// New returns the Restarter for a pass. api must not be cached.
+func New[O corev1alpha1.Object](api client.Client, pass *loop.Pass[O], workloads []corev1alpha1.Workload) *Restarter {
+	return &Restarter{
+		api: api, secrets: pass.Secrets, wakeAt: pass.WakeAt, namespace: pass.Object.GetNamespace(), workloads: workloads,
+		settled: status.Settled(pass.Object, &pass.Object.SyncStatus().Status),
+	}
+}
+
+// Write makes a write that leaves the Secret in place, and notes in it any restart that it calls for.
+// before is the Secret that the workloads have been using. If it is nil, lost says whether
+// there was one: a first creation restarts nothing.
+func (r *Restarter) Write(ctx context.Context, write *secret.Write, before *corev1.Secret, lost bool) error {
+	if len(r.workloads) == 0 {
+		return r.secrets.Apply(ctx, write)
+	}
+	now, after := time.Now(), write.Result()
+	owed, _ := pendingOn(before, now)
+	if before == nil && lost || before != nil && !maps.EqualFunc(before.Data, after.Data, bytes.Equal) {
+		owed = owed.add(now)
+	}
+	if owed.owed() {
+		metav1.SetMetaDataAnnotation(&after.ObjectMeta, pendingAnnotation, owed.String())
+	}
+	if err := r.secrets.Apply(ctx, write); err != nil {
+		return err
+	}
+	r.name, r.pending = after.Name, owed
+	if owed.due().After(now) {
+		r.wakeAt(owed.due())
+	}
+	return nil
+}
+
+// Step is a change that Plan added.
+type Step struct {
+	text string
+	// Apply makes the change.
+	Apply func(context.Context) error
+}
+
+func (s Step) String() string { return s.text }
+
+// Plan appends the steps that a Secret, which may be nil, calls for. It does no I/O. The steps
+// belong at the end of a plan, where their failure holds nothing up.
+func (r *Restarter) Plan(plan *loop.Plan, current *corev1.Secret) {
+	now := time.Now()
+	owed, sound := pendingOn(current, now)
+	if r.pending = owed; current != nil {
+		r.name = current.Name
+	}
+	quiet := func(text string, do func(context.Context) error) {
+		plan.Steps = append(plan.Steps, loop.Step{Change: Step{text, do}, Quiet: true, Independent: true})
+	}
+
+	switch {
+	case !owed.owed():
+	case len(r.workloads) == 0:
+		quiet("drop the pending restart", func(ctx context.Context) error { return r.note(ctx, pending{}) })
+	case !sound:
+		quiet("note the pending restart", func(ctx context.Context) error { return r.note(ctx, pending{}.add(time.Now())) })
+	case now.Before(owed.due()):
+		r.wakeAt(owed.due())
+	default:
+		left := len(r.workloads)
+		for _, ref := range r.workloads {
+			plan.Steps = append(plan.Steps, loop.Step{Independent: true, Scheduled: true, Change: Step{"restart " + describe(ref), func(ctx context.Context) error {
+				if r.pending.String() != owed.String() { // the content changed again in this very pass
+					return loop.ErrSkipped
+				}
+				err := r.restart(ctx, ref)
+				if err == nil || errors.Is(err, loop.ErrSkipped) {
+					left--
+				}
+				return err
+			}}})
+		}
+		quiet("note the restarts", func(ctx context.Context) error {
+			if left > 0 {
+				return loop.ErrSkipped
+			}
+			return r.note(ctx, pending{})
+		})
+		return
+	}
+	// Missing rights are reported when the spec is applied, and not only at the next change.
+	if !r.settled && len(r.workloads) > 0 {
+		quiet("use spec.restart", r.checkRights)
+	}
+}
+
+// checkRights reads one workload of each kind. One that does not exist may be applied later.
+func (r *Restarter) checkRights(ctx context.Context) error {
+	for i, ref := range r.workloads {
+		if slices.ContainsFunc(r.workloads[:i], func(earlier corev1alpha1.Workload) bool { return earlier.Kind == ref.Kind }) {
+			continue
+		}
+		if _, err := r.get(ctx, ref); err != nil && failure.Reason(err) != corev1alpha1.ReasonNotFound {
+			return err
+		}
+	}
+	return nil
+}
+
+// restart patches under a version check, so that of two objects that name a workload one restarts it.
+func (r *Restarter) restart(ctx context.Context, ref corev1alpha1.Workload) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		w, err := r.get(ctx, ref)
+		if err != nil {
+			return err
+		}
+		now := time.Now()
+		restarted, _ := time.Parse(time.RFC3339Nano, w.template.Annotations[restartedAnnotation])
+		if r.pending.coveredBy(restarted, now) || r.pending.coveredBy(w.object.GetCreationTimestamp().Time, now) {
+			return loop.ErrSkipped
+		}
+		patch := client.MergeFromWithOptions(w.object.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
+		metav1.SetMetaDataAnnotation(&w.template.ObjectMeta, restartedAnnotation, stamp(now))
+		return explain(r.api.Patch(ctx, w.object, patch))
+	})
+}
+
+// note rewrites the Secret's note, unless someone else has since it was read.
+func (r *Restarter) note(ctx context.Context, owed pending) error {
+	current, err := r.secrets.Get(ctx, r.name)
+	if err != nil {
+		return err
+	}
+	if found, sound := pendingOn(current, time.Now()); current == nil || sound && found.String() != r.pending.String() {
+		return failure.ErrRaced
+	}
+	value := ""
+	if owed.owed() {
+		value = owed.String()
+		r.wakeAt(owed.due())
+	}
+	if err := r.secrets.Apply(ctx, secret.Note(current, map[string]string{pendingAnnotation: value})); err != nil {
+		return err
+	}
+	r.pending = owed
+	return nil
+}
+
+// Unfinished names a restart or rollout after which pods may still use older content, or
+// returns "" if there is none. Plan must have been called.
+func (r *Restarter) Unfinished(ctx context.Context) (string, error) {
+	if r.pending.owed() && len(r.workloads) > 0 {
+		return "the restart of the workloads", nil
+	}
+	for _, ref := range r.workloads {
+		w, err := r.get(ctx, ref)
+		// It was there to be restarted, and its pods have gone with it.
+		if failure.Reason(err) == corev1alpha1.ReasonNotFound {
+			continue
+		}
+		if err != nil {
+			return "", fmt.Errorf("reading %s: %w", describe(ref), err)
+		}
+		if !w.rolledOut() {
+			return "the rollout of " + describe(ref), nil
+		}
+	}
+	return "", nil
+}
+
+func (r *Restarter) get(ctx context.Context, ref corev1alpha1.Workload) (workload, error) {
+	w, err := emptyWorkload(ref.Kind)
+	if err != nil {
+		return w, err
+	}
+	return w, explain(r.api.Get(ctx, client.ObjectKey{Namespace: r.namespace, Name: ref.Name}, w.object))
+}
+
+// explain keeps the API server's words for a refusal, which may also be an admission policy's.
+func explain(err error) error {
+	switch {
+	case apierrors.IsNotFound(err):
+		return failure.New(corev1alpha1.ReasonNotFound, "it does not exist; create it, or correct spec.restart")
+	case apierrors.IsForbidden(err):
+		return failure.New(corev1alpha1.ReasonDenied,
+			"the operator needs the right to get and patch workloads, from the chart value rbac.restart or the kustomize component restart: %v", err)
+	default:
+		return err
+	}
+}
