@@ -2,6 +2,7 @@ package template
 
 import (
 	"errors"
+	"fmt"
 	"runtime"
 	"strings"
 	"testing"
@@ -183,6 +184,15 @@ func TestCostIsChargedBeforeItIsPaid(t *testing.T) {
 		}
 		if spent > maxAllocated {
 			t.Errorf("%s: allocated %d MiB before it was refused", test.name, spent>>20)
+		}
+	}
+}
+
+func TestANumberIsTooShortToMakeItsMethodsCostly(t *testing.T) {
+	const source = `{{ $n := fromJson (print "0." (repeat %d "1")) }}{{ range 10 }}{{ if $n.Float64 }}{{ end }}{{ end }}`
+	for digits, want := range map[int]error{maxNumber - 2: nil, 2_000_000: errNumber} {
+		if _, err := render(fmt.Sprintf(source, digits), nil); !errors.Is(err, want) {
+			t.Errorf("%d digits: got %v, want %v", digits, err, want)
 		}
 	}
 }

@@ -13,8 +13,11 @@ import (
 const (
 	// dictCost is about what the smallest Go map takes in memory.
 	dictCost = 400
+	// maxNumber bounds the methods of a json.Number, which a template can call past the budget.
+	maxNumber = 2048
 
 	errJSON    fault = "the value is not JSON"
+	errNumber  fault = "the JSON has a number of more than 2048 characters; store it as a string"
 	errInteger fault = "the value is not an integer"
 	errPairs   fault = "dict takes pairs of a text key and a value"
 	errCompare fault = "only two texts, two numbers or two booleans can be compared; convert one with int or toString"
@@ -40,6 +43,9 @@ func withIntegers(value any, depth int) any {
 	}
 	switch value := value.(type) {
 	case json.Number:
+		if len(value) > maxNumber {
+			panic(errNumber)
+		}
 		if n, err := strconv.Atoi(string(value)); err == nil && strconv.Itoa(n) == string(value) {
 			return n
 		}
