@@ -12,8 +12,10 @@ import (
 const (
 	// minKeep is how long an answer stays when nobody has asked for one as old.
 	minKeep = time.Minute
-	// maxCacheBytes bounds one client's answers. Past it, reads still work but are not kept.
+	// maxCacheBytes bounds one client's answers. Past it, a new one displaces others.
 	maxCacheBytes = 32 << 20
+	// answerCost and fieldCost are about what each takes in memory besides its text.
+	answerCost, fieldCost = 1 << 10, 64
 	// readTimeout ends a shared read that all of its callers may have left.
 	readTimeout = 2 * time.Minute
 )
@@ -90,15 +92,16 @@ func (c *cache) fetch(ctx context.Context, key version, r *read) {
 	if answered {
 		r.state.AsOf = r.began
 	}
-	size := len(key.path) + r.state.Size()
+	size := answerCost + len(key.path) + len(key.version) + r.state.Size() + fieldCost*len(r.state.Fields)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
 	case c.reads[key] != r: // overtaken by a later read
-	case !answered || c.bytes+size > maxCacheBytes:
+	case !answered || size > maxCacheBytes:
 		c.drop(key)
 	default:
+		c.makeRoom(size)
 		r.bytes = size
 		c.bytes += size
 		r.expiry = time.AfterFunc(r.keep, func() { c.expire(key, r) })
@@ -129,6 +132,19 @@ func (c *cache) expire(key version, r *read) {
 		return
 	}
 	c.drop(key)
+}
+
+// makeRoom drops answers at random: tenants choose how long theirs are kept, so one could
+// otherwise fill the cache for good. It needs the mutex held.
+func (c *cache) makeRoom(size int) {
+	for key, r := range c.reads {
+		if c.bytes+size <= maxCacheBytes {
+			return
+		}
+		if r.bytes > 0 {
+			c.drop(key)
+		}
+	}
 }
 
 // drop needs the mutex held.

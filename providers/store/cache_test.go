@@ -157,3 +157,37 @@ func TestAnswersLeaveMemoryOnceNobodyWouldTakeThem(t *testing.T) {
 		}
 	})
 }
+
+func TestAnswersKeptForAYearNeitherPileUpNorKeepOthersOut(t *testing.T) {
+	for name, tc := range map[string]struct {
+		paths int
+		state State
+		err   error
+	}{
+		"missing secrets": {paths: maxCacheBytes/answerCost + 1, err: providers.ErrNotFound},
+		"large secrets":   {paths: 40, state: State{Value: make([]byte, 1<<20)}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withCache(t, func(t *testing.T, live *counter, c *cache) {
+				live.answer = func() (State, error) { return tc.state, tc.err }
+				observe := func(path string, maxAge time.Duration) {
+					if _, err := c.Observe(t.Context(), Ref{Path: path, MaxAge: maxAge}); !errors.Is(err, tc.err) {
+						t.Fatal(err)
+					}
+				}
+				for i := range tc.paths {
+					observe(strconv.Itoa(i), 365*24*time.Hour)
+				}
+				if reads, bytes := c.held(); reads >= tc.paths || bytes > maxCacheBytes {
+					t.Errorf("%d of %d answers are held, in %d bytes", reads, tc.paths, bytes)
+				}
+				live.reads.Store(0)
+				observe("another", time.Minute)
+				observe("another", time.Minute)
+				if reads := live.reads.Load(); reads != 1 {
+					t.Errorf("two callers of another path took %d reads", reads)
+				}
+			})
+		})
+	}
+}
