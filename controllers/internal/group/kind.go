@@ -94,6 +94,7 @@ type kind[O corev1alpha1.Object] struct {
 func (k kind[O]) task(pass *loop.Pass[O], groups ...string) *task {
 	return &task{
 		shared: k.shared, self: objectOf(pass.Object), names: byFold(groups), lock: pass.Lock,
+		local: pass.Backend.Pin.Scope == corev1alpha1.ScopeLocal,
 		identify: func(ctx context.Context) (string, record.Names, error) {
 			system, err := pass.Backend.System(ctx)
 			return system, k.offboarding.blocked(system, pass.Backend), err

@@ -30,7 +30,7 @@ type save struct{ record record.Record }
 func (s save) String() string { return fmt.Sprintf("update the record of group %q", s.record.Group) }
 
 func (s save) apply(ctx context.Context, t *task, _ iam.Provider) error {
-	return t.records.Put(ctx, s.record)
+	return t.put(ctx, s.record)
 }
 
 // adoption makes an existing group the object's own.
@@ -54,7 +54,7 @@ func (c creation) apply(ctx context.Context, t *task, provider iam.Provider) err
 	earlier := owner
 	owner.Object, owner.Creating, owner.Since = c.self, true, t.now().UTC()
 	intent := ownedBy(before, c.Group, owner)
-	if err := t.records.Put(ctx, intent); err != nil {
+	if err := t.put(ctx, intent); err != nil {
 		return err
 	}
 
@@ -134,7 +134,7 @@ type addition struct {
 func (a addition) apply(ctx context.Context, t *task, provider iam.Provider) error {
 	e := a.edit
 	if !e.announced {
-		e.announced, e.announceErr = true, t.records.Put(ctx, e.recorded(true))
+		e.announced, e.announceErr = true, t.put(ctx, e.recorded(true))
 	}
 	if e.announceErr != nil {
 		return e.announceErr
@@ -158,7 +158,7 @@ func (c commit) String() string { return save{c.edit.site.record}.String() }
 
 func (c commit) apply(ctx context.Context, t *task, _ iam.Provider) error {
 	e := c.edit
-	if err := t.records.Put(ctx, e.recorded(false)); err != nil {
+	if err := t.put(ctx, e.recorded(false)); err != nil {
 		return err
 	}
 	var claimed []string

@@ -31,6 +31,8 @@ type task struct {
 	identify func(ctx context.Context) (string, record.Names, error)
 	// lock holds some of that system's names until the pass ends.
 	lock func(ctx context.Context, names ...string) error
+	// local is set if the Backend is the tenant's own.
+	local bool
 
 	system  string
 	blocked record.Names
@@ -41,6 +43,13 @@ type task struct {
 }
 
 func (t *task) key(group string) record.Key { return record.KeyOf(t.system, group) }
+
+func (t *task) put(ctx context.Context, r record.Record) error {
+	if t.local {
+		return t.records.PutLimited(ctx, r)
+	}
+	return t.records.Put(ctx, r)
+}
 
 // Observe reads the groups that the object wishes for or is on record in.
 func (t *task) Observe(ctx context.Context, provider iam.Provider, maxAge time.Duration) (asOf time.Time, err error) {

@@ -29,12 +29,15 @@ type Store struct {
 	listed   bool
 	entries  map[Key]entry
 	byObject map[Object]sets.Set[Key]
+	// used is the cost of the records that each namespace has to itself.
+	used map[string]int
 }
 
 type entry struct {
 	record          Record
 	resourceVersion string
 	digest          [sha256.Size]byte
+	cost            int
 }
 
 // NewStore returns a store. The reader must not be a cache.
@@ -165,7 +168,7 @@ func (s *Store) list(ctx context.Context) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.listed, s.entries, s.byObject = true, map[Key]entry{}, map[Object]sets.Set[Key]{}
+	s.listed, s.entries, s.byObject, s.used = true, map[Key]entry{}, map[Object]sets.Set[Key]{}, map[string]int{}
 	for i := range list.Items {
 		record, err := decode(&list.Items[i])
 		if err != nil {
@@ -185,7 +188,8 @@ func (s *Store) isListed() bool {
 }
 
 func entryOf(record Record, configMap *corev1.ConfigMap) entry {
-	return entry{record: record, resourceVersion: configMap.ResourceVersion, digest: sha256.Sum256([]byte(configMap.Data[dataKey]))}
+	data := configMap.Data[dataKey]
+	return entry{record: record, resourceVersion: configMap.ResourceVersion, digest: sha256.Sum256([]byte(data)), cost: costOf(data)}
 }
 
 func (s *Store) entry(key Key) entry {
@@ -210,11 +214,13 @@ func (s *Store) index(key Key, next entry) {
 			delete(s.byObject, object)
 		}
 	}
+	s.charge(s.entries[key].record, -s.entries[key].cost)
 	delete(s.entries, key)
 	if next.resourceVersion == "" {
 		return
 	}
 	s.entries[key] = next
+	s.charge(next.record, next.cost)
 	for _, object := range objects(next.record) {
 		if s.byObject[object] == nil {
 			s.byObject[object] = sets.New[Key]()

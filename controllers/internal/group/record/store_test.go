@@ -119,3 +119,30 @@ func TestCapacity(t *testing.T) {
 		t.Errorf("past 1 MiB got %v, want QuotaExceeded", err)
 	}
 }
+
+func TestANamespaceHasAnAllowance(t *testing.T) {
+	claim := func(namespace string, account int, users ...string) record.Record {
+		return record.Record{System: fmt.Sprint(namespace, account), Group: "g", Claims: map[record.Object]record.Names{
+			{Kind: "Membership", Namespace: namespace, Name: "m"}: record.NamesOf(users...),
+		}}
+	}
+	api := fake.NewFakeClient()
+	store := open(t, api, sample())
+	for account := range 1024 {
+		must(t, store.PutLimited(t.Context(), claim("shop", account, "alice")))
+	}
+
+	store = open(t, api, sample())
+	for what, r := range map[string]record.Record{
+		"one more record": claim("shop", 1024, "alice"),
+		"a larger record": claim("shop", 0, strings.Repeat("a", 9000)),
+	} {
+		if err := store.PutLimited(t.Context(), r); err == nil || failure.Reason(err) != corev1alpha1.ReasonQuotaExceeded {
+			t.Errorf("%s after a restart: got %v, want QuotaExceeded", what, err)
+		}
+	}
+	must(t, store.PutLimited(t.Context(), claim("billing", 0, "alice")))
+	must(t, store.PutLimited(t.Context(), claim("shop", 0, "alice", "bob")))
+	must(t, store.PutLimited(t.Context(), record.Record{System: "shop0", Group: "g"}))
+	must(t, store.PutLimited(t.Context(), claim("shop", 1024, "alice")))
+}
