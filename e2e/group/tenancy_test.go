@@ -3,6 +3,7 @@ package group_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -139,4 +140,26 @@ func TestBlockedUsersOverrideEveryClaim(t *testing.T) {
 	f.Update(backend, func() { backend.Spec.AWS.BlockedUsers = nil })
 	f.WaitReady(listed)
 	f.wantMembers(listed.Spec.Name, users...)
+}
+
+func TestABlockedUserStaysOutAcrossARestart(t *testing.T) {
+	f, _, _ := twoTenants(t, slowRefresh())
+	users := f.users(2)
+
+	// The Backend with the list reaches the same account by a server of its own, which can be slow alone.
+	slow := f.in(f.ns)
+	slow.iam = strictiam.Start(t)
+	slow.iam.Account = f.iam.Account
+	blocker := slow.backend(f.op.Namespace, corev1alpha1.BackendSpec{})
+	f.op.Kill()
+	f.Update(blocker, func() { blocker.Spec.AWS.BlockedUsers = users[:1] })
+	group := f.group(spec{Users: users})
+	slow.iam.Before(func(strictiam.Call) *strictiam.Fault {
+		time.Sleep(3 * time.Second)
+		return nil
+	})
+
+	f.op.Restart()
+	f.wantReason(group, corev1alpha1.ReasonDenied, "blockedUsers")
+	f.equal("writes", []string{"CreateGroup", "AddUserToGroup " + users[1]}, f.writes(group.Spec.Name))
 }

@@ -97,7 +97,10 @@ func (k kind[O]) task(pass *loop.Pass[O], groups ...string) *task {
 		local: pass.Backend.Pin.Scope == corev1alpha1.ScopeLocal,
 		identify: func(ctx context.Context) (string, record.Names, error) {
 			system, err := pass.Backend.System(ctx)
-			return system, k.offboarding.blocked(system, pass.Backend), err
+			if err != nil {
+				return "", nil, err
+			}
+			return system, k.offboarding.blocked(ctx, system, pass.Backend, pass.Object.GetNamespace()), nil
 		},
 	}
 }

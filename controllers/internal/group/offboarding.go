@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -79,8 +80,19 @@ func (o *offboarding) request(key queue.Key) backend.Request {
 }
 
 // blocked returns the users that an object may not have in a system's groups.
-func (o *offboarding) blocked(system string, binding *backend.Binding) record.Names {
+func (o *offboarding) blocked(ctx context.Context, system string, binding *backend.Binding, namespace string) record.Names {
 	users := record.NamesOf(binding.Spec.AWS.BlockedUsers...)
+	if binding.Pin.Scope != corev1alpha1.ScopeLocal {
+		namespace = o.env.Scope.OperatorNamespace()
+	}
+	// After a start, an object that got ahead of the first sweep would put a blocked user back.
+	for _, key := range o.unswept(namespace) {
+		if other := o.blocking(ctx, key); other != nil {
+			if theirs, _ := other.System(ctx); theirs == system {
+				maps.Copy(users, record.NamesOf(other.Spec.AWS.BlockedUsers...))
+			}
+		}
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for _, b := range o.blocks {
@@ -92,9 +104,30 @@ func (o *offboarding) blocked(system string, binding *backend.Binding) record.Na
 	return users
 }
 
-func (o *offboarding) run(ctx context.Context, key queue.Key) {
+// unswept returns a namespace's Backends that have a list, and have yet to be asked for their account.
+func (o *offboarding) unswept(namespace string) (keys []queue.Key) {
+	o.env.Scope.Each(&corev1alpha1.Backend{}, namespace, func(object client.Object) {
+		if aws := object.(*corev1alpha1.Backend).Spec.AWS; aws != nil && len(aws.BlockedUsers) > 0 {
+			keys = append(keys, client.ObjectKeyFromObject(object))
+		}
+	})
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return slices.DeleteFunc(keys, func(key queue.Key) bool { return o.blocks[key].users != nil })
+}
+
+// blocking returns a Backend, or nil unless it has a list to enforce.
+func (o *offboarding) blocking(ctx context.Context, key queue.Key) *backend.Binding {
 	binding, err := o.env.Backends.Resolve(ctx, o.request(key))
 	if err != nil || len(binding.Spec.AWS.BlockedUsers) == 0 || binding.Mode() != corev1alpha1.ModeEnforce {
+		return nil
+	}
+	return binding
+}
+
+func (o *offboarding) run(ctx context.Context, key queue.Key) {
+	binding := o.blocking(ctx, key)
+	if binding == nil {
 		o.mu.Lock()
 		defer o.mu.Unlock()
 		delete(o.blocks, key)
@@ -116,13 +149,14 @@ const retrySweep = 15 * time.Second
 
 func (o *offboarding) sweep(ctx context.Context, key queue.Key, binding *backend.Binding) (removed []string, failed error) {
 	system, err := binding.System(ctx)
+	users := record.NamesOf(binding.Spec.AWS.BlockedUsers...)
+	o.mu.Lock()
+	// A Backend that cannot name its account binds the one it last did, and holds up no object.
+	o.blocks[key] = block{system: cmp.Or(system, o.blocks[key].system), pin: binding.Pin, users: users}
+	o.mu.Unlock()
 	if err != nil {
 		return nil, err
 	}
-	users := record.NamesOf(binding.Spec.AWS.BlockedUsers...)
-	o.mu.Lock()
-	o.blocks[key] = block{system: system, pin: binding.Pin, users: users}
-	o.mu.Unlock()
 
 	connected, err := binding.Client(ctx)
 	if err != nil {
