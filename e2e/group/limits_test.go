@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/e2e/internal/harness"
@@ -93,6 +94,29 @@ func TestFiveThousandMembers(t *testing.T) {
 	f.wantMembers(name, users...)
 	f.edit(group, func() { group.Spec.Users = nil })
 	f.wantMembers(name, users[:4000]...)
+}
+
+func TestAPlanLongerThanASliceGoesOnWhereItStopped(t *testing.T) {
+	f := newFixture(t).start(slowRefresh())
+	users := f.users(70)
+	strangers, wished := users[:10], users[10:]
+	name := f.foreign(strangers...)
+	hurry := f.iam.Before(func(call strictiam.Call) *strictiam.Fault {
+		if call.IsWrite() {
+			time.Sleep(time.Second)
+		}
+		return nil
+	})
+	group := f.group(spec{Name: name, Adopt: true, Users: wished})
+	f.wantReason(group, corev1alpha1.ReasonDrifted, "still to be made")
+	hurry()
+	f.WaitReady(group)
+	f.wantMembers(name, wished...)
+	f.equal("writes", len(users), len(f.writes(name)))
+
+	t.Log("what each slice added is on record")
+	f.edit(group, func() { group.Spec.Users = nil })
+	f.wantMembers(name)
 }
 
 func TestCost(t *testing.T) {
