@@ -1,6 +1,8 @@
 package group_test
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -162,4 +164,28 @@ func TestABlockedUserStaysOutAcrossARestart(t *testing.T) {
 	f.op.Restart()
 	f.wantReason(group, corev1alpha1.ReasonDenied, "blockedUsers")
 	f.equal("writes", []string{"CreateGroup", "AddUserToGroup " + users[1]}, f.writes(group.Spec.Name))
+}
+
+func TestALocalBackendsRecordsAreLimited(t *testing.T) {
+	f, _, _ := twoTenants(t)
+	local := f.backend(f.ns, corev1alpha1.BackendSpec{})
+
+	t.Log("records that earlier objects left behind use up the namespace's allowance")
+	f.op.Kill()
+	for i := range 9 {
+		sum := sha256.Sum256(fmt.Appendf(nil, "left/%d", i))
+		left := &corev1.ConfigMap{ObjectMeta: harness.Meta(f.op.Namespace, fmt.Sprintf("credkeel-group-%x", sum[:16])), Data: map[string]string{
+			"record.json": fmt.Sprintf(`{"version":1,"system":"left","group":"%d","claims":{"Membership/%s/gone":[%q]}}`, i, f.ns, strings.Repeat("a", 1_000_000)),
+		}}
+		left.Labels = map[string]string{"credkeel.io/record": "group"}
+		f.Create(left)
+	}
+	f.op.Restart()
+
+	ref := &corev1alpha1.BackendRef{Name: local.Name, Scope: corev1alpha1.ScopeLocal}
+	refused := f.group(spec{SyncSpec: corev1alpha1.SyncSpec{BackendRef: ref}})
+	f.wantReason(refused, corev1alpha1.ReasonQuotaExceeded, "local Backends")
+	f.wantNoGroup(refused.Spec.Name)
+	f.readyGroup(spec{})
+	f.remove(refused)
 }

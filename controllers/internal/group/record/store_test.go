@@ -128,14 +128,19 @@ func TestANamespaceHasAnAllowance(t *testing.T) {
 	}
 	api := fake.NewFakeClient()
 	store := open(t, api, sample())
-	for account := range 1024 {
-		must(t, store.PutLimited(t.Context(), claim("shop", account, "alice")))
+	// Eight large records leave room for 47 of the least cost.
+	for account := range 47 + 8 {
+		user := "alice"
+		if account >= 47 {
+			user = strings.Repeat("a", 1_000_000)
+		}
+		must(t, store.PutLimited(t.Context(), claim("shop", account, user)))
 	}
 
 	store = open(t, api, sample())
 	for what, r := range map[string]record.Record{
 		"one more record": claim("shop", 1024, "alice"),
-		"a larger record": claim("shop", 0, strings.Repeat("a", 9000)),
+		"a larger record": claim("shop", 0, strings.Repeat("a", 16<<10)),
 	} {
 		if err := store.PutLimited(t.Context(), r); err == nil || failure.Reason(err) != corev1alpha1.ReasonQuotaExceeded {
 			t.Errorf("%s after a restart: got %v, want QuotaExceeded", what, err)
