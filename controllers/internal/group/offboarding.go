@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -148,6 +149,13 @@ func (o *offboarding) run(ctx context.Context, key queue.Key) {
 const retrySweep = 15 * time.Second
 
 func (o *offboarding) sweep(ctx context.Context, key queue.Key, binding *backend.Binding) (removed []string, failed error) {
+	// The loop's own recovery does not reach here, and the server may be a tenant's.
+	defer func() {
+		if cause := recover(); cause != nil {
+			failed = errors.New("the operator hit an internal error; its log has the details")
+			o.env.Log.Error(fmt.Errorf("%v", cause), "Offboarding panicked", "stack", string(debug.Stack()))
+		}
+	}()
 	system, err := binding.System(ctx)
 	users := record.NamesOf(binding.Spec.AWS.BlockedUsers...)
 	o.mu.Lock()

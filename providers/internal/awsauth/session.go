@@ -112,7 +112,13 @@ func (s *Session) verify(ctx context.Context, keys aws.Credentials) (Account, er
 	if err := ctx.Err(); err != nil {
 		return account, providers.Unanswered(err)
 	}
-	answer := s.flight.DoChan(keys.AccessKeyID, func() (any, error) {
+	answer := s.flight.DoChan(keys.AccessKeyID, func() (_ any, err error) {
+		// No caller can recover from a panic in this goroutine, and the server may be a tenant's.
+		defer func() {
+			if recover() != nil {
+				err = Malformed()
+			}
+		}()
 		return s.askAccount(context.WithoutCancel(ctx), keys)
 	})
 	select {
