@@ -32,7 +32,10 @@ func TestConvert(t *testing.T) {
 		auth  = vault("VaultAuth", "metadata: {name: default, namespace: vso}, spec: {method: jwt, mount: j, jwt: {role: r, serviceAccount: s}}")
 		link  = vault("VaultConnection", "metadata: {name: default, namespace: vso}, spec: {address: 'https://v', caCertSecretRef: ca}") +
 			object("v1", "Secret", `metadata: {name: ca, namespace: vso}, stringData: {ca.crt: "-----BEGIN CERTIFICATE-----\nAA==\n-----END CERTIFICATE-----\n-----BEGIN PRIVATE KEY-----\nAA==\n-----END PRIVATE KEY-----\n"}`)
-		static = vault("VaultStaticSecret", named+"spec: {type: kv-v1, mount: kv/, path: /p, destination: {name: s, create: true}}")
+		static     = vault("VaultStaticSecret", named+"spec: {type: kv-v1, mount: kv/, path: /p, destination: {name: s, create: true}}")
+		restarting = func(rest string) string {
+			return strings.Replace(static, "spec: {", "spec: {rolloutRestartTargets: [{kind: Deployment, name: web}, "+rest+", ", 1) + auth + link
+		}
 	)
 	// want and not are about what the first object becomes, or else why it stays.
 	for name, c := range map[string]struct{ in, want, not string }{
@@ -40,11 +43,18 @@ func TestConvert(t *testing.T) {
 		"a tenant's ServiceAccount serves it alone": {
 			in: store("SecretStore", "auth: {kubernetes: {role: r, serviceAccountRef: {name: s}}}"), want: `"grants":[{"namespaces":["shop"],"secrets":{"paths":["kv/data/**"]}}]`,
 		},
-		"a Secret in each namespace":  {in: store("ClusterSecretStore", "auth: {tokenSecretRef: {name: t}}"), want: "a local Backend"},
-		"an unknown login":            {in: store("SecretStore", "auth: {ldap: {}}"), want: "auth.ldap cannot be carried over"},
-		"a client certificate":        {in: store("SecretStore", "auth: {cert: {clientCert: {name: c}, secretRef: {name: k}}}"), want: `add the key tls.key to Secret \"c\"`},
-		"the default VaultAuth":       {in: auth + link + static, want: `"namespaces":["vso","shop"]`, not: "PRIVATE"},
-		"KV version 1 and _raw":       {in: static + auth + link, want: `"path":"kv/p"}],"labels":{},"annotations":{}},"Notes":["the Secret loses the key _raw"`},
+		"a Secret in each namespace": {in: store("ClusterSecretStore", "auth: {tokenSecretRef: {name: t}}"), want: "a local Backend"},
+		"an unknown login":           {in: store("SecretStore", "auth: {ldap: {}}"), want: "auth.ldap cannot be carried over"},
+		"a client certificate":       {in: store("SecretStore", "auth: {cert: {clientCert: {name: c}, secretRef: {name: k}}}"), want: `add the key tls.key to Secret \"c\"`},
+		"the default VaultAuth":      {in: auth + link + static, want: `"namespaces":["vso","shop"]`, not: "PRIVATE"},
+		"KV version 1 and _raw":      {in: static + auth + link, want: `"path":"kv/p"}],"labels":{},"annotations":{}},"Notes":["the Secret loses the key _raw"`},
+		"workloads to restart, each once": {
+			in:   restarting("{kind: StatefulSet, name: web}, {kind: Deployment, name: web}, {kind: DaemonSet, name: log}]"),
+			want: `"restart":[{"kind":"Deployment","name":"web"},{"kind":"StatefulSet","name":"web"},{"kind":"DaemonSet","name":"log"}]`,
+		},
+		"the right to restart":        {in: restarting("]"), want: "rbac.restart"},
+		"an Argo rollout":             {in: restarting("{kind: argo.Rollout, name: web}]"), want: `kind "argo.Rollout" cannot be carried over`},
+		"restarts that were off":      {in: restarting("], hmacSecretData: false"), want: "rolloutRestartTargets is dropped", not: `"restart"`},
 		"a number for a name":         {in: group(named + "spec: {name: 7}"), want: "needs quotes"},
 		"a namespace's policy":        {in: group(named+"spec: {name: g}") + object("v1", "Namespace", "metadata: {name: shop, annotations: {iam.services.k8s.aws/deletion-policy: retain}}"), want: "Retain"},
 		"an adopted group keeps all":  {in: group(`metadata: {name: a, annotations: {services.k8s.aws/adoption-policy: adopt, services.k8s.aws/adoption-fields: '{"name": "g"}'}}, spec: {}`), want: `"name":"g"`, not: "policies"},

@@ -2,7 +2,6 @@ package convert
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -38,7 +37,8 @@ type vaultStaticSecretSpec struct {
 	SyncConfig struct {
 		InstantUpdates bool `json:"instantUpdates"`
 	} `json:"syncConfig"`
-	HMACSecretData json.RawMessage `json:"hmacSecretData"`
+	HMACSecretData *bool                   `json:"hmacSecretData"`
+	RestartTargets []corev1alpha1.Workload `json:"rolloutRestartTargets"`
 }
 
 type transformation struct {
@@ -81,8 +81,31 @@ func (c *converter) vaultStaticSecret(item *Item) (client.Object, error) {
 			return nil, err
 		}
 	}
+	if spec.Restart, err = old.restart(item); err != nil {
+		return nil, err
+	}
 	spec.BackendRef, err = c.authFor(item, old)
 	return newDefinition(item, spec), err
+}
+
+func (old vaultStaticSecretSpec) restart(item *Item) (workloads []corev1alpha1.Workload, _ error) {
+	if len(old.RestartTargets) == 0 {
+		return nil, nil
+	}
+	if old.HMACSecretData != nil && !*old.HMACSecretData {
+		item.note("rolloutRestartTargets is dropped, since it did nothing with hmacSecretData off")
+		return nil, nil
+	}
+	for _, target := range old.RestartTargets {
+		if !slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet"}, target.Kind) {
+			return nil, unsupported("the rolloutRestartTargets kind", target.Kind, "name only Deployments, StatefulSets and DaemonSets")
+		}
+		if !slices.Contains(workloads, target) {
+			workloads = append(workloads, target)
+		}
+	}
+	item.note("let Credkeel restart workloads (rbac.restart), or it reports Denied")
+	return workloads, nil
 }
 
 func (old vaultStaticSecretSpec) source() (secretsv1alpha1.Source, error) {
