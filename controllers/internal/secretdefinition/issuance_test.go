@@ -1,6 +1,7 @@
 package secretdefinition
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -94,6 +95,45 @@ func TestIssuancePlan(t *testing.T) {
 		}
 		if strings.Join(steps, "; ") != test.steps || reason != test.reason {
 			t.Errorf("%s: got %q, %v; want %q, reason %q", test.why, steps, plan.Unmet, test.steps, test.reason)
+		}
+	}
+}
+
+func TestAnAnswerCannotSwellItsRecord(t *testing.T) {
+	for _, test := range []struct {
+		fields, nameBytes int
+		fits              bool
+	}{{32, 64, true}, {33, 2, false}, {1, 65, false}} {
+		issued := store.Issued{Fields: map[string]json.RawMessage{}}
+		for i := range test.fields {
+			issued.Fields[fmt.Sprintf("%0*d", test.nameBytes, i)] = json.RawMessage(`"v"`)
+		}
+		values, err := textOf(issued)
+		if test.fits && len(values) != test.fields || !test.fits && (err == nil || failure.Reason(err) != corev1alpha1.ReasonInvalidSpec) {
+			t.Errorf("%+v: got %d values, %v", test, len(values), err)
+		}
+	}
+}
+
+func TestWhichRecordsAreSweptUp(t *testing.T) {
+	now := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	for _, test := range []struct {
+		why        string
+		definition standing
+		scope      corev1alpha1.Scope
+		left       time.Duration
+		kept       bool
+	}{
+		{"it holds the count of issues", mayIssue, corev1alpha1.ScopeLocal, 0, true},
+		{"its deletion is to revoke the lease", issuesNothing, corev1alpha1.ScopeLocal, time.Hour, true},
+		{"a new definition may carry on with the lease", gone, corev1alpha1.ScopeShared, time.Hour, true},
+		{"the lease has run out", gone, corev1alpha1.ScopeShared, 0, false},
+		{"a tenant chose how long the lease lasts", gone, corev1alpha1.ScopeLocal, time.Hour, false},
+	} {
+		record := &ledger.Record{}
+		record.Put(ledger.Entry{LeaseID: "db/creds/app/1", Backend: ledger.Backend{Scope: test.scope}, Expires: now.Add(test.left)})
+		if kept := needed(record, test.definition, now); kept != test.kept {
+			t.Errorf("%s, but kept is %v", test.why, kept)
 		}
 	}
 }

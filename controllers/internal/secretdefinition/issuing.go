@@ -19,6 +19,13 @@ import (
 	"github.com/credkeel/credkeel/providers/store"
 )
 
+// The names of issued fields go on record in the operator's namespace, and a tenant's own server
+// can choose them.
+const (
+	maxIssuedFields = 32
+	maxIssuedName   = 64
+)
+
 // issuingTask is one sync of a definition with dynamic or certificate.
 type issuingTask struct {
 	*task
@@ -209,6 +216,10 @@ func textOf(issued store.Issued) (map[string][]byte, error) {
 	}
 	values := make(map[string][]byte, len(fields))
 	for name, field := range fields {
+		if len(fields) > maxIssuedFields || len(name) > maxIssuedName {
+			return nil, invalid("the answer has more than %d fields, or one with a name of more than %d bytes; name a path that issues credentials",
+				maxIssuedFields, maxIssuedName)
+		}
 		if values[name], err = field.Text(&budget); err != nil {
 			return nil, fmt.Errorf("field %.128q of the answer %w", name, err)
 		}

@@ -106,7 +106,7 @@ func (k *kind) sweep(ctx context.Context) error {
 
 func (k *kind) sweepOnce(ctx context.Context) error {
 	k.outbox.entries.Range(func(key, _ any) bool {
-		if !k.mayIssue(ctx, key.(client.ObjectKey)) {
+		if k.standingOf(ctx, key.(client.ObjectKey)) != mayIssue {
 			k.outbox.entries.Delete(key)
 		}
 		return true
@@ -118,7 +118,7 @@ func (k *kind) sweepOnce(ctx context.Context) error {
 	for _, record := range records {
 		record.Prune("", time.Now())
 		expired := len(record.Entries) == 0 && !k.env.Scope.Readable(record.Namespace)
-		if expired || !k.mayIssue(ctx, record.Key()) && len(record.Leases(time.Now())) == 0 {
+		if expired || !needed(record, k.standingOf(ctx, record.Key()), time.Now()) {
 			if err := k.ledger.Delete(ctx, record); err != nil && !failure.Raced(err) {
 				return err
 			}
@@ -127,14 +127,34 @@ func (k *kind) sweepOnce(ctx context.Context) error {
 	return nil
 }
 
-// mayIssue is false only if the definition is known to be gone, or to have nothing issued.
-func (k *kind) mayIssue(ctx context.Context, key client.ObjectKey) bool {
+// standing is what has become of a definition. It is mayIssue unless it is known not to be.
+type standing int
+
+const (
+	mayIssue standing = iota
+	issuesNothing
+	gone
+)
+
+func (k *kind) standingOf(ctx context.Context, key client.ObjectKey) standing {
 	if !k.env.Scope.Readable(key.Namespace) {
-		return true
+		return mayIssue
 	}
 	var definition secretsv1alpha1.SecretDefinition
-	if err := k.env.Scope.Get(ctx, key, &definition, client.UnsafeDisableDeepCopy); err != nil {
-		return !apierrors.IsNotFound(err)
+	switch err := k.env.Scope.Get(ctx, key, &definition, client.UnsafeDisableDeepCopy); {
+	case apierrors.IsNotFound(err):
+		return gone
+	case err == nil && definition.Spec.Dynamic == nil && definition.Spec.Certificate == nil:
+		return issuesNothing
+	default:
+		return mayIssue
 	}
-	return definition.Spec.Dynamic != nil || definition.Spec.Certificate != nil
+}
+
+// needed reports whether a record is to be kept. Leases from a local Backend do not keep it beyond
+// its definition: a tenant's own server can grant them for years, and no quota counts records.
+func needed(record *ledger.Record, definition standing, now time.Time) bool {
+	return definition == mayIssue || slices.ContainsFunc(record.Leases(now), func(lease ledger.Entry) bool {
+		return definition != gone || lease.Backend.Scope != corev1alpha1.ScopeLocal
+	})
 }
