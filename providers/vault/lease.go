@@ -22,7 +22,7 @@ func (c *client) Login(ctx context.Context) (store.Login, error) {
 }
 
 func (t *token) login() store.Login {
-	// Enough to tell tokens apart, and too little to test a guess against.
+	// Enough to tell tokens apart. They are random, so it is no help in guessing one.
 	sum := sha256.Sum256([]byte("login/" + t.id))
 	login := store.Login{ID: hex.EncodeToString(sum[:6]), Expires: t.expiry()}
 	if t.ttl != 0 {
