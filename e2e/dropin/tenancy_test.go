@@ -63,6 +63,18 @@ func TestATakeOverNeedsEvidence(t *testing.T) {
 	f.synced(stale, fuller)
 }
 
+func TestAGroupNamedOnlyByItsAdoptionFields(t *testing.T) {
+	f := begin(t)
+	f.iam.PutGroup(strictiam.Group{Name: "existing"})
+	group := &ack.Group{ObjectMeta: harness.Meta(f.tenant, "adopting")}
+	group.Annotations = map[string]string{ack.AdoptionPolicyAnnotation: "adopt", "services.k8s.aws/adoption-fields": `{"name": "existing"}`}
+	f.Create(group)
+	f.start("group", f.WithAWS(f.iam.URL))
+	f.synced(group)
+	same(f, "the group", "existing", group.Status.Credkeel.Name)
+	same(f, "writes to IAM", 0, len(f.iam.Writes()))
+}
+
 func TestAnotherNamespacesBroker(t *testing.T) {
 	f := begin(t)
 	platform := f.Namespace()

@@ -1,6 +1,7 @@
 package ack
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -13,7 +14,18 @@ const (
 	DeletionPolicyAnnotation = "services.k8s.aws/deletion-policy"
 	AdoptionPolicyAnnotation = "services.k8s.aws/adoption-policy"
 	ReadOnlyAnnotation       = "services.k8s.aws/read-only"
+
+	adoptionFieldsAnnotation = "services.k8s.aws/adoption-fields"
 )
+
+// iamName returns the group's name in IAM. A manifest that adopts a group may have it only in an annotation.
+func (g *Group) iamName() string {
+	var adopted struct{ Name string }
+	if g.Spec.Name == "" && json.Unmarshal([]byte(g.Annotations[adoptionFieldsAnnotation]), &adopted) == nil {
+		return adopted.Name
+	}
+	return g.Spec.Name
+}
 
 // Convert returns the spec that makes Credkeel do what ACK does with this object. referenced
 // holds the ARNs that its policyRefs stand for. Adopt is set only if an annotation asks for it.
@@ -21,7 +33,7 @@ func (g *Group) Convert(referenced []string) iamv1alpha1.GroupSpec {
 	annotated := func(key, value string) bool { return strings.EqualFold(g.Annotations[key], value) }
 	spec := iamv1alpha1.GroupSpec{
 		SyncSpec:       corev1alpha1.SyncSpec{DeletionPolicy: corev1alpha1.DeletionPolicyDelete},
-		Name:           g.Spec.Name,
+		Name:           g.iamName(),
 		Path:           g.Spec.Path,
 		Adopt:          annotated(AdoptionPolicyAnnotation, "adopt") || annotated(AdoptionPolicyAnnotation, "adopt-or-create"),
 		Users:          slices.Clone(g.Spec.Users),

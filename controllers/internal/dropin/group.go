@@ -123,7 +123,7 @@ func (k groupKind) Sync(ctx context.Context, pass *loop.Pass[group]) (loop.Task[
 	}
 	spec.Adopt = true
 	adopting, err := k.Kind.Sync(ctx, pass)
-	return &groupTakeOver{Task: task, adopting: adopting, original: original}, err
+	return &groupTakeOver{Task: task, adopting: adopting, original: original, name: spec.Name}, err
 }
 
 func (k groupKind) Teardown(ctx context.Context, pass *loop.Pass[group]) (loop.Task[iam.Provider], error) {

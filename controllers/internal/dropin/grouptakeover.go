@@ -24,6 +24,7 @@ type groupTakeOver struct {
 	loop.Task[iam.Provider]
 	adopting loop.Task[iam.Provider]
 	original *ack.Group
+	name     string
 }
 
 func (t *groupTakeOver) Authorize(grants grant.Set) error {
@@ -41,7 +42,7 @@ func (t *groupTakeOver) Observe(ctx context.Context, provider iam.Provider, maxA
 	if err := t.checkAccount(ctx, provider); err != nil {
 		return time.Time{}, err
 	}
-	state, err := provider.Observe(ctx, iam.Ref{Group: t.original.Spec.Name})
+	state, err := provider.Observe(ctx, iam.Ref{Group: t.name})
 	if err != nil {
 		return time.Time{}, err
 	}

@@ -87,6 +87,8 @@ func (i *Item) note(format string, args ...any) {
 	i.Notes = append(i.Notes, fmt.Sprintf(format, args...))
 }
 
+var errNoSpec = errors.New("it has no spec")
+
 // decode refuses a spec with a field that spec lacks, which converting would drop unseen.
 func (i *Item) decode(spec any) error {
 	var object struct {
@@ -97,7 +99,7 @@ func (i *Item) decode(spec any) error {
 		return explain(err)
 	}
 	if object.Spec == nil {
-		return errors.New("it has no spec")
+		return errNoSpec
 	}
 	unknown, err := kjson.UnmarshalStrict(object.Spec, spec, kjson.DisallowUnknownFields)
 	if err != nil {

@@ -58,6 +58,7 @@ func TestConvert(t *testing.T) {
 		"a number for a name":         {in: group(named + "spec: {name: 7}"), want: "needs quotes"},
 		"a namespace's policy":        {in: group(named+"spec: {name: g}") + object("v1", "Namespace", "metadata: {name: shop, annotations: {iam.services.k8s.aws/deletion-policy: retain}}"), want: "Retain"},
 		"an adopted group keeps all":  {in: group(`metadata: {name: a, annotations: {services.k8s.aws/adoption-policy: adopt, services.k8s.aws/adoption-fields: '{"name": "g"}'}}, spec: {}`), want: `"name":"g"`, not: "policies"},
+		"an adoption has no spec":     {in: group(`metadata: {name: a, annotations: {services.k8s.aws/adoption-fields: '{"name": "g"}'}}`), want: `"name":"g"`},
 		"a hash that is still in use": {in: user + login("mine", "passwordHash: h") + login("a-user-credentials", "passwordHash: h"), want: `"importCredentialsSecret"`},
 		"a hash that has changed":     {in: user + login("mine", "passwordHash: new") + login("a-user-credentials", "passwordHash: h"), want: "would draw a new one"},
 		"an import that is gone":      {in: user + login("a-user-credentials", "password: p"), want: "the import is dropped", not: `"importCredentialsSecret"`},

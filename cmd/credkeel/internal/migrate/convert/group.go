@@ -20,14 +20,11 @@ const ackPrefix = "services.k8s.aws/"
 
 func (c *converter) group(item *Item) (client.Object, error) {
 	old := ack.Group{ObjectMeta: item.meta()}
-	if err := item.decode(&old.Spec); err != nil {
+	// A manifest that adopts a group needs no spec.
+	if err := item.decode(&old.Spec); err != nil && !errors.Is(err, errNoSpec) {
 		return nil, err
 	}
-	var adopted struct{ Name string }
-	if old.Spec.Name == "" && json.Unmarshal([]byte(old.Annotations[ackPrefix+"adoption-fields"]), &adopted) == nil {
-		old.Spec.Name = adopted.Name
-	}
-	if old.Spec.Name == "" {
+	if old.Convert(nil).Name == "" {
 		return nil, errors.New("spec.name is missing")
 	}
 	if namespace, err := c.find(item, schema.GroupKind{Kind: "Namespace"}, "", item.Meta.Namespace, true); err == nil {
