@@ -74,10 +74,15 @@ func meantForSecretsManager(root *cobra.Command, args []string) bool {
 		// At a terminal, a bare `credkeel` asks for help whatever the environment holds.
 		return inPod() && os.Getenv("VAULT_ADDR")+os.Getenv("VAULT_ROLE_ID") != ""
 	}
-	if found, _, _ := root.Find(args); found != root || slices.Contains(args, "-h") || slices.Contains(args, "--help") {
+	if slices.Contains(args, "-h") || slices.Contains(args, "--help") || !strings.HasPrefix(args[0], "-") {
 		return false
 	}
-	return strings.HasPrefix(args[0], "-")
+	// Cobra does not know flags with one dash, and would take the value of one for a subcommand.
+	if set := newSecretsManagerFlags().set; set.Parse(args) == nil && set.NArg() == 0 {
+		return true
+	}
+	found, _, _ := root.Find(args)
+	return found == root
 }
 
 func inPod() bool { return os.Getenv("KUBERNETES_SERVICE_HOST") != "" }

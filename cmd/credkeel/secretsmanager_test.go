@@ -37,6 +37,7 @@ func TestWhichCommandLinesAreSecretsManagers(t *testing.T) {
 	for line, want := range map[string]bool{
 		"": false, "--help": false, "-h": false, "run --vault.url=x": false, "--namespace=shop run": false, "rnu": false,
 		"-backend vault": true, "--enable-leader-election": true, "-version": true,
+		"-watch-namespaces status": true, "-vault.kubernetes-role run": true, "-n shop status": false, "--kubeconfig x status": false,
 	} {
 		if got := meantForSecretsManager(newRootCommand(), strings.Fields(line)); got != want {
 			t.Errorf("%q: got %v, want %v", line, got, want)
