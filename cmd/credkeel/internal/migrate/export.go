@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,11 +32,16 @@ import (
 // Backends and grants that they need. It writes the same before, during and after a hand-over.
 func (c *cluster) export(ctx context.Context, handovers []*handover, conversion convert.Options) error {
 	objects := map[string]client.Object{}
+	placed := map[*convert.Item]bool{}
 	for _, h := range handovers {
 		objects[fileOf(h.want)] = h.want
-		if store := h.item.Store; store != nil {
-			untrack(store.Object)
-			objects[fileOf(store.Object)] = store.Object
+		if store := h.item.Store; store != nil && !placed[store] {
+			placed[store] = true
+			name, backend, err := c.placeStore(ctx, store)
+			if err != nil {
+				return err
+			}
+			objects[name] = backend
 		}
 	}
 	done, err := c.handedOver(ctx, conversion.Families)
@@ -79,6 +85,25 @@ func (c *cluster) export(ctx context.Context, handovers []*handover, conversion 
 	}
 	c.Report.Line(terminal.Yellow, "  note: grants.txt has the grants for Backends that do not exist yet; a backend given by flags needs none")
 	return c.write("grants.txt", loose)
+}
+
+// placeStore returns the file and the Backend to write for a store. Applying the directory must not
+// replace a Backend that happens to have the store's name, and that others may be using.
+func (c *cluster) placeStore(ctx context.Context, store *convert.Item) (string, client.Object, error) {
+	want, live := store.Object.(*corev1alpha1.Backend), &corev1alpha1.Backend{}
+	untrack(want)
+	name := fileOf(want)
+	switch err := c.api.Get(ctx, client.ObjectKeyFromObject(want), live); {
+	case apierrors.IsNotFound(err), apierrors.IsForbidden(err), meta.IsNoMatchError(err):
+		return name, want, nil
+	case err != nil:
+		return "", nil, fmt.Errorf("reading %s: %w", describe(want), err)
+	case equality.Semantic.DeepDerivative(want.Spec, live.Spec):
+		return name, live, c.asManifest(live)
+	}
+	name += ".proposed"
+	c.Report.Line(terminal.Yellow, fmt.Sprintf("%s: note: %s exists and says something else, so this one is in %s; merge the two, or rename the store", store, describe(want), name))
+	return name, want, nil
 }
 
 func (c *cluster) write(name string, text []byte) error {
