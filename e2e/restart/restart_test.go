@@ -101,6 +101,26 @@ func TestAKillNeitherLosesNorRepeatsARestart(t *testing.T) {
 	w.restarted(1, web, db)
 }
 
+func TestARestartDuringASlowWriteDoesNotCoverIt(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	web := w.workload("Deployment")
+	quick, slow := w.definition(web.ref), w.definition(web.ref)
+	w.WaitReady(quick)
+	w.WaitReady(slow)
+
+	w.change(quick, "second")
+	release := w.kube.Hang(harness.Writes, harness.Path("/secrets/"+slow.Name))
+	w.PutKV(slow.Name, map[string]any{"password": "second"})
+	w.Update(slow, func() { slow.Annotations = map[string]string{corev1alpha1.ReconcileAtAnnotation: "now"} })
+	w.nothingOwed(quick.Name)
+	w.restarted(1, web)
+	release()
+	w.change(slow, "second")
+	w.nothingOwed(slow.Name)
+	w.restarted(2, web)
+}
+
 func TestWhatHoldsARestartUpIsReported(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

@@ -61,7 +61,8 @@ func (r *Restarter) Write(ctx context.Context, write *secret.Write, before *core
 	}
 	now, after := time.Now(), write.Result()
 	owed, _ := pendingOn(before, now)
-	if before == nil && lost || before != nil && !maps.EqualFunc(before.Data, after.Data, bytes.Equal) {
+	changed := before == nil && lost || before != nil && !maps.EqualFunc(before.Data, after.Data, bytes.Equal)
+	if changed {
 		owed = owed.add(now)
 	}
 	if owed.owed() {
@@ -71,6 +72,10 @@ func (r *Restarter) Write(ctx context.Context, write *secret.Write, before *core
 		return err
 	}
 	r.name, r.pending = after.Name, owed
+	// A restart for another Secret, made while a slow write was under way, would pass for covering it.
+	if changed && time.Since(now) > landing {
+		return r.note(ctx, owed.add(time.Now()))
+	}
 	if owed.due().After(now) {
 		r.wakeAt(owed.due())
 	}
