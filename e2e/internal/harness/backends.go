@@ -16,6 +16,17 @@ func (h *Harness) Broker() *rabbithole.Client {
 	return client
 }
 
+// PrivateBroker returns a harness with a RabbitMQ of this test's own, which it may
+// kill and wipe through Stack.RabbitMQ.Node. Starting one takes several seconds.
+func (h *Harness) PrivateBroker() *Harness {
+	h.t.Helper()
+	own := h.For(h.t)
+	var err error
+	own.Stack.RabbitMQ, err = h.newHost().StartRabbitMQ(h.Context())
+	h.Must(err)
+	return own
+}
+
 // Login logs in over AMQP and out again. Stack.RabbitMQ.Dial keeps the connection.
 func (h *Harness) Login(username, password, vhost string) error {
 	conn, err := h.Stack.RabbitMQ.Dial(username, password, vhost)

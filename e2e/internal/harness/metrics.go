@@ -10,10 +10,13 @@ import (
 // Metrics is the text of one scrape.
 func (o *Operator) Metrics() string {
 	o.h.t.Helper()
-	text, err := o.get(o.MetricsURL + "/metrics")
+	text, err := o.TryMetrics()
 	o.h.Must(err)
 	return text
 }
+
+// TryMetrics is Metrics for a process that may be down.
+func (o *Operator) TryMetrics() (string, error) { return o.get(o.MetricsURL + "/metrics") }
 
 // Metric sums the series of a metric that have the given labels, each written
 // name=value. Found is false when there are none.

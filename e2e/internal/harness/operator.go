@@ -151,9 +151,25 @@ func (o *Operator) Wait() int {
 // and waits until it is ready. The log carries on.
 func (o *Operator) Restart(opts ...Option) {
 	o.h.t.Helper()
+	o.Relaunch(opts...)
+	o.WaitReady()
+}
+
+// Relaunch is Restart without the wait, for a process that may be killed at once.
+func (o *Operator) Relaunch(opts ...Option) {
+	o.h.t.Helper()
 	o.Kill()
 	o.start(opts)
-	o.WaitReady()
+}
+
+// Running reports whether the process has not ended.
+func (o *Operator) Running() bool {
+	select {
+	case <-o.process.Exited():
+		return false
+	default:
+		return true
+	}
 }
 
 // Log is everything the operator has printed.

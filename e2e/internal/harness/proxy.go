@@ -26,6 +26,7 @@ type Proxy struct {
 
 	ca          *pki.CA
 	clientCerts bool
+	keepHost    bool
 	target      *url.URL
 	transport   *http.Transport
 
@@ -52,6 +53,11 @@ func ServeTLS(ca *pki.CA) ProxyOption {
 // ServeMutualTLS is ServeTLS that also requires a client certificate from ca.
 func ServeMutualTLS(ca *pki.CA) ProxyOption {
 	return func(p *Proxy) { p.ca, p.clientCerts = ca, true }
+}
+
+// KeepHost forwards the client's Host header, which an AWS signature covers.
+func KeepHost() ProxyOption {
+	return func(p *Proxy) { p.keepHost = true }
 }
 
 func trustTarget(caPEM string) ProxyOption {
@@ -120,6 +126,11 @@ func (p *Proxy) Reset() {
 // Handle answers matching requests with handler, in place of the target.
 func (p *Proxy) Handle(handler http.HandlerFunc, match ...Match) (undo func()) {
 	return p.add(&rule{match: match, instead: func(w http.ResponseWriter, r *http.Request, _ http.Handler) { handler(w, r) }})
+}
+
+// Intercept is Handle for a handler that may also forward the request to the target.
+func (p *Proxy) Intercept(handler func(w http.ResponseWriter, r *http.Request, forward http.Handler), match ...Match) (undo func()) {
+	return p.add(&rule{match: match, instead: handler})
 }
 
 // Fail answers matching requests with status and body.
@@ -197,6 +208,9 @@ func (p *Proxy) forwarder(record *Request, rules []*rule) http.Handler {
 		ErrorLog:  log.New(io.Discard, "", 0),
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(p.target)
+			if p.keepHost {
+				r.Out.Host = r.In.Host
+			}
 			r.Out.Header.Del("Accept-Encoding") // Keeps the recorded response readable.
 		},
 		ModifyResponse: func(resp *http.Response) error {

@@ -19,18 +19,24 @@ func FreePorts(ctx context.Context, n int) ([]Port, error) {
 	ports := make([]Port, n)
 	for i := range ports {
 		var err error
-		if ports[i], err = freePort(ctx); err != nil {
+		if ports[i], err = reserve(ctx, 0); err != nil {
 			return nil, err
 		}
 	}
 	return ports, nil
 }
 
-// freePort leaves a connection on the port in TIME_WAIT. For a minute the kernel
-// then offers the port to nobody else, while a server that asks for it by number
-// gets it.
-func freePort(ctx context.Context) (Port, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+// Keep reserves the port of a server that has ended and is to start again.
+func (p Port) Keep(ctx context.Context) error {
+	_, err := reserve(ctx, p)
+	return err
+}
+
+// reserve leaves a connection on the port, or with 0 on any, in TIME_WAIT. For a
+// minute the kernel then offers the port to nobody else, while a server that asks
+// for it by number gets it.
+func reserve(ctx context.Context, port Port) (Port, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", port.Addr())
 	if err != nil {
 		return 0, err
 	}

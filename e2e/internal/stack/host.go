@@ -1,19 +1,14 @@
 package stack
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/credkeel/credkeel/e2e/internal/process"
 	"github.com/credkeel/credkeel/e2e/internal/tools"
 )
-
-// startTimeout allows for a small machine that is also compiling.
-const startTimeout = 5 * time.Minute
 
 // Host starts servers and owns them and their files until Close, or until this
 // process ends.
@@ -61,33 +56,4 @@ func (h *Host) prepare(name string, files map[string][]byte) (string, error) {
 		}
 	}
 	return dir, nil
-}
-
-// server is one program to keep running in dir.
-type server struct {
-	dir   string
-	argv  []string
-	env   []string
-	ready func(context.Context) error
-}
-
-// run starts a server and waits until it is ready. Nothing of the caller's
-// environment reaches it, so neither do their credentials or proxies.
-func (h *Host) run(ctx context.Context, s server) error {
-	env := append([]string{
-		"HOME=" + s.dir,
-		"TMPDIR=" + s.dir,
-		"LANG=C.UTF-8",
-		"PATH=" + h.Tools.Conda("bin") + ":" + os.Getenv("PATH"),
-	}, s.env...)
-	p, err := process.Start(filepath.Join(s.dir, filepath.Base(s.argv[0])+".log"), env, s.argv...)
-	if err != nil {
-		return err
-	}
-	h.mu.Lock()
-	h.cleanup = append(h.cleanup, p.Kill)
-	h.mu.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
-	defer cancel()
-	return p.Await(ctx, s.ready)
 }

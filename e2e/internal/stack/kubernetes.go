@@ -27,6 +27,8 @@ type Kubernetes struct {
 	Kubeconfig string `json:"kubeconfig"`
 	// AuditLog is the path of the audit log, if one was asked for.
 	AuditLog string `json:"auditLog,omitempty"`
+	// APIServer keeps its objects across a restart, since etcd goes on running.
+	APIServer *Restartable `json:"-"`
 }
 
 // KubernetesOptions shape a control plane.
@@ -172,7 +174,8 @@ func (h *Host) startAPIServer(ctx context.Context, etcd, managerToken string, au
 	if err != nil {
 		return k, err
 	}
-	return k, h.run(ctx, server{dir: dir, argv: argv, ready: process.Answers(client, k.URL+"/readyz")})
+	k.APIServer = &Restartable{host: h, ports: ports, server: server{dir: dir, argv: argv, ready: process.Answers(client, k.URL+"/readyz")}}
+	return k, k.APIServer.Start(ctx)
 }
 
 func (h *Host) startControllerManager(ctx context.Context, k Kubernetes, token string) error {

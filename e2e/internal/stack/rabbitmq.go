@@ -22,6 +22,8 @@ type RabbitMQ struct {
 	// Username and Password belong to an administrator.
 	Username string `json:"username"`
 	Password string `json:"password"`
+	// Node comes back from a wipe with only the administrator and the vhost "/".
+	Node *Restartable `json:"-"`
 }
 
 // Client is an administrator's management client.
@@ -78,7 +80,7 @@ func (h *Host) StartRabbitMQ(ctx context.Context) (RabbitMQ, error) {
 		return r, err
 	}
 	admin := url.URL{Scheme: "http", Host: management.Addr(), User: url.UserPassword(r.Username, r.Password), Path: "/api/whoami"}
-	return r, h.run(ctx, server{
+	r.Node = &Restartable{host: h, ports: []process.Port{management, client, distribution}, server: server{
 		dir: dir,
 		env: env,
 		// The wrapper in bin insists on a data directory inside the installation.
@@ -89,5 +91,6 @@ func (h *Host) StartRabbitMQ(ctx context.Context) (RabbitMQ, error) {
 			}
 			return process.Answers(http.DefaultClient, admin.String())(ctx)
 		},
-	})
+	}}
+	return r, r.Node.Start(ctx)
 }
