@@ -17,7 +17,11 @@ import (
 	"github.com/credkeel/credkeel/providers"
 )
 
-const maxIdleConnections = 64
+const (
+	maxIdleConnections = 64
+	// A reply is read in chunks, and counts as long if it fills the first.
+	chunkBytes = 256 << 10
+)
 
 // Policy bounds the requests to one backend.
 type Policy struct {
@@ -57,13 +61,15 @@ func NewClient(policy Policy) *http.Client {
 	if policy.QPS > 0 {
 		limiter = rate.NewLimiter(rate.Limit(policy.QPS), policy.QPS)
 	}
-	return &http.Client{Transport: &transport{base: base, policy: policy, limiter: limiter}}
+	return &http.Client{Transport: &transport{base: base, policy: policy, limiter: limiter, longReply: make(chan struct{}, 1)}}
 }
 
 type transport struct {
 	base    *http.Transport
 	policy  Policy
 	limiter *rate.Limiter
+	// longReply is held while a long reply is read.
+	longReply chan struct{}
 }
 
 func (t *transport) CloseIdleConnections() { t.base.CloseIdleConnections() }
@@ -117,26 +123,51 @@ func (t *transport) exchange(request *http.Request) (*http.Response, error) {
 	if response.StatusCode == http.StatusSwitchingProtocols {
 		return nil, providers.Errorf(providers.ErrUnavailable, "the server switched to another protocol; check the Backend's address")
 	}
-	body, err := io.ReadAll(io.LimitReader(stream, t.policy.MaxReplyBytes+1))
+	body, err := t.read(ctx, stream)
 	if err != nil {
 		return nil, err
-	}
-	if int64(len(body)) > t.policy.MaxReplyBytes {
-		return nil, providers.Errorf(providers.ErrUnavailable, "the server's reply is longer than the limit of %d MiB", t.policy.MaxReplyBytes>>20)
 	}
 	if limit := t.policy.MaxReplyValues; limit > 0 && mostValues(body) > limit {
 		return nil, providers.Errorf(providers.ErrUnavailable, "the server's reply holds more than the limit of %d values", limit)
 	}
-	response.Body, response.Request = io.NopCloser(bytes.NewReader(body)), request
+	response.Body, response.Request = io.NopCloser(&body), request
 	return response, nil
 }
 
 // mostValues bounds the number of values in JSON or XML by the characters that lead up to one.
-func mostValues(body []byte) (count int) {
-	for _, mark := range []byte(",[{<") {
-		count += bytes.Count(body, []byte{mark})
+func mostValues(body net.Buffers) (count int) {
+	for _, chunk := range body {
+		for _, mark := range []byte(",[{<") {
+			count += bytes.Count(chunk, []byte{mark})
+		}
 	}
 	return count
+}
+
+// read takes long replies one at a time. A server that never stops answering would otherwise
+// cost the limit's worth of memory for each worker.
+func (t *transport) read(ctx context.Context, stream io.Reader) (net.Buffers, error) {
+	var body net.Buffers
+	for size := int64(0); ; {
+		chunk, err := io.ReadAll(io.LimitReader(stream, chunkBytes))
+		if err != nil {
+			return nil, err
+		}
+		if size += int64(len(chunk)); size > t.policy.MaxReplyBytes {
+			return nil, providers.Errorf(providers.ErrUnavailable, "the server's reply is longer than the limit of %d MiB", t.policy.MaxReplyBytes>>20)
+		}
+		if body = append(body, chunk); len(chunk) < chunkBytes {
+			return body, nil
+		}
+		if len(body) == 1 {
+			select {
+			case t.longReply <- struct{}{}:
+				defer func() { <-t.longReply }()
+			case <-ctx.Done():
+				return nil, ctx.Err()
+			}
+		}
+	}
 }
 
 func sameOrigin(a, b *url.URL) bool {
