@@ -21,8 +21,8 @@ const (
 var (
 	ErrMissing    = errors.New("does not exist")
 	ErrNotObject  = errors.New("is not a JSON object")
-	ErrTooDeep    = errors.New("leads through too many levels of JSON")
-	ErrOverBudget = errors.New("takes too much work to decode")
+	ErrTooDeep    = errors.New("leads through more than 16 levels of JSON")
+	ErrOverBudget = errors.New("takes too much work to decode, past the limit of 32 MiB for one definition")
 )
 
 // Budget is the number of bytes that decoding may still read or allocate.
