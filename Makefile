@@ -36,6 +36,14 @@ demo: ## Run the operator on local servers until Ctrl-C (ONCE=1 exits after the 
 test: tools build bin/stack ## Run unit and end-to-end tests on local servers (TESTFLAGS go to `go test`)
 	CREDKEEL_BIN='$(CURDIR)/bin/credkeel' bin/stack go test -count=1 -parallel=6 $(TESTFLAGS) $(PACKAGES)
 
+.PHONY: race
+race: ## Run the unit tests under the race detector, which needs a C compiler
+	CGO_ENABLED=1 go test -race -count=1 $(TESTFLAGS) ./...
+
+.PHONY: soak
+soak: tools build bin/stack ## Run the fault suite at length (SOAK=30m, SEED=n repeats a run)
+	CREDKEEL_BIN='$(CURDIR)/bin/credkeel' bin/stack go test ./e2e/faults -run '^TestFaults$$' -v -timeout 0 -soak '$(or $(SOAK),30m)' -seed '$(or $(SEED),0)'
+
 .PHONY: bench
 bench: tools build bin/stack ## Measure speed and memory on local servers (BENCH=regexp picks benchmarks)
 	CREDKEEL_BIN='$(CURDIR)/bin/credkeel' bin/stack go test ./e2e/bench -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 1h

@@ -1,0 +1,180 @@
+package faults
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/e2e/internal/harness"
+	"github.com/credkeel/credkeel/e2e/internal/stack"
+)
+
+// witness sees each version of each Secret, and collects the secret values and the texts that
+// must not hold them.
+type witness struct {
+	t *testing.T
+
+	mu       sync.Mutex
+	versions int
+	values   map[string]bool
+	// heard says where each text was found, and holders who had each leased username.
+	heard, holders map[string]string
+}
+
+func watchSecrets(t *testing.T, cluster stack.Kubernetes) *witness {
+	wit := &witness{t: t, values: map[string]bool{}, heard: map[string]string{}, holders: map[string]string{}}
+	watcher, err := client.NewWithWatch(cluster.Config(), client.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var watching sync.WaitGroup
+	t.Cleanup(watching.Wait)
+	watching.Go(func() {
+		// The pause only spaces out attempts while the API server is down.
+		for ctx := t.Context(); ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+			wit.follow(ctx, watcher)
+		}
+	})
+	return wit
+}
+
+func (wit *witness) follow(ctx context.Context, watcher client.WithWatch) {
+	stream, err := watcher.Watch(ctx, &corev1.SecretList{})
+	if err != nil {
+		return
+	}
+	defer stream.Stop()
+	for event := range stream.ResultChan() {
+		if secret, ok := event.Object.(*corev1.Secret); ok && secret.Annotations[corev1alpha1.OwnerAnnotation] != "" {
+			wit.see(secret)
+		}
+	}
+}
+
+func (wit *witness) see(secret *corev1.Secret) {
+	wit.overhear("the metadata of Secret "+secret.Name, fmt.Sprint(secret.Labels, secret.Annotations))
+	if strings.HasSuffix(secret.Name, "-user-previous") {
+		return // It holds a hash, for the length of a rotation's overlap.
+	}
+	username, password, uri := string(secret.Data["username"]), string(secret.Data["password"]), string(secret.Data["uri"])
+	if username == "" || password == "" {
+		wit.t.Errorf("Secret %s lacked credentials: %q", secret.Name, secret.Data)
+		return
+	}
+	plain, _ := url.PathUnescape(uri)
+	stamp, stored := strings.CutSuffix(password, "-p")
+	if !strings.Contains(plain, username+":"+password) || stored && strings.HasPrefix(stamp, "planted-") && username != stamp+"-u" {
+		wit.t.Errorf("Secret %s was half updated: %q", secret.Name, secret.Data)
+	}
+	wit.plant(password)
+
+	wit.mu.Lock()
+	defer wit.mu.Unlock()
+	wit.versions++
+	if strings.HasPrefix(secret.Name, string(leasedSecret)) {
+		wit.holders[username] = secret.Annotations[corev1alpha1.OwnerAnnotation]
+	}
+}
+
+func (wit *witness) plant(values ...string) {
+	wit.mu.Lock()
+	defer wit.mu.Unlock()
+	for _, value := range values {
+		wit.values[value], wit.values[base64.StdEncoding.EncodeToString([]byte(value))] = true, true
+	}
+}
+
+func (wit *witness) overhear(where, text string) {
+	wit.mu.Lock()
+	defer wit.mu.Unlock()
+	for line := range strings.Lines(text) {
+		wit.heard[line] = where
+	}
+}
+
+func (wit *witness) holderOf(username string) string {
+	wit.mu.Lock()
+	defer wit.mu.Unlock()
+	return wit.holders[username]
+}
+
+// testify reports the secret values in what was overheard, and starts afresh.
+func (wit *witness) testify() {
+	wit.mu.Lock()
+	defer wit.mu.Unlock()
+	if wit.versions == 0 {
+		wit.t.Error("no Secret was seen, so none was checked")
+	}
+	values := slices.Collect(maps.Keys(wit.values))
+	for text, where := range wit.heard {
+		if i := slices.IndexFunc(values, func(value string) bool { return strings.Contains(text, value) }); i >= 0 {
+			wit.t.Errorf("the secret %q is in %s: %q", values[i], where, text)
+		}
+	}
+	wit.versions = 0
+	clear(wit.heard)
+}
+
+// checkHistory judges what happened during a round, which the state at its end cannot show.
+func (w *world) checkHistory() {
+	logs := w.operator.logs()
+	for _, crash := range []string{"panic:", "fatal error:", "Reconcile panicked"} {
+		if _, rest, found := strings.Cut(logs, crash); found {
+			w.t.Errorf("%s%.2000s", crash, rest)
+		}
+	}
+	for _, r := range slices.Concat(w.toBroker.Requests(harness.Writes, harness.Path(bystander)), w.toIAM.Requests(harness.Writes, harness.Body(bystander))) {
+		w.t.Errorf("the operator wrote to what is the bystander's: %s %s", r, r.Body)
+	}
+
+	w.witness.overhear("the log", logs)
+	// Every event, status and record passes the proxy, also one that is soon overwritten.
+	for _, r := range w.toAPI.Requests(harness.Writes, harness.Not(harness.Path("/secrets/")), harness.Not(createsSecret)) {
+		w.witness.overhear(r.String(), string(r.Body))
+	}
+	for _, r := range w.toVault.Requests() {
+		if token := r.Header.Get("X-Vault-Token"); token != "" {
+			w.witness.plant(token)
+		}
+	}
+	w.witness.testify()
+	for _, proxy := range []*harness.Proxy{w.toAPI, w.toBroker, w.toVault, w.toIAM} {
+		proxy.Reset()
+	}
+	w.iam.ResetCalls()
+}
+
+func createsSecret(r harness.Request) bool { return strings.HasSuffix(r.Path, "/secrets") }
+
+// nothingPiledUp allows for full pools of idle connections, each with its two goroutines, and for
+// one Vault token per start or lost login.
+func (w *world) nothingPiledUp() error {
+	const idleConnections = 45
+	now, err := w.operator.load()
+	if err != nil {
+		return err
+	}
+	if now.files > w.atRest.files+idleConnections || now.goroutines > w.atRest.goroutines+2*idleConnections {
+		return fmt.Errorf("the operator holds %+v, and held %+v at rest", now, w.atRest)
+	}
+	accessors, err := w.Vault().Logical().List("auth/token/accessors")
+	if err != nil {
+		return err
+	}
+	// One is the root token, and one more allows for a login that timed out on a busy machine.
+	if tokens, excused := len(accessors.Data["keys"].([]any))-2, int(w.logins.Load()); tokens > excused {
+		return fmt.Errorf("there are %d more Vault tokens than the faults explain", tokens-excused)
+	}
+	return nil
+}

@@ -1,0 +1,56 @@
+// Package faults changes objects of every kind while everything around the operator fails, and
+// feeds it input past its limits. docs/reliability.md states what must hold.
+package faults
+
+import (
+	"flag"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/credkeel/credkeel/e2e/internal/harness"
+)
+
+var (
+	seed = flag.Uint64("seed", 1, "decides the faults' order and the changes; 0 draws one")
+	soak = flag.Duration("soak", 0, "start further rounds for this long, with the slow faults too")
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+// A round deals every fault once. No fault waits for the last one's damage to be repaired.
+func TestFaults(t *testing.T) {
+	t.Parallel()
+	chosen := *seed
+	if chosen == 0 {
+		chosen = rand.Uint64()
+	}
+	t.Logf("seed %d", chosen)
+	w := newWorld(t, rand.New(rand.NewPCG(chosen, 0)))
+	w.await("the first objects", w.asDeclared)
+	w.await("the load at rest", func() (err error) {
+		w.atRest, err = w.operator.load()
+		return err
+	})
+
+	deck := quickFaults()
+	if *soak > 0 {
+		deck = slices.Concat(deck, slowFaults())
+	}
+	for end := time.Now().Add(*soak); !t.Failed(); {
+		for _, i := range w.random.Perm(len(deck)) {
+			w.note("fault: %s", deck[i].name)
+			deck[i].strike(w)
+			w.await("nothing to have piled up", w.nothingPiledUp)
+		}
+		w.note("the round is over")
+		w.await("everything to be as declared", w.asDeclared)
+		w.await("nothing to have piled up", w.nothingPiledUp)
+		w.checkHistory()
+		w.note("all is well")
+		if time.Now().After(end) {
+			return
+		}
+	}
+}

@@ -1,0 +1,128 @@
+package faults
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/credkeel/credkeel/e2e/internal/harness"
+)
+
+// replicas does for the operator what a Deployment and a kubelet would. The standby runs only
+// for a handover.
+type replicas struct {
+	w       *world
+	home    string
+	options harness.Option
+
+	// mu guards leader and killed against the proxies' hooks.
+	mu              sync.Mutex
+	leader, standby *harness.Operator
+	killed          bool
+}
+
+func startReplicas(w *world, home string) *replicas {
+	r := &replicas{w: w, home: home, options: harness.Options(harness.InNamespace(home), harness.Through(w.toAPI),
+		harness.Flags("--leader-elect", "--leader-election-id=lead", "--refresh-interval=2s", "--concurrency=4", "--zap-log-level=debug"))}
+	w.logins.Add(1)
+	r.leader = w.Operator(r.options)
+	return r
+}
+
+// kill may be called from any goroutine.
+func (r *replicas) kill() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.killed = true
+	r.leader.Kill()
+}
+
+// revive restarts the leader if it has ended. Deleting its lease saves waiting for that to run out.
+func (r *replicas) revive() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.leader.Running() {
+		return
+	}
+	if log := r.leader.Log(); !r.killed && !strings.Contains(log[max(len(log)-8<<10, 0):], "leader election lost") {
+		r.w.t.Fatalf("the operator exited with %d, though it was not killed and did not lose its lease", r.leader.Wait())
+	}
+	r.w.Must(client.IgnoreNotFound(r.w.Client.Delete(r.w.Context(), r.lease())))
+	r.w.logins.Add(1)
+	r.killed = false
+	r.leader.Relaunch()
+}
+
+func (r *replicas) lease() *coordinationv1.Lease {
+	return &coordinationv1.Lease{ObjectMeta: harness.Meta(r.home, "lead")}
+}
+
+// awaitLeader waits until the lease is next taken or renewed.
+func (r *replicas) awaitLeader() {
+	since, lease := time.Now(), r.lease()
+	r.w.await("a leader", func() error {
+		if err := r.w.Get(lease); err != nil {
+			return err
+		}
+		if *lease.Spec.HolderIdentity == "" || lease.Spec.RenewTime.Time.Before(since) {
+			return errors.New("nobody has renewed the lease")
+		}
+		return nil
+	})
+}
+
+// handOver starts the standby, and has it take over from a leader that end stops in mid-work.
+func (r *replicas) handOver(end func(*harness.Operator)) {
+	r.w.logins.Add(1)
+	if r.standby == nil {
+		r.standby = r.w.Operator(r.options)
+	} else {
+		r.standby.Restart()
+	}
+	r.w.churn()
+	end(r.leader)
+	r.mu.Lock()
+	r.leader, r.standby = r.standby, r.leader
+	r.mu.Unlock()
+	r.w.churn()
+	r.awaitLeader()
+}
+
+func (r *replicas) logs() string {
+	if r.standby == nil {
+		return r.leader.Log()
+	}
+	return r.leader.Log() + r.standby.Log()
+}
+
+// load is what a process holds. Its open files are nearly all connections.
+type load struct{ goroutines, files int }
+
+// load scrapes the leader, and hands the scrape to the witness.
+func (r *replicas) load() (load, error) {
+	if err := r.leader.Probe("/readyz"); err != nil {
+		return load{}, err
+	}
+	scrape, err := r.leader.TryMetrics()
+	if err != nil {
+		return load{}, err
+	}
+	r.w.witness.overhear("the metrics", scrape)
+	gauge := func(name string) (int, error) {
+		match := regexp.MustCompile(`(?m)^` + name + ` (\d+)$`).FindStringSubmatch(scrape)
+		if match == nil {
+			return 0, fmt.Errorf("%s is not exported", name)
+		}
+		return strconv.Atoi(match[1])
+	}
+	goroutines, noGoroutines := gauge("go_goroutines")
+	files, noFiles := gauge("process_open_fds")
+	return load{goroutines, files}, errors.Join(noGoroutines, noFiles)
+}

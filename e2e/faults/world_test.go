@@ -1,0 +1,207 @@
+package faults
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	vault "github.com/hashicorp/vault/api"
+	rabbithole "github.com/michaelklishin/rabbit-hole/v2"
+	corev1 "k8s.io/api/core/v1"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/e2e/internal/harness"
+	"github.com/credkeel/credkeel/e2e/internal/stack"
+	"github.com/credkeel/credkeel/e2e/internal/strictiam"
+)
+
+const (
+	// patience bounds a wait. Only a failing run spends it.
+	patience       = 3 * time.Minute
+	backendTimeout = 5 * time.Second
+	overlap        = time.Second
+
+	// bystander names the broker user, the IAM group and the Secrets that are not the operator's.
+	bystander = "bystander"
+	// readers is an IAM group that is not the operator's either, but that Memberships join.
+	readers = "readers"
+
+	leasedPath = "rabbitmq/creds/app"
+)
+
+var (
+	vhosts  = []string{"red", "green", "blue"}
+	people  = []string{"ann", "bob", "cyd", "dee", "eve", "fay"}
+	kvNames = []string{"one", "two", "three"}
+)
+
+// world is a cluster, a broker, a Vault and an IAM account of the test's own, with a proxy
+// before each, and what is declared in them.
+type world struct {
+	*harness.Harness
+	t      *testing.T
+	random *rand.Rand
+	began  time.Time
+
+	iam *strictiam.Server
+	// leasing is the broker for which Vault issues credentials. It is never wiped.
+	leasing                         stack.RabbitMQ
+	toAPI, toBroker, toVault, toIAM *harness.Proxy
+
+	operator *replicas
+	witness  *witness
+	atRest   load
+	// logins is how many Vault tokens the faults so far excuse.
+	logins atomic.Int64
+
+	tenants  []string
+	declared []corev1alpha1.Object
+	// stored is the stamp of each KV secret's current values.
+	stored map[string]string
+	// unowned is the resource version of each tenant's bystander Secret.
+	unowned       map[string]string
+	unownedGroups map[string]strictiam.Group
+	sealed        bool
+	serial        int
+}
+
+func newWorld(t *testing.T, random *rand.Rand) *world {
+	shared := harness.New(t)
+	w := &world{
+		t: t, random: random, began: time.Now(), iam: strictiam.Start(t), leasing: shared.Stack.RabbitMQ,
+		stored: map[string]string{}, unowned: map[string]string{}, unownedGroups: map[string]strictiam.Group{},
+	}
+	w.Harness = shared.PrivateBroker().PrivateVault().PrivateCluster("*")
+	w.toAPI, w.toBroker, w.toVault = w.KubernetesProxy(), w.Proxy(w.Stack.RabbitMQ.URL), w.Proxy(w.Stack.Vault.URL)
+	w.toIAM = w.Proxy(w.iam.URL, harness.KeepHost())
+	w.witness = watchSecrets(t, w.Stack.Kubernetes)
+
+	home := w.Namespace()
+	w.seedBroker()
+	w.seedIAM()
+	w.shareBackends(home, w.seedVault())
+	w.addTenant()
+	w.addTenant()
+	w.operator = startReplicas(w, home)
+	w.note("the servers are up")
+	return w
+}
+
+func (w *world) seedBroker() {
+	w.await("the broker to be seeded", func() error {
+		for _, vhost := range vhosts {
+			if err := closed(w.Broker().PutVhost(vhost, rabbithole.VhostSettings{})); err != nil { //nolint:bodyclose // closed closes it.
+				return err
+			}
+		}
+		return closed(w.Broker().PutUser(bystander, rabbithole.UserSettings{Password: bystander, Tags: rabbithole.UserTags{"management"}})) //nolint:bodyclose // closed closes it.
+	})
+}
+
+func (w *world) seedIAM() {
+	w.iam.AddUsers(people...)
+	for _, name := range []string{bystander, readers} {
+		w.iam.PutGroup(strictiam.Group{Name: name, Path: "/", Members: []string{bystander}, Policies: []string{readOnly}})
+		w.unownedGroups[name], _ = w.iam.Group(name)
+	}
+}
+
+// seedVault returns the operator's login.
+func (w *world) seedVault() map[string]string {
+	root := w.Vault()
+	write := func(path string, data map[string]any) *vault.Secret {
+		reply, err := root.Logical().Write(path, data)
+		w.Must(err)
+		return reply
+	}
+	for _, name := range kvNames {
+		w.store(name)
+	}
+	w.Must(root.Sys().Mount("rabbitmq", &vault.MountInput{Type: "rabbitmq"}))
+	write("rabbitmq/config/connection", map[string]any{"connection_uri": w.leasing.URL, "username": w.leasing.Username, "password": w.leasing.Password})
+	write("rabbitmq/roles/app", map[string]any{"vhosts": `{"/": {"configure": "^$", "write": "^$", "read": "^$"}}`})
+	w.t.Cleanup(func() { _ = root.Sys().RevokePrefix(leasedPath) })
+
+	w.Must(root.Sys().PutPolicy("operator", fmt.Sprintf(`
+		path "secret/data/*" { capabilities = ["read"] }
+		path "%[1]s" { capabilities = ["read"] }
+		path "sys/leases/revoke/%[1]s/*" { capabilities = ["update"] }`, leasedPath)))
+	w.Must(root.Sys().EnableAuthWithOptions("approle", &vault.EnableAuthOptions{Type: "approle"}))
+	write("auth/approle/role/operator", map[string]any{"role_id": "operator", "token_policies": "operator", "token_period": "24h"})
+	return map[string]string{"role_id": "operator", "secret_id": write("auth/approle/role/operator/secret-id", nil).Data["secret_id"].(string)}
+}
+
+func (w *world) shareBackends(home string, vaultLogin map[string]string) {
+	all, broker := corev1alpha1.Patterns{"*"}, w.Stack.RabbitMQ
+	w.witness.plant(vaultLogin["secret_id"], broker.Password, strictiam.SecretAccessKey)
+	for _, backend := range []*corev1alpha1.Backend{
+		vaultBackend(w.Harness, home, w.toVault.URL, vaultLogin),
+		brokerBackend(w.Harness, home, w.toBroker.URL),
+		iamBackend(w.Harness, home, w.toIAM.URL),
+	} {
+		backend.Spec.Timeout = duration(backendTimeout)
+		backend.Spec.Grants = []corev1alpha1.Grant{{
+			Namespaces: all,
+			Secrets:    &corev1alpha1.SecretsGrant{Paths: corev1alpha1.Patterns{"secret/data/**"}, DynamicPaths: corev1alpha1.Patterns{leasedPath}},
+			Users:      &corev1alpha1.UsersGrant{Names: all, VHosts: all, Tags: all},
+			Groups:     &corev1alpha1.GroupsGrant{Names: all, Members: all, Policies: corev1alpha1.Patterns{readOnly}, InlinePolicies: true},
+		}}
+		w.Create(backend)
+	}
+}
+
+// addTenant makes a namespace with an object of every sort, and with a rival of each kind,
+// which claims what is the bystander's.
+func (w *world) addTenant() {
+	ns := w.name("tenant")
+	unowned := &corev1.Secret{ObjectMeta: harness.Meta(ns, bystander), StringData: map[string]string{"key": "value"}}
+	w.Create(&corev1.Namespace{ObjectMeta: harness.Meta("", ns)}, unowned)
+	w.tenants, w.unowned[ns] = append(w.tenants, ns), unowned.ResourceVersion
+	w.declare(fixtures(ns)...)
+	for _, s := range sorts() {
+		w.create(s, ns)
+	}
+}
+
+// await retries check until it passes, and meanwhile restarts an operator that has ended.
+func (w *world) await(what string, check func() error) {
+	w.t.Helper()
+	for deadline := time.Now().Add(patience); ; time.Sleep(200 * time.Millisecond) {
+		if w.operator != nil {
+			w.operator.revive()
+		}
+		err := check()
+		if err == nil {
+			return
+		}
+		if time.Now().After(deadline) {
+			w.t.Fatalf("waited %s for %s:\n%v", patience, what, err)
+		}
+	}
+}
+
+func (w *world) note(format string, args ...any) {
+	w.t.Helper()
+	w.t.Logf("%5.1fs %s", time.Since(w.began).Seconds(), fmt.Sprintf(format, args...))
+}
+
+// name is never given twice, and is the same on each run of a seed.
+func (w *world) name(prefix string) string {
+	w.serial++
+	return fmt.Sprintf("%s-%d", prefix, w.serial)
+}
+
+func pick[T any](w *world, from []T) T { return from[w.random.IntN(len(from))] }
+
+// some returns a subset, in order and never nil: an absent list would not be managed.
+func some[T any](w *world, from []T) []T {
+	chosen := []T{}
+	for _, item := range from {
+		if w.random.IntN(2) == 0 {
+			chosen = append(chosen, item)
+		}
+	}
+	return chosen
+}
