@@ -17,3 +17,9 @@ spec:
       join: [readers]
       members: ["*"]
       paths: ["/teams/"]
+  # An inline policy can give a group any right in the account, so only a trusted namespace may write one.
+  - namespaces: [shop]
+    groups:
+      names: ["{namespace}.*"]
+      members: ["*"]
+      inlinePolicies: true

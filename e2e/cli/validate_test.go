@@ -161,4 +161,5 @@ func TestValidateNamesFileAndLine(t *testing.T) {
 	s.pipe("", "validate -f -").want(1, "the input holds no objects")
 	s.run("validate").want(1, "name the manifests with -f")
 	s.run("validate -n shop -f "+s.Root+"/config/samples/user.yaml -k "+s.Root+"/config/default").want(0, "Checked 1 object: 0 errors")
+	s.run("validate -n shop -f "+s.Root+"/config/samples").want(0, "0 errors, 0 warnings")
 }
