@@ -6,11 +6,11 @@ import (
 )
 
 const (
-	// ReconcileAtAnnotation, set to any new value, reconciles an object at once and past every cache.
+	// ReconcileAtAnnotation reconciles an object at once and past every cache, when set to any new value.
 	ReconcileAtAnnotation = "credkeel.io/reconcile-at"
 	// OwnerAnnotation on a Secret names the object that writes it, as <Kind>/<name>.
 	OwnerAnnotation = "credkeel.io/owner"
-	// AdoptAnnotation, set to "true" on a Secret without an owner, lets an object take it over.
+	// AdoptAnnotation lets an object take over a Secret on which it is "true".
 	AdoptAnnotation = "credkeel.io/adopt"
 	// Finalizer keeps an object until what it owns has been cleaned up.
 	Finalizer = "credkeel.io/cleanup"
