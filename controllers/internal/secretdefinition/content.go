@@ -228,6 +228,8 @@ func (s *source) explain(field string, err error) error {
 		reason, advice = corev1alpha1.ReasonNotFound, "add it to the store, correct the entry, or mark it optional"
 	case errors.Is(err, decode.ErrNotObject):
 		advice = "take a single value with keysMap"
+	case errors.Is(err, decode.ErrMalformed):
+		advice = "correct it in the store"
 	case errors.Is(err, decode.ErrNotBase64):
 		advice = "correct the value, or drop encoding"
 	}

@@ -93,6 +93,12 @@ func TestFind(t *testing.T) {
 	}
 }
 
+func TestBrokenJSONIsNotAMissingField(t *testing.T) {
+	if _, err := find([]byte(` {"a": 1,}`), "a", 1<<20); !errors.Is(err, ErrMalformed) {
+		t.Errorf("got %v, want ErrMalformed", err)
+	}
+}
+
 func TestFindHasLimits(t *testing.T) {
 	deep := strings.Repeat("[", 20) + "1" + strings.Repeat("]", 20)
 	if _, err := find([]byte(deep), strings.Repeat("0.", 19)+"0", 1<<20); !errors.Is(err, ErrTooDeep) {

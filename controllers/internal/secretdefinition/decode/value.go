@@ -21,6 +21,7 @@ const (
 var (
 	ErrMissing    = errors.New("does not exist")
 	ErrNotObject  = errors.New("is not a JSON object")
+	ErrMalformed  = errors.New("cannot be read, because the value starts like JSON and is not valid")
 	ErrTooDeep    = errors.New("leads through more than 16 levels of JSON")
 	ErrOverBudget = errors.New("takes too much work to decode, past the limit of 32 MiB for one definition")
 )
@@ -143,6 +144,9 @@ func (v *Value) parse(budget *Budget) error {
 		for i, element := range elements {
 			fields[strconv.Itoa(i)] = element
 		}
+	} else if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+		// A typo must not read as an object without fields, which would remove optional keys.
+		return ErrMalformed
 	}
 	v.members = Object(fields).members
 	return nil
