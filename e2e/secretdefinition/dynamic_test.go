@@ -3,6 +3,7 @@ package secretdefinition
 import (
 	"fmt"
 	"net/http"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -15,6 +16,7 @@ func TestDynamic(t *testing.T) {
 	runAll(t, map[string]func(*fixture){
 		"renewed, then replaced":    renewedThenReplaced,
 		"issued once, never shared": issuedOnce,
+		"planned":                   plannedLease,
 		"observed":                  observedLease,
 		"refilled by issuing":       refilled,
 		"templates":                 leaseInTemplates,
@@ -85,6 +87,29 @@ func observedLease(f *fixture) {
 	f.Update(d, func() { d.Spec.Mode = corev1alpha1.ModeObserve })
 	f.checkOutlives(d, d.Name)
 	f.Must(f.logIn(f.data(d)))
+}
+
+func plannedLease(f *fixture) {
+	e := f.brokerEngine("1h", "2h", nil)
+	plan := func(name string) (string, error) {
+		command := exec.CommandContext(f.Context(), f.Binary, "plan", "-f", "-", "--operator-namespace", f.operator.Namespace)
+		command.Env = []string{"KUBECONFIG=" + f.Stack.Kubernetes.Kubeconfig}
+		command.Stdin = strings.NewReader(fmt.Sprintf(`
+apiVersion: secrets.credkeel.io/v1alpha1
+kind: SecretDefinition
+metadata: {namespace: %s, name: %s}
+spec: {backendRef: {name: %s}, dynamic: {path: %s}}`, f.ns, name, e.backend.Name, e.path))
+		output, err := command.CombinedOutput()
+		return string(output), err
+	}
+	d, _ := e.leased("")
+	if output, err := plan(d.Name); err != nil {
+		f.t.Errorf("want no change to a synced definition, got %v:\n%s", err, output)
+	}
+	if output, _ := plan("new"); !strings.Contains(output, "issue credentials") {
+		f.t.Errorf("want a step that issues, got:\n%s", output)
+	}
+	e.checkIssued(1)
 }
 
 func refilled(f *fixture) {

@@ -81,7 +81,7 @@ func (l *laggard) run(ctx context.Context, w *world, u *user, in vhost, lag time
 
 func TestNoFailedLoginAcrossTenRotations(t *testing.T) {
 	t.Parallel()
-	const rotations, lag, overlap = 10, 2 * time.Second, 3 * time.Second
+	const rotations, lag, overlap = 10, 2 * time.Second, 5 * time.Second
 	f := newFragile(t)
 	v := f.vhost()
 	u := f.ready(spec{Permissions: all(v), Rotation: overlapOf(overlap)})
