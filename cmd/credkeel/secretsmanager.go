@@ -146,7 +146,9 @@ func (f *secretsManagerFlags) complete() (controllers.Options, error) {
 	mounted, _ := os.ReadFile(filepath.Join(filepath.Dir(o.ServiceAccountTokenFile), "namespace"))
 	o.Namespace = cmp.Or(o.Namespace, os.Getenv("POD_NAMESPACE"), strings.TrimSpace(string(mounted)))
 	if f.controllerName != "" {
-		o.LeaderElectionID = strings.ToLower(f.controllerName)
+		// It was free text there, and names a Lease here.
+		words := strings.FieldsFunc(strings.ToLower(f.controllerName), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
+		o.LeaderElectionID = cmp.Or(strings.Join(words, "-"), o.LeaderElectionID)
 	}
 	if f.debug {
 		f.run.log.Level = zapcore.DebugLevel

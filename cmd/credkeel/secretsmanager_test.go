@@ -69,13 +69,13 @@ func TestSecretsManagersFlags(t *testing.T) {
 		t.Fatal(err)
 	}
 	o, err := parseAsSecretsManager(t, "-vault.auth-method", "kubernetes", "-vault.kubernetes-role=reader", "-watch-namespaces=",
-		"-metrics-addr=127.0.0.1:9", "-controller-name=Second", "-reconcile-period=100ms", "-service-account-token-file="+filepath.Join(mounted, "token"))
+		"-metrics-addr=127.0.0.1:9", "-controller-name=Second_One", "-reconcile-period=100ms", "-service-account-token-file="+filepath.Join(mounted, "token"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	only, vault := []corev1alpha1.Kind{"SecretDefinition"}, o.FlagBackends["SecretDefinition"].Spec.Vault
 	if diff := cmp.Diff(
-		[]any{only, only, []string(nil), "127.0.0.1:9", "0", "second", time.Second, "secrets", "reader"},
+		[]any{only, only, []string(nil), "127.0.0.1:9", "0", "second-one", time.Second, "secrets", "reader"},
 		[]any{o.Kinds, o.DropIn, o.WatchNamespaces, o.MetricsBindAddress, o.HealthProbeBindAddress, o.LeaderElectionID, o.RefreshInterval, o.Namespace, vault.Auth.Kubernetes.Role},
 	); diff != "" {
 		t.Error(diff)
