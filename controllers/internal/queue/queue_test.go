@@ -69,6 +69,8 @@ func (b *bench) finishLatest(times int) {
 
 func (b *bench) wantStarted(t *testing.T, want ...string) {
 	t.Helper()
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	if diff := cmp.Diff(want, b.started); diff != "" {
 		t.Errorf("started (-want +got):\n%s", diff)
 	}
