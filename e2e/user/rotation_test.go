@@ -227,6 +227,15 @@ func TestRotation(t *testing.T) {
 		w.overlapping(spec{Username: long[:251]})
 	})
 
+	w.run("an immutable Secret is not rotated", func(w *world) {
+		u := w.ready(spec{})
+		before, secret := w.login(u), w.generated(u)
+		w.Update(secret, func() { secret.Immutable = new(true) })
+		w.askRotation(u, "1")
+		w.refused(u, corev1alpha1.ReasonInvalidSpec, "is immutable")
+		w.equal("password", before.password, w.login(u).password)
+	})
+
 	w.run("a long outage causes one rotation, and Observe none", func(w *world) {
 		u := w.ready(spec{Rotation: &brokerv1alpha1.Rotation{Interval: &metav1.Duration{Duration: time.Hour}, Overlap: &metav1.Duration{}}})
 		before, secret := w.login(u), w.generated(u)

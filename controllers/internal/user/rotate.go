@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
@@ -42,6 +43,11 @@ func (t *task) checkRotatable() error {
 	if t.pass.Object.Spec.ImportCredentialsSecret != nil {
 		return failure.New(corev1alpha1.ReasonInvalidSpec,
 			"imported credentials cannot be rotated; remove the annotation %s, or spec.importCredentialsSecret", brokerv1alpha1.RotateAtAnnotation)
+	}
+	// It could only be deleted and made again, and a kill between the two would lose the password in service.
+	if generated := t.secrets.generated; generated != nil && ptr.Deref(generated.Immutable, false) {
+		return failure.New(corev1alpha1.ReasonInvalidSpec,
+			"Secret %q is immutable, so a rotation cannot switch it; replace it with a copy that is not", generated.Name)
 	}
 	next := counterpart(t.intent.name)
 	if err := broker.CheckUsername(next); err != nil {
