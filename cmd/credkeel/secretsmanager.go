@@ -53,7 +53,9 @@ func chooseCommand(args []string) *cobra.Command {
 		DisableFlagParsing: true,
 		RunE: func(command *cobra.Command, _ []string) error {
 			flags := newSecretsManagerFlags()
-			if err := flags.set.Parse(args); err != nil {
+			if err := flags.set.Parse(args); errors.Is(err, flag.ErrHelp) {
+				return root.Help()
+			} else if err != nil {
 				return fmt.Errorf("reading the command line as secrets-manager's (for Credkeel's own, start with run): %w", err)
 			}
 			if flags.version {
