@@ -32,7 +32,7 @@ func convergeEach(b *testing.B, scale int) {
 			b.ReportMetric(took.Seconds(), "s")
 			b.ReportMetric(floor.Seconds(), "s-floor")
 			b.ReportMetric(took.Seconds()/floor.Seconds(), "floors")
-			b.ReportMetric(r.peakMiB(), "MiB")
+			r.reportMemory()
 			b.ReportMetric(float64(r.backendCalls())/float64(work.n), "calls/object")
 			b.ReportMetric(r.apiWrites()/float64(work.n), "writes/object")
 		})
@@ -46,12 +46,12 @@ func BenchmarkTogether(b *testing.B) {
 	const objects = 2250
 	took := r.converge([]load{r.definitions(1000), r.users(1000), r.groups(250)})
 	b.ReportMetric(took.Seconds(), "s")
-	b.ReportMetric(r.peakMiB(), "MiB")
+	r.reportMemory()
 
 	restart := func(options ...harness.Option) float64 {
 		r.operator.Restart(options...)
 		r.waitForReconciles(objects)
-		return r.peakMiB()
+		return r.memory("VmHWM")
 	}
 	before := r.backendCalls(harness.Writes)
 	plain := restart()
@@ -115,5 +115,5 @@ func BenchmarkLargestGroup(b *testing.B) {
 		b.Fatalf("the group is Ready with %d members", len(found.Members))
 	}
 	b.ReportMetric(took.Seconds(), "s")
-	b.ReportMetric(r.peakMiB(), "MiB")
+	r.reportMemory()
 }

@@ -111,13 +111,19 @@ func (r *rig) converge(loads []load, options ...harness.Option) time.Duration {
 	return time.Since(started)
 }
 
-// peakMiB is the operator's highest resident memory so far, mapped code included.
-func (r *rig) peakMiB() float64 {
+// memory returns one of the kernel's figures for the operator, in MiB.
+func (r *rig) memory(figure string) float64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.operator.PID()))
 	r.Must(err)
-	kib, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
+	kib, err := strconv.ParseFloat(string(regexp.MustCompile(figure + `:\s*(\d+)`).FindSubmatch(status)[1]), 64)
 	r.Must(err)
 	return kib / 1024
+}
+
+// reportMemory gives the peak of resident memory, and how much of it is the binary's own pages.
+func (r *rig) reportMemory() {
+	r.b.ReportMetric(r.memory("VmHWM"), "MiB")
+	r.b.ReportMetric(r.memory("RssFile"), "MiB-binary")
 }
 
 func (r *rig) backendCalls(match ...harness.Match) int {
