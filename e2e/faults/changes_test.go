@@ -170,7 +170,7 @@ func (w *world) remove(object corev1alpha1.Object) {
 func (w *world) tamper(object corev1alpha1.Object) {
 	switch o := object.(type) {
 	case *user:
-		_ = closed(w.Broker().ClearPermissionsIn(vhosts[0], o.Spec.Username)) //nolint:bodyclose // closed closes it.
+		_ = closed(w.Broker().ClearPermissionsIn(vhosts[0], o.Spec.Username))
 	case *group:
 		w.iam.EditGroup(o.Spec.Name, func(g *strictiam.Group) { g.Members = []string{"intruder"} })
 	case *definition:

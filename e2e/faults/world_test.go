@@ -92,11 +92,11 @@ func newWorld(t *testing.T, random *rand.Rand) *world {
 func (w *world) seedBroker() {
 	w.await("the broker to be seeded", func() error {
 		for _, vhost := range vhosts {
-			if err := closed(w.Broker().PutVhost(vhost, rabbithole.VhostSettings{})); err != nil { //nolint:bodyclose // closed closes it.
+			if err := closed(w.Broker().PutVhost(vhost, rabbithole.VhostSettings{})); err != nil {
 				return err
 			}
 		}
-		return closed(w.Broker().PutUser(bystander, rabbithole.UserSettings{Password: bystander, Tags: rabbithole.UserTags{"management"}})) //nolint:bodyclose // closed closes it.
+		return closed(w.Broker().PutUser(bystander, rabbithole.UserSettings{Password: bystander, Tags: rabbithole.UserTags{"management"}}))
 	})
 }
 

@@ -137,14 +137,15 @@ func (v *Value) parse(budget *Budget) error {
 		fields   map[string]json.RawMessage
 		elements []json.RawMessage
 	)
-	if json.Unmarshal(text, &fields) == nil && fields != nil {
+	switch {
+	case json.Unmarshal(text, &fields) == nil && fields != nil:
 		v.object = true
-	} else if json.Unmarshal(text, &elements) == nil {
+	case json.Unmarshal(text, &elements) == nil:
 		fields = make(map[string]json.RawMessage, len(elements))
 		for i, element := range elements {
 			fields[strconv.Itoa(i)] = element
 		}
-	} else if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")):
 		// A typo must not read as an object without fields, which would remove optional keys.
 		return ErrMalformed
 	}
