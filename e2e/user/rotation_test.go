@@ -138,7 +138,7 @@ func TestRotation(t *testing.T) {
 		w.work(v, old, w.login(u))
 	})
 
-	w.run("an immutable Secret is replaced only for new content", func(w *world) {
+	w.run("an immutable Secret is replaced only for new content, and never by a rotation", func(w *world) {
 		u := w.ready(spec{Permissions: all(v)})
 		old, secret := w.login(u), w.generated(u)
 		w.Update(secret, func() { secret.Immutable = new(true) })
@@ -147,6 +147,11 @@ func TestRotation(t *testing.T) {
 		w.Must(w.Get(secret))
 		w.equal("the Secret", uid, secret.UID)
 		w.askRotation(u, "1")
+		w.refused(u, corev1alpha1.ReasonInvalidSpec, "is immutable")
+		w.equal("password", old.password, w.login(u).password)
+
+		// A new vhost changes the uri. The replacement is mutable, so the rotation goes ahead.
+		w.edit(u, func(s *spec) { s.Secret = &brokerv1alpha1.GeneratedSecret{VHost: "other"} })
 		w.rotationIs(u, "1", old.name)
 		w.work(v, old, w.login(u))
 	})
@@ -225,15 +230,6 @@ func TestRotation(t *testing.T) {
 			w.refused(u, corev1alpha1.ReasonInvalidSpec, problem)
 		}
 		w.overlapping(spec{Username: long[:251]})
-	})
-
-	w.run("an immutable Secret is not rotated", func(w *world) {
-		u := w.ready(spec{})
-		before, secret := w.login(u), w.generated(u)
-		w.Update(secret, func() { secret.Immutable = new(true) })
-		w.askRotation(u, "1")
-		w.refused(u, corev1alpha1.ReasonInvalidSpec, "is immutable")
-		w.equal("password", before.password, w.login(u).password)
 	})
 
 	w.run("a long outage causes one rotation, and Observe none", func(w *world) {
