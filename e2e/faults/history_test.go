@@ -129,7 +129,7 @@ func (wit *witness) testify() {
 // checkHistory judges what happened during a round, which the state at its end cannot show.
 func (w *world) checkHistory() {
 	logs := w.operator.logs()
-	for _, crash := range []string{"panic:", "fatal error:", "Reconcile panicked"} {
+	for _, crash := range []string{"panic:", "fatal error:", "Recovered from a panic"} {
 		if _, rest, found := strings.Cut(logs, crash); found {
 			w.t.Errorf("%s%.2000s", crash, rest)
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -59,14 +58,8 @@ func (r *Registry) check(ctx context.Context, key queue.Key) {
 	r.queue.AddAfter(key, wait.Jitter(r.config.CheckInterval, 0.1))
 }
 
-// diagnose contains a panic, so that no reply of a tenant's server can end the process.
 func (r *Registry) diagnose(ctx context.Context, e *entry, backend *corev1alpha1.Backend) (_ status.Verdict, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = errors.New("the operator hit an internal error; its log has the details")
-			r.config.Log.Error(fmt.Errorf("%v", cause), "Health check panicked", "backend", e.label(), "stack", string(debug.Stack()))
-		}
-	}()
+	defer failure.Contain(r.config.Log.WithValues("backend", e.label()), &err)
 	if backend.Spec.Mode == corev1alpha1.ModeSuspend {
 		return status.Verdict{Reason: corev1alpha1.ReasonSuspended, Message: "nothing is sent to this backend; set spec.mode to Enforce to resume"}, nil
 	}
