@@ -72,7 +72,11 @@ func (t *task) plan() (loop.Plan, error) {
 	if err := t.addOverlap(&plan); err != nil {
 		return loop.Plan{}, err
 	}
-	t.addRotation(&plan)
+	generated := t.secrets.generated
+	if binding != nil {
+		generated = binding.Result()
+	}
+	t.addRotation(&plan, generated)
 	t.restarter.Plan(&plan, t.secrets.generated)
 	return plan, nil
 }
@@ -210,7 +214,7 @@ func (t *task) bindingWrite(have *corev1.Secret, username string, pass password,
 		want.Data = loginData(ptr.Deref(have, corev1.Secret{}).Data, username, pass.text)
 	}
 	// Making it mutable would mean deleting it first, and a kill in between would lose the password.
-	want.Immutable = have != nil && ptr.Deref(have.Immutable, false) && maps.EqualFunc(have.Data, want.Data, bytes.Equal)
+	want.Immutable = immutable(have) && maps.EqualFunc(have.Data, want.Data, bytes.Equal)
 	binding, err := t.pass.Owner.Diff(have, want)
 	if request := user.Annotations[brokerv1alpha1.RevokeAtAnnotation]; binding != nil && request != "" && !t.credentials.imported {
 		binding.Result().Annotations[revokedAnnotation] = request

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
@@ -17,14 +16,15 @@ import (
 	"github.com/credkeel/credkeel/providers/broker"
 )
 
-// addRotation adds a rotation that is due, or has the object woken for the next.
-func (t *task) addRotation(plan *loop.Plan) {
+// addRotation adds a rotation that is due, or has the object woken for the next. generated is
+// the Secret as the plan leaves it: the pass's own write would bring no second look.
+func (t *task) addRotation(plan *loop.Plan, generated *corev1.Secret) {
 	user, r := t.pass.Object, t.rotation
 	due := r.due(user, t.now)
 	if !due && user.Spec.Rotation == nil && (!t.credentials.imported || user.Annotations[brokerv1alpha1.RotateAtAnnotation] == "") {
 		return
 	}
-	if err := t.checkRotatable(); err != nil {
+	if err := t.checkRotatable(generated); err != nil {
 		plan.Unmet = cmp.Or(plan.Unmet, err)
 		return
 	}
@@ -39,13 +39,13 @@ func (t *task) addRotation(plan *loop.Plan) {
 }
 
 // checkRotatable tells of what will stop a rotation, without waiting for it to fall due.
-func (t *task) checkRotatable() error {
+func (t *task) checkRotatable(generated *corev1.Secret) error {
 	if t.pass.Object.Spec.ImportCredentialsSecret != nil {
 		return failure.New(corev1alpha1.ReasonInvalidSpec,
 			"imported credentials cannot be rotated; remove the annotation %s, or spec.importCredentialsSecret", brokerv1alpha1.RotateAtAnnotation)
 	}
 	// It could only be deleted and made again, and a kill between the two would lose the password in service.
-	if generated := t.secrets.generated; generated != nil && ptr.Deref(generated.Immutable, false) {
+	if immutable(generated) {
 		return failure.New(corev1alpha1.ReasonInvalidSpec,
 			"Secret %q is immutable, so a rotation cannot switch it; replace it with a copy that is not", generated.Name)
 	}
@@ -101,6 +101,9 @@ func (t *task) rotate(ctx context.Context, provider broker.Provider) error {
 	before, err := t.rereadSecret(ctx)
 	if err != nil {
 		return err
+	}
+	if immutable(before) {
+		return failure.ErrRaced
 	}
 	switched := t.rotation.switched(t.pass.Object, current, time.Now())
 	write, err := t.bindingWrite(before, next, fresh, switched)

@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/ptr"
 
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
@@ -113,6 +114,8 @@ func ownedSecrets(ctx context.Context, pass *pass) ([]*corev1.Secret, error) {
 func secretStep(pass *pass, write *secret.Write) step {
 	return step{write.String(), func(ctx context.Context, _ broker.Provider) error { return pass.Secrets.Apply(ctx, write) }}
 }
+
+func immutable(found *corev1.Secret) bool { return found != nil && ptr.Deref(found.Immutable, false) }
 
 func importedName(user *brokerv1alpha1.User) string {
 	if ref := user.Spec.ImportCredentialsSecret; ref != nil {
