@@ -44,7 +44,7 @@ func (a *Accounts) Open(conn providers.Connection) (iam.Provider, error) {
 	if conn.Trusted {
 		c.join = a.share
 	}
-	c.api = sdk.NewFromConfig(session.Config(), sdk.WithAPIOptions(c.paced, requireEnvelope))
+	c.api = callsOf(sdk.NewFromConfig(session.Config(), sdk.WithAPIOptions(c.paced, requireEnvelope)))
 	return c, nil
 }
 
@@ -64,7 +64,7 @@ func (a *Accounts) share(name awsauth.Account) *account {
 
 type client struct {
 	session *awsauth.Session
-	api     *sdk.Client
+	api     calls
 	join    func(awsauth.Account) *account
 
 	mu     sync.Mutex

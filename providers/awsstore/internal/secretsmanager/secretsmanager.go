@@ -28,12 +28,12 @@ var errOtherSecret = errors.New("another secret")
 
 // New returns a provider that reads live. A Ref's Version is a staging label or a version id.
 func New(session *awsauth.Session) store.Provider {
-	return &client{Session: session, api: sdk.NewFromConfig(session.Config())}
+	return &client{Session: session, getSecretValue: sdk.NewFromConfig(session.Config()).GetSecretValue}
 }
 
 type client struct {
 	*awsauth.Session
-	api *sdk.Client
+	getSecretValue awsauth.Call[sdk.GetSecretValueInput, sdk.GetSecretValueOutput, sdk.Options]
 }
 
 func (c *client) Observe(ctx context.Context, ref store.Ref) (store.State, error) {
@@ -79,7 +79,7 @@ func stage(version string) *string {
 }
 
 func (c *client) get(ctx context.Context, input *sdk.GetSecretValueInput) ([]byte, error) {
-	secret, err := c.api.GetSecretValue(ctx, input)
+	secret, err := c.getSecretValue(ctx, input)
 	switch {
 	case err != nil:
 		return nil, err

@@ -21,12 +21,12 @@ var selector = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,100}$`)
 
 // New returns a provider that reads live. A Ref's Version is a version number or a label.
 func New(session *awsauth.Session) store.Provider {
-	return &client{Session: session, api: sdk.NewFromConfig(session.Config())}
+	return &client{Session: session, getParameter: sdk.NewFromConfig(session.Config()).GetParameter}
 }
 
 type client struct {
 	*awsauth.Session
-	api *sdk.Client
+	getParameter awsauth.Call[sdk.GetParameterInput, sdk.GetParameterOutput, sdk.Options]
 }
 
 func (c *client) Observe(ctx context.Context, ref store.Ref) (store.State, error) {
@@ -52,7 +52,7 @@ func (c *client) get(ctx context.Context, name, version string) ([]byte, error) 
 	if version != "" {
 		selected += ":" + version
 	}
-	out, err := c.api.GetParameter(ctx, &sdk.GetParameterInput{Name: &selected, WithDecryption: aws.Bool(true)})
+	out, err := c.getParameter(ctx, &sdk.GetParameterInput{Name: &selected, WithDecryption: aws.Bool(true)})
 	switch {
 	case err != nil:
 		return nil, err
