@@ -3,9 +3,7 @@ package loop
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
-	"runtime/debug"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -104,14 +102,8 @@ func (l *Loop[O, P]) forget(key queue.Key) {
 	l.env.Metrics.SetCredentials(l.gvk.Kind, key, time.Time{}, time.Time{})
 }
 
-// attempt contains a panic, so that one bad object cannot end the process.
 func (l *Loop[O, P]) attempt(ctx context.Context, pass *Pass[O]) (verdict status.Verdict, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = errors.New("the operator hit an internal error; its log has the details")
-			pass.log.Error(fmt.Errorf("%v", cause), "Reconcile panicked", "stack", string(debug.Stack()))
-		}
-	}()
+	defer failure.Contain(pass.log, &err)
 	ctx, cancel := context.WithTimeout(ctx, passTimeout)
 	defer cancel()
 	if pass.Object.GetDeletionTimestamp() != nil {
