@@ -101,14 +101,8 @@ var (
 	parameterName = regexp.MustCompile(`^/[A-Za-z0-9/_.-]+$`)
 )
 
-// spellAzure lowers ASCII alone: Unicode's rules would turn the Kelvin sign into a k.
 func spellAzure(path string) string {
-	return strings.Map(func(r rune) rune {
-		if r <= unicode.MaxASCII {
-			return unicode.ToLower(r)
-		}
-		return r
-	}, dropSpareSlashes(path))
+	return strings.ToLower(dropSpareSlashes(path))
 }
 
 func checkAzure(path string) error {

@@ -50,7 +50,9 @@ func spellings() []spelling {
 		{"azure", "/Shop-DB/", "shop-db", nil},
 		{"azure", "shop-db/0123", "", invalid},
 		{"azure", "shop_db", "", invalid},
-		{"azure", "\u212aey", "", invalid},
+		// The Kelvin sign lowers to k, which is then both granted and read.
+		{"azure", "\u212aey", "key", nil},
+		{"azure", "schlüssel", "", invalid},
 		{"azure", "https://x.vault.azure.net/secrets/db", "", invalid},
 
 		{"aws", "/Shop//db/", "Shop/db", nil},
@@ -96,7 +98,7 @@ func FuzzCanonical(f *testing.F) {
 }
 
 func TestNoSpellingChangesOnItsWayToTheStore(t *testing.T) {
-	pieces := rapid.SampledFrom([]string{"/", "/", ".", "..", "a", "B", "-", " ", "%2e", "%2f", "?", "#", `\`, "\n", ":", "ssm:", "SSM:", "\u017f", "sys"})
+	pieces := rapid.SampledFrom([]string{"/", "/", ".", "..", "a", "B", "-", " ", "%2e", "%2f", "?", "#", `\`, "\n", ":", "ssm:", "SSM:", "\u017f", "\u212a", "sys"})
 	rapid.Check(t, func(t *rapid.T) {
 		checkCanonical(t, strings.Join(rapid.SliceOfN(pieces, 1, 6).Draw(t, "pieces"), ""))
 	})
