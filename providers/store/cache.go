@@ -10,12 +10,13 @@ import (
 )
 
 const (
-	// minKeep is how long an answer stays when nobody has asked for one as old.
+	// minKeep is how long an answer stays when nobody has asked for one as old. It is also
+	// the time between two sweeps for those that nobody would take any more.
 	minKeep = time.Minute
 	// maxCacheBytes bounds one client's answers. Past it, a new one displaces others.
 	maxCacheBytes = 32 << 20
-	// answerCost and fieldCost are about what each takes in memory besides its text.
-	answerCost, fieldCost = 1 << 10, 64
+	// answerCost is about what an answer takes in memory besides its name and content.
+	answerCost = 256
 	// readTimeout ends a shared read that all of its callers may have left.
 	readTimeout = 2 * time.Minute
 )
@@ -34,38 +35,49 @@ type version struct{ path, version string }
 type cache struct {
 	Provider
 
-	mu    sync.Mutex
-	reads map[version]*read // the latest of each version
-	bytes int
+	mu      sync.Mutex
+	reads   map[version]*read // the latest of each version
+	bytes   int               // of the reads that are over
+	sweeper *time.Timer       // nil while there are no reads
 }
 
+// read is guarded by the cache's mutex. Its outcome never changes once it is over.
 type read struct {
 	began time.Time
-	done  chan struct{}
-	// Set before done is closed.
-	state State
-	err   error
-	// Guarded by the cache's mutex.
-	keep   time.Duration // the longest MaxAge asked for
-	bytes  int
-	expiry *time.Timer
+	keep  time.Duration // the longest MaxAge asked for
+	done  chan struct{} // closed and dropped when it is over
+
+	content packed
+	err     error
+}
+
+func (r *read) answered() bool { return r.err == nil || errors.Is(r.err, providers.ErrNotFound) }
+
+func (r *read) size(key version) int {
+	return answerCost + len(key.path) + len(key.version) + len(r.content.bytes)
 }
 
 func (c *cache) Observe(ctx context.Context, ref Ref) (State, error) {
 	if err := ctx.Err(); err != nil {
 		return State{}, providers.Unanswered(err)
 	}
-	r := c.join(ctx, ref)
-	select {
-	case <-r.done:
-		return r.state, r.err
-	case <-ctx.Done():
-		return State{}, providers.Unanswered(ctx.Err())
+	r, done := c.join(ctx, ref)
+	if done != nil {
+		select {
+		case <-done:
+		case <-ctx.Done():
+			return State{}, providers.Unanswered(ctx.Err())
+		}
 	}
+	if !r.answered() {
+		return State{}, r.err
+	}
+	return r.content.unpack(r.began), r.err
 }
 
 // join returns a read that began recently enough for ref, and starts one if there is none.
-func (c *cache) join(ctx context.Context, ref Ref) *read {
+// The channel is nil if the read is over.
+func (c *cache) join(ctx context.Context, ref Ref) (*read, <-chan struct{}) {
 	key := version{ref.Path, ref.Version}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -74,38 +86,37 @@ func (c *cache) join(ctx context.Context, ref Ref) *read {
 	if last := c.reads[key]; last != nil {
 		last.keep = max(last.keep, keep)
 		if time.Since(last.began) < ref.MaxAge {
-			return last
+			return last, last.done
 		}
 		keep = last.keep
 		c.drop(key)
 	}
 	r := &read{began: time.Now(), done: make(chan struct{}), keep: keep}
 	c.reads[key] = r
+	if c.sweeper == nil {
+		c.sweeper = time.AfterFunc(minKeep, c.sweep)
+	}
 	go c.fetch(context.WithoutCancel(ctx), key, r)
-	return r
+	return r, r.done
 }
 
 func (c *cache) fetch(ctx context.Context, key version, r *read) {
-	defer close(r.done)
-	r.state, r.err = c.observeLive(ctx, key)
-	answered := r.err == nil || errors.Is(r.err, providers.ErrNotFound)
-	if answered {
-		r.state.AsOf = r.began
-	}
-	size := answerCost + len(key.path) + len(key.version) + r.state.Size() + fieldCost*len(r.state.Fields)
+	state, err := c.observeLive(ctx, key)
+	content := pack(state)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	switch {
+	r.content, r.err = content, err
+	switch size := r.size(key); {
 	case c.reads[key] != r: // overtaken by a later read
-	case !answered || size > maxCacheBytes:
+	case !r.answered() || size > maxCacheBytes:
 		c.drop(key)
 	default:
 		c.makeRoom(size)
-		r.bytes = size
 		c.bytes += size
-		r.expiry = time.AfterFunc(r.keep, func() { c.expire(key, r) })
 	}
+	close(r.done)
+	r.done = nil
 }
 
 func (c *cache) observeLive(ctx context.Context, key version) (state State, err error) {
@@ -121,17 +132,27 @@ func (c *cache) observeLive(ctx context.Context, key version) (state State, err 
 	return c.Provider.Observe(ctx, Ref{Path: key.path, Version: key.version})
 }
 
-func (c *cache) expire(key version, r *read) {
+func (c *cache) sweep() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.reads[key] != r {
-		return
+	for key, r := range c.reads {
+		if time.Since(r.began) >= r.keep {
+			c.drop(key)
+		}
 	}
-	if left := r.keep - time.Since(r.began); left > 0 {
-		r.expiry.Reset(left)
-		return
+	if len(c.reads) == 0 {
+		c.stopSweeping()
+	} else {
+		c.sweeper.Reset(minKeep)
 	}
-	c.drop(key)
+}
+
+// stopSweeping needs the mutex held.
+func (c *cache) stopSweeping() {
+	if c.sweeper != nil {
+		c.sweeper.Stop()
+		c.sweeper = nil
+	}
 }
 
 // makeRoom drops answers at random: tenants choose how long theirs are kept, so one could
@@ -141,7 +162,7 @@ func (c *cache) makeRoom(size int) {
 		if c.bytes+size <= maxCacheBytes {
 			return
 		}
-		if r.bytes > 0 {
+		if r.done == nil {
 			c.drop(key)
 		}
 	}
@@ -149,19 +170,17 @@ func (c *cache) makeRoom(size int) {
 
 // drop needs the mutex held.
 func (c *cache) drop(key version) {
-	r := c.reads[key]
-	if r.expiry != nil {
-		r.expiry.Stop()
+	if r := c.reads[key]; r.done == nil {
+		c.bytes -= r.size(key)
 	}
-	c.bytes -= r.bytes
 	delete(c.reads, key)
 }
 
 func (c *cache) Close() error {
 	c.mu.Lock()
-	for key := range c.reads {
-		c.drop(key)
-	}
+	clear(c.reads)
+	c.bytes = 0
+	c.stopSweeping()
 	c.mu.Unlock()
 	return c.Provider.Close()
 }

@@ -2,7 +2,10 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
+	"runtime"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -143,7 +146,7 @@ func TestAnswersLeaveMemoryOnceNobodyWouldTakeThem(t *testing.T) {
 			t.Errorf("%d answers are held, want the hourly one", reads)
 		}
 		wantRead(t, c, Ref{Path: "hourly", MaxAge: time.Hour}, "2")
-		time.Sleep(31 * time.Minute)
+		time.Sleep(30*time.Minute + 2*minKeep)
 		if reads, bytes := c.held(); reads != 0 || bytes != 0 {
 			t.Errorf("%d answers of %d bytes are still held", reads, bytes)
 		}
@@ -164,7 +167,7 @@ func TestAnswersKeptForAYearNeitherPileUpNorKeepOthersOut(t *testing.T) {
 		state State
 		err   error
 	}{
-		"missing secrets": {paths: maxCacheBytes/answerCost + 1, err: providers.ErrNotFound},
+		"missing secrets": {paths: maxCacheBytes/(answerCost+maxPathLength) + 1, err: providers.ErrNotFound},
 		"large secrets":   {paths: 40, state: State{Value: make([]byte, 1<<20)}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -176,7 +179,7 @@ func TestAnswersKeptForAYearNeitherPileUpNorKeepOthersOut(t *testing.T) {
 					}
 				}
 				for i := range tc.paths {
-					observe(strconv.Itoa(i), 365*24*time.Hour)
+					observe(fmt.Sprintf("%0*d", maxPathLength, i), 365*24*time.Hour)
 				}
 				if reads, bytes := c.held(); reads >= tc.paths || bytes > maxCacheBytes {
 					t.Errorf("%d of %d answers are held, in %d bytes", reads, tc.paths, bytes)
@@ -189,5 +192,33 @@ func TestAnswersKeptForAYearNeitherPileUpNorKeepOthersOut(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+// fiveFields is a store that answers at once, with a small secret of its own for each path.
+type fiveFields struct{ Provider }
+
+func (fiveFields) Observe(context.Context, Ref) (state State, err error) {
+	err = json.Unmarshal([]byte(`{"a":"one","b":"two","c":"three","d":"four","e":"five"}`), &state.Fields)
+	return state, err
+}
+
+func BenchmarkMemoryPerAnswer(b *testing.B) {
+	const paths = 10_000
+	heap := func() float64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return float64(stats.HeapAlloc)
+	}
+	for b.Loop() {
+		before, c := heap(), Cached(fiveFields{})
+		for i := range paths {
+			if _, err := c.Observe(b.Context(), Ref{Path: fmt.Sprint("secret/data/shop/", i)}); err != nil {
+				b.Fatal(err)
+			}
+		}
+		b.ReportMetric((heap()-before)/paths, "B/answer")
+		runtime.KeepAlive(c)
 	}
 }

@@ -18,8 +18,12 @@ import (
 	"github.com/credkeel/credkeel/providers/store"
 )
 
-// maxRead bounds the size of all the secrets that one definition reads.
-const maxRead = 16 << 20
+const (
+	// maxRead bounds the size of all the secrets that one definition reads.
+	maxRead = 16 << 20
+	// fieldCost is about what a field takes in memory besides its text, and counts towards maxRead.
+	fieldCost = 64
+)
 
 // task is one sync of one definition.
 type task struct {
@@ -70,7 +74,7 @@ func (t *task) observeStore(ctx context.Context, provider store.Provider, maxAge
 		if err != nil {
 			return asOf, err
 		}
-		if size += state.Size(); size > maxRead {
+		if size += state.Size() + fieldCost*len(state.Fields); size > maxRead {
 			return asOf, invalid("the secrets that the definition reads come to more than %d MiB; split it", maxRead>>20)
 		}
 		t.seen.store[read.ref] = state
