@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"text/template/parse"
+
+	"github.com/credkeel/credkeel/controllers/internal/text"
 )
 
 const (
@@ -123,7 +125,7 @@ func (m *meter) call(name string) {
 	case name == "and", name == "or", name == "not", name == "len", name == "slice":
 		// The only functions of the engine's own whose cost does not depend on their arguments.
 	default:
-		m.err = fmt.Errorf("there is no function %q; docs/secretdefinition.md lists those there are", printable(name, maxQuote))
+		m.err = fmt.Errorf("there is no function %q; docs/secretdefinition.md lists those there are", text.Line(name, maxQuote))
 	}
 }
 

@@ -6,7 +6,6 @@
 package template
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -16,6 +15,8 @@ import (
 	"strings"
 	"text/template"
 	"text/template/parse"
+
+	"github.com/credkeel/credkeel/controllers/internal/text"
 )
 
 const (
@@ -78,7 +79,7 @@ func (p *program) parse(known map[string]function) error {
 		if strings.Contains(message, "U+002D") {
 			message += `; write a key with a dash in it as index . "my-key"`
 		}
-		return errors.New(printable(message, 2*maxQuote))
+		return errors.New(text.Line(message, 2*maxQuote))
 	}
 	if len(trees) > 1 || trees[rootName] != p.tree {
 		return errRecursion
@@ -129,12 +130,12 @@ type limitedBuffer struct {
 	room int
 }
 
-func (b *limitedBuffer) Write(text []byte) (int, error) {
-	if len(text) > b.room {
+func (b *limitedBuffer) Write(more []byte) (int, error) {
+	if len(more) > b.room {
 		return 0, errOutput
 	}
-	b.text, b.room = append(b.text, text...), b.room-len(text)
-	return len(text), nil
+	b.text, b.room = append(b.text, more...), b.room-len(more)
+	return len(more), nil
 }
 
 // fault is an error whose text holds nothing of any value.
@@ -171,29 +172,16 @@ func (p *program) explain(err error) error {
 	}
 	line, _ := strconv.Atoi(at[1])
 	column, _ := strconv.Atoi(at[2])
-	return fmt.Errorf("template %q: line %d, in %s: %w", p.key, line, printable(p.actionAt(line, column), maxQuote), cause)
+	return fmt.Errorf("template %q: line %d, in %s: %w", p.key, line, text.Line(p.actionAt(line, column), maxQuote), cause)
 }
 
 // actionAt returns the part of a line that belongs to the action at a byte of it.
 func (p *program) actionAt(line, column int) string {
 	lines := strings.Split(p.source, "\n")
-	text := lines[min(max(line, 1), len(lines))-1]
-	column = min(column, len(text))
-	if end := strings.Index(text[column:], "}}"); end >= 0 {
-		text = text[:column+end+len("}}")]
+	source := lines[min(max(line, 1), len(lines))-1]
+	column = min(column, len(source))
+	if end := strings.Index(source[column:], "}}"); end >= 0 {
+		source = source[:column+end+len("}}")]
 	}
-	return text[max(strings.LastIndex(text[:column], "{{"), 0):]
-}
-
-// printable shortens text and keeps it from steering a terminal.
-func printable(text string, limit int) string {
-	if len(text) > limit {
-		text = text[:limit] + "..."
-	}
-	return string(bytes.Map(func(r rune) rune {
-		if !strconv.IsPrint(r) {
-			return ' '
-		}
-		return r
-	}, []byte(text)))
+	return source[max(strings.LastIndex(source[:column], "{{"), 0):]
 }
