@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,16 +33,6 @@ type issuingTask struct {
 	state   issuance
 	unread  error
 	renewed bool
-}
-
-// outbox holds credentials from their issue until they are in their Secret, so that a failed
-// write or a wrong template issues no others. They are kept nowhere else.
-type outbox struct{ entries sync.Map }
-
-func (o *outbox) get(key client.ObjectKey) *credentials {
-	waiting, _ := o.entries.Load(key)
-	c, _ := waiting.(*credentials)
-	return c
 }
 
 func (t *issuingTask) key() client.ObjectKey { return client.ObjectKeyFromObject(t.pass.Object) }
@@ -120,7 +109,7 @@ func (t *issuingTask) issue(ctx context.Context, issuer store.Issuer, step issue
 	}
 	fresh := &credentials{Entry: ledger.NewEntry(digest(step.order), t.state.backend, issued, values), values: values}
 	t.state.current, t.state.ended = fresh, false
-	t.kind.outbox.entries.Store(t.key(), fresh)
+	t.kind.outbox.put(t.key(), fresh)
 	t.state.record.Put(fresh.Entry)
 	if !step.scheduled {
 		t.state.record.Spend(t.state.now)
@@ -168,7 +157,7 @@ func (t *issuingTask) Report() {
 		s.held = c
 	}
 	if s.held == s.current || s.current == nil {
-		t.kind.outbox.entries.Delete(t.key())
+		t.kind.outbox.remove(t.key())
 	}
 	if s.held != nil {
 		due, expiry := s.held.Deadlines()

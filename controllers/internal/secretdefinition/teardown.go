@@ -6,11 +6,9 @@ import (
 	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
-	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/backend"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/grant"
@@ -18,8 +16,6 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/ledger"
 	"github.com/credkeel/credkeel/providers/store"
 )
-
-const sweepInterval = time.Hour
 
 // teardown revokes a deleted definition's leases, the earlier ones too.
 type teardown struct {
@@ -54,7 +50,7 @@ func (t *teardown) Apply(ctx context.Context, _ store.Provider, change loop.Chan
 	if step, ok := change.(revoke); ok {
 		return t.kind.revoke(ctx, t.pass, step.Entry)
 	}
-	t.kind.outbox.entries.Delete(t.record.Key())
+	t.kind.outbox.remove(t.record.Key())
 	return t.kind.ledger.Delete(ctx, t.record)
 }
 
@@ -84,77 +80,4 @@ func (k *kind) revoke(ctx context.Context, p *pass, lease ledger.Entry) (err err
 		return err
 	}
 	return issuer.Revoke(ctx, lease.LeaseID)
-}
-
-// sweep clears up after the definitions that went without a finalizer, until ctx ends.
-func (k *kind) sweep(ctx context.Context) error {
-	select {
-	case <-k.env.Scope.Started():
-	case <-ctx.Done():
-	}
-	for ctx.Err() == nil {
-		if err := k.sweepOnce(ctx); err != nil && ctx.Err() == nil {
-			k.env.Log.Error(err, "Clearing up the records of issued credentials failed")
-		}
-		select {
-		case <-time.After(sweepInterval):
-		case <-ctx.Done():
-		}
-	}
-	return nil
-}
-
-func (k *kind) sweepOnce(ctx context.Context) error {
-	k.outbox.entries.Range(func(key, _ any) bool {
-		if k.standingOf(ctx, key.(client.ObjectKey)) != mayIssue {
-			k.outbox.entries.Delete(key)
-		}
-		return true
-	})
-	records, err := k.ledger.List(ctx)
-	if err != nil {
-		return err
-	}
-	for _, record := range records {
-		record.Prune("", time.Now())
-		expired := len(record.Entries) == 0 && !k.env.Scope.Readable(record.Namespace)
-		if expired || !needed(record, k.standingOf(ctx, record.Key()), time.Now()) {
-			if err := k.ledger.Delete(ctx, record); err != nil && !failure.Raced(err) {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// standing is what has become of a definition. It is mayIssue unless it is known not to be.
-type standing int
-
-const (
-	mayIssue standing = iota
-	issuesNothing
-	gone
-)
-
-func (k *kind) standingOf(ctx context.Context, key client.ObjectKey) standing {
-	if !k.env.Scope.Readable(key.Namespace) {
-		return mayIssue
-	}
-	var definition secretsv1alpha1.SecretDefinition
-	switch err := k.env.Scope.Get(ctx, key, &definition, client.UnsafeDisableDeepCopy); {
-	case apierrors.IsNotFound(err):
-		return gone
-	case err == nil && definition.Spec.Dynamic == nil && definition.Spec.Certificate == nil:
-		return issuesNothing
-	default:
-		return mayIssue
-	}
-}
-
-// needed reports whether a record is to be kept. Leases from a local Backend do not keep it beyond
-// its definition: a tenant's own server can grant them for years, and no quota counts records.
-func needed(record *ledger.Record, definition standing, now time.Time) bool {
-	return definition == mayIssue || slices.ContainsFunc(record.Leases(now), func(lease ledger.Entry) bool {
-		return definition != gone || lease.Backend.Scope != corev1alpha1.ScopeLocal
-	})
 }

@@ -23,6 +23,7 @@ const (
 	labelValue = "issued"
 	dataKey    = "record.json"
 	version    = 1
+	pageSize   = 100
 )
 
 // Store keeps each record as a ConfigMap.
@@ -65,19 +66,27 @@ func (s Store) Get(ctx context.Context, key client.ObjectKey) (*Record, error) {
 	return decode(&configMap)
 }
 
-// List returns the records that this release can read.
-func (s Store) List(ctx context.Context) ([]*Record, error) {
-	var list corev1.ConfigMapList
-	if err := s.API.List(ctx, &list, client.InNamespace(s.Namespace), client.MatchingLabels{label: labelValue}); err != nil {
-		return nil, err
-	}
-	var records []*Record
-	for i := range list.Items {
-		if record, err := decode(&list.Items[i]); err == nil {
-			records = append(records, record)
+// Each visits the records that this release can read, until visit fails. It holds one page at a time.
+func (s Store) Each(ctx context.Context, visit func(*Record) error) error {
+	for next := ""; ; {
+		var page corev1.ConfigMapList
+		err := s.API.List(ctx, &page, client.InNamespace(s.Namespace), client.MatchingLabels{label: labelValue}, client.Limit(pageSize), client.Continue(next))
+		if err != nil {
+			return err
+		}
+		for i := range page.Items {
+			record, err := decode(&page.Items[i])
+			if err != nil {
+				continue
+			}
+			if err := visit(record); err != nil {
+				return err
+			}
+		}
+		if next = page.Continue; next == "" {
+			return nil
 		}
 	}
-	return records, nil
 }
 
 // Save writes a record if it has changed. It fails if someone else has written it since it was read.
