@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -73,24 +72,10 @@ func TestAKillNeitherLosesNorRepeatsARestart(t *testing.T) {
 	web, db := w.workload("Deployment"), w.workload("StatefulSet")
 	d := w.definition(web.ref, db.ref)
 	w.WaitReady(d)
-	killAfter := func(start func(), match ...harness.Match) {
-		killed := make(chan struct{})
-		kill := sync.OnceFunc(func() { w.op.Kill(); close(killed) })
-		defer w.kube.After(func(harness.Request) { kill() }, match...)()
-		start()
-		select {
-		case <-killed:
-		case <-time.After(harness.Timeout):
-			t.Fatal("the write never came")
-		}
-	}
 
-	killAfter(func() {
-		w.PutKV(d.Name, map[string]any{"password": "second"})
-		w.Update(d, func() { d.Annotations = map[string]string{corev1alpha1.ReconcileAtAnnotation: "now"} })
-	}, harness.Writes, harness.Path("/secrets/"+d.Name))
+	w.killAfter(func() { w.startChange(d, "second") }, harness.Writes, harness.Path("/secrets/"+d.Name))
 	w.restarted(0, web, db)
-	killAfter(func() {
+	w.killAfter(func() {
 		defer w.kube.Drop(harness.Path(apps))() // It must be up before it is killed again.
 		w.op.Restart()
 	}, harness.Writes, harness.Path(apps))
@@ -104,21 +89,28 @@ func TestAKillNeitherLosesNorRepeatsARestart(t *testing.T) {
 func TestARestartDuringASlowWriteDoesNotCoverIt(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	web := w.workload("Deployment")
-	quick, slow := w.definition(web.ref), w.definition(web.ref)
+	web, db := w.workload("Deployment"), w.workload("StatefulSet")
+	quick, slow, cut := w.definition(web.ref, db.ref), w.definition(web.ref), w.definition(db.ref)
 	w.WaitReady(quick)
 	w.WaitReady(slow)
+	w.WaitReady(cut)
 
-	w.change(quick, "second")
-	release := w.kube.Hang(harness.Writes, harness.Path("/secrets/"+slow.Name))
-	w.PutKV(slow.Name, map[string]any{"password": "second"})
-	w.Update(slow, func() { slow.Annotations = map[string]string{corev1alpha1.ReconcileAtAnnotation: "now"} })
-	w.nothingOwed(quick.Name)
-	w.restarted(1, web)
-	release()
-	w.change(slow, "second")
-	w.nothingOwed(slow.Name)
-	w.restarted(2, web)
+	slowWrite, cutWrite := []harness.Match{harness.Writes, harness.Path("/secrets/" + slow.Name)}, []harness.Match{harness.Writes, harness.Path("/secrets/" + cut.Name)}
+	releaseSlow, releaseCut := w.kube.Hang(slowWrite...), w.kube.Hang(cutWrite...)
+	// The operator dies as soon as the second of the slow writes has landed.
+	w.killAfter(func() {
+		w.change(quick, "second")
+		w.startChange(slow, "second")
+		w.startChange(cut, "second")
+		w.nothingOwed(quick.Name)
+		w.restarted(1, web, db)
+		releaseSlow()
+		w.change(slow, "second")
+		releaseCut()
+	}, cutWrite...)
+	w.op.Restart()
+	w.nothingOwed(slow.Name, cut.Name)
+	w.restarted(2, web, db)
 }
 
 func TestWhatHoldsARestartUpIsReported(t *testing.T) {

@@ -8,7 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"testing"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -167,6 +169,27 @@ func (w *world) change(d *secretsv1alpha1.SecretDefinition, value string) {
 	data, err := w.Secret(w.ns, d.Name)
 	if err != nil || data["password"] != value {
 		w.t.Fatalf("Secret %s did not follow: %v", d.Name, err)
+	}
+}
+
+// startChange is change without the wait.
+func (w *world) startChange(d *secretsv1alpha1.SecretDefinition, value string) {
+	w.t.Helper()
+	w.PutKV(d.Name, map[string]any{"password": value})
+	w.Update(d, func() { metav1.SetMetaDataAnnotation(&d.ObjectMeta, corev1alpha1.ReconcileAtAnnotation, value) })
+}
+
+// killAfter calls start, and returns once the operator has been killed after a matching request.
+func (w *world) killAfter(start func(), match ...harness.Match) {
+	w.t.Helper()
+	killed := make(chan struct{})
+	kill := sync.OnceFunc(func() { w.op.Kill(); close(killed) })
+	defer w.kube.After(func(harness.Request) { kill() }, match...)()
+	start()
+	select {
+	case <-killed:
+	case <-time.After(harness.Timeout):
+		w.t.Fatal("the request never came")
 	}
 }
 

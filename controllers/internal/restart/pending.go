@@ -11,14 +11,16 @@ const (
 	// pendingAnnotation, on a Secret, holds <first>/<last>: when its content changed since the
 	// workloads were last restarted.
 	pendingAnnotation = "credkeel.io/restart-pending"
+	// undated is its value from the write that changes the content until the next.
+	undated = "true"
 	// restartedAnnotation, on a pod template, holds when it was last restarted.
 	restartedAnnotation = "credkeel.io/restarted-at"
 
 	// gather is how long after a change others are waited for. At the default refresh interval,
 	// the drift checks that share a read are spread over six seconds.
 	gather = 8 * time.Second
-	// landing allows for the time between noting a change and the API server storing it.
-	landing = time.Second
+	// skew allows for the clocks of another replica and of the API server.
+	skew = time.Second
 )
 
 // pending is a restart that is owed. The zero value is none.
@@ -26,8 +28,8 @@ type pending struct {
 	first, last time.Time
 }
 
-// pendingOn reads the note on a Secret, which may be nil. A note that is spoiled or lies in
-// the future is not sound: a restart is owed, but there is no telling since when.
+// pendingOn reads the note on a Secret, which may be nil. A note that is undated, spoiled or
+// in the future is not sound: a restart is owed, but there is no telling since when.
 func pendingOn(secret *corev1.Secret, now time.Time) (p pending, sound bool) {
 	if secret == nil || secret.Annotations[pendingAnnotation] == "" {
 		return pending{}, true
@@ -53,15 +55,15 @@ func (p pending) add(now time.Time) pending {
 }
 
 func (p pending) due() time.Time {
-	if landed := p.last.Add(landing); landed.After(p.first.Add(gather)) {
-		return landed
+	if covering := p.last.Add(skew); covering.After(p.first.Add(gather)) {
+		return covering
 	}
 	return p.first.Add(gather)
 }
 
 // coveredBy reports whether pods that were started at this time have the last change.
 func (p pending) coveredBy(started, now time.Time) bool {
-	return !started.Before(p.last.Add(landing)) && !started.After(now)
+	return !started.Before(p.last.Add(skew)) && !started.After(now)
 }
 
 func (p pending) String() string { return stamp(p.first) + "/" + stamp(p.last) }

@@ -1,8 +1,10 @@
 // Package restart rolls the workloads in spec.restart when a Secret's content changes.
 //
 // The write that changes the content also notes on the Secret that a restart is owed, so no kill
-// can part the two. A little later each workload is restarted, unless it has been since the
-// change, and then the note is removed. Both records are times, and say nothing of the content.
+// can part the two. The note is dated only once that write has landed: a restart made for another
+// Secret while it was under way must not pass for covering it. A little later each workload is
+// restarted, unless it has been since that date, and then the note is removed. Both records are
+// times, and say nothing of the content.
 // Workloads are read when they are needed, and are neither watched nor cached.
 package restart
 
@@ -64,19 +66,18 @@ func (r *Restarter) Write(ctx context.Context, write *secret.Write, before *core
 	changed := before == nil && lost || before != nil && !maps.EqualFunc(before.Data, after.Data, bytes.Equal)
 	if changed {
 		owed = owed.add(now)
-	}
-	if owed.owed() {
+		metav1.SetMetaDataAnnotation(&after.ObjectMeta, pendingAnnotation, undated)
+	} else if owed.owed() {
 		metav1.SetMetaDataAnnotation(&after.ObjectMeta, pendingAnnotation, owed.String())
 	}
 	if err := r.secrets.Apply(ctx, write); err != nil {
 		return err
 	}
 	r.name, r.pending = after.Name, owed
-	// A restart for another Secret, made while a slow write was under way, would pass for covering it.
-	if changed && time.Since(now) > landing {
-		return r.note(ctx, owed.add(time.Now()))
-	}
-	if owed.due().After(now) {
+	// The content is in place whatever comes of dating it, so a failure is left to the next pass.
+	if changed && r.note(ctx, owed.add(time.Now())) != nil {
+		r.wakeAt(now)
+	} else if !changed && owed.due().After(now) {
 		r.wakeAt(owed.due())
 	}
 	return nil
@@ -108,7 +109,7 @@ func (r *Restarter) Plan(plan *loop.Plan, current *corev1.Secret) {
 	case len(r.workloads) == 0:
 		quiet("drop the pending restart", func(ctx context.Context) error { return r.note(ctx, pending{}) })
 	case !sound:
-		quiet("note the pending restart", func(ctx context.Context) error { return r.note(ctx, pending{}.add(time.Now())) })
+		quiet("date the pending restart", func(ctx context.Context) error { return r.note(ctx, pending{}.add(time.Now())) })
 	case now.Before(owed.due()):
 		r.wakeAt(owed.due())
 	default:

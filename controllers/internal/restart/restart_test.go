@@ -25,7 +25,7 @@ func TestARestartWhenDueCoversEveryChange(t *testing.T) {
 				t.Fatalf("the change at %v is read back as %v", now, owed)
 			}
 			due := owed.due()
-			if !owed.coveredBy(due, due) || owed.coveredBy(now, due) || due.Sub(owed.first) > gather+landing {
+			if !owed.coveredBy(due, due) || owed.coveredBy(now, due) || due.Sub(owed.first) > gather+skew {
 				t.Fatalf("%v is due at %v", owed, due)
 			}
 			if owed.coveredBy(due.Add(time.Hour), due) {
@@ -35,8 +35,8 @@ func TestARestartWhenDueCoversEveryChange(t *testing.T) {
 	})
 }
 
-func TestASpoiledNoteStillOwesARestart(t *testing.T) {
-	for _, value := range []string{"yes", "2020-01-01T00:00:00Z", "2020-01-01T00:00:00Z/2999-01-01T00:00:00Z", "2020-01-02T00:00:00Z/2020-01-01T00:00:00Z"} {
+func TestAnUndatedOrSpoiledNoteStillOwesARestart(t *testing.T) {
+	for _, value := range []string{undated, "2020-01-01T00:00:00Z", "2020-01-01T00:00:00Z/2999-01-01T00:00:00Z", "2020-01-02T00:00:00Z/2020-01-01T00:00:00Z"} {
 		if owed, sound := pendingOn(noted(value), time.Now()); sound || !owed.owed() {
 			t.Errorf("%q is read as %v, sound %v", value, owed, sound)
 		}
