@@ -188,6 +188,23 @@ func TestKilledInLocking(t *testing.T) {
 	})
 }
 
+func TestKilledInLockout(t *testing.T) {
+	t.Parallel()
+	f := newFragile(t)
+	v := f.vhost()
+	u := f.ready(spec{Permissions: all(v)})
+	leaked := f.login(u)
+	conn := f.dial(leaked.name, leaked.password, v)
+	f.edit(u, func(s *spec) { s.Username = f.plant(v) })
+	f.WaitReason(u, corev1alpha1.ReasonConflict)
+	// Status and the password: nothing on the broker then shows that a close is owed.
+	f.killAfter(2, func() { f.revoke(u, "now") }, func() bool { return false })
+	f.shutOut(leaked.name, leaked.password)
+	f.spared(conn, leaked.name)
+	f.op.Restart()
+	f.cutOff(conn)
+}
+
 func TestBrokerOutage(t *testing.T) {
 	t.Parallel()
 	const reply = "text-of-the-reply"

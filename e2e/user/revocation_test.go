@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/e2e/internal/harness"
 )
@@ -86,6 +87,48 @@ func TestRevocation(t *testing.T) {
 		w.remove(u)
 		w.WaitGone(record)
 	})
+
+	backend := w.sharedBackend(corev1alpha1.RabbitMQ{URL: corev1alpha1.URL(w.proxy.URL)}, corev1alpha1.UsersGrant{
+		Names: corev1alpha1.Patterns{"*"}, VHosts: corev1alpha1.Patterns{string(v)},
+	})
+	theirs := w.plant(v)
+	for cause, tc := range map[string]struct {
+		reason string
+		spoil  func(*spec)
+	}{
+		"no grant":            {corev1alpha1.ReasonDenied, func(s *spec) { s.Tags = []string{"administrator"} }},
+		"someone else's name": {corev1alpha1.ReasonConflict, func(s *spec) { s.Username = theirs }},
+		"a missing import": {corev1alpha1.ReasonNotFound, func(s *spec) {
+			s.Rotation, s.ImportCredentialsSecret = nil, &corev1alpha1.SecretRef{Name: "never-made"}
+		}},
+		"a Secret that is refused": {corev1alpha1.ReasonInvalidSpec, func(s *spec) {
+			s.Secret = &brokerv1alpha1.GeneratedSecret{Labels: map[string]string{"not a label": ""}}
+		}},
+	} {
+		w.run("both users are locked while a revocation waits on "+cause, func(w *world) {
+			u, old, current := w.overlapping(spec{SyncSpec: corev1alpha1.SyncSpec{BackendRef: &corev1alpha1.BackendRef{Name: backend.Name}}, Permissions: all(v)})
+			sound := *u.Spec.DeepCopy()
+			first, second := w.dial(old.name, old.password, v), w.dial(current.name, current.password, v)
+			w.edit(u, tc.spoil)
+			w.WaitReason(u, tc.reason)
+			w.revoke(u, "now")
+			w.refused(u, tc.reason, "no password")
+			w.cutOff(first)
+			w.cutOff(second)
+			w.shutOut(old.name, old.password)
+			w.shutOut(current.name, current.password)
+			w.logsIn(theirs, "by-hand", v)
+			writes := w.writes(old.name)
+			w.Reconcile(u)
+			w.equal("writes after a retry", writes, w.writes(old.name))
+
+			w.edit(u, func(s *spec) { *s = sound })
+			w.revoked(u, "now")
+			w.gone(old.name)
+			w.shutOut(current.name, current.password)
+			w.work(v, w.login(u))
+		})
+	}
 
 	w.run("a bad entry does not hold a revocation up", func(w *world) {
 		u := w.create(spec{Permissions: append(all("never-made"), all(v)...)})

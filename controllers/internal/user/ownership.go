@@ -3,6 +3,7 @@ package user
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"maps"
 	"slices"
 	"strings"
 
@@ -86,6 +87,16 @@ func (o ownership) judge(tags []string) (verdict claim, adopted bool) {
 func (o ownership) holds(user broker.User) bool {
 	verdict, _ := o.judge(user.Tags)
 	return verdict == ours || verdict == inherited
+}
+
+// own returns those of the users that are ours.
+func (o ownership) own(users map[string]broker.User) map[string]broker.User {
+	own := maps.Clone(users)
+	maps.DeleteFunc(own, func(_ string, user broker.User) bool {
+		verdict, _ := o.judge(user.Tags)
+		return verdict != ours
+	})
+	return own
 }
 
 // rival returns the first other cluster that these tags name.

@@ -14,3 +14,11 @@ func (t *task) Claims() []loop.Claim {
 	}
 	return claims
 }
+
+// Claims implements loop.Claimant.
+func (l *lockout) Claims() []loop.Claim {
+	if l.task == nil {
+		return nil
+	}
+	return l.task.Claims()
+}

@@ -1,6 +1,9 @@
 package user
 
 import (
+	"context"
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
@@ -28,14 +31,36 @@ type revocation struct {
 }
 
 func pendingRevocation(user *brokerv1alpha1.User, secrets secrets) revocation {
+	request := openRequest(user)
+	return revocation{request: request, retiring: request != "" && !noted(request, secrets.passwordSource(), secrets.record)}
+}
+
+// openRequest returns the annotation's value, unless status already reports it.
+func openRequest(user *brokerv1alpha1.User) string {
 	request := user.Annotations[brokerv1alpha1.RevokeAtAnnotation]
-	if done := user.Status.Revocation; request == "" || done != nil && done.Request == request {
-		return revocation{}
+	if done := user.Status.Revocation; done != nil && done.Request == request {
+		return ""
 	}
-	source := secrets.passwordSource()
-	noted := source != nil && source.Annotations[revokedAnnotation] == request ||
-		secrets.record != nil && string(secrets.record.Data[recordRequestKey]) == request
-	return revocation{request: request, retiring: !noted}
+	return request
+}
+
+// noted reports whether one of the Secrets, which may be nil, was written for the request.
+func noted(request string, secrets ...*corev1.Secret) bool {
+	return slices.ContainsFunc(secrets, func(s *corev1.Secret) bool {
+		return s != nil && (s.Annotations[revokedAnnotation] == request || string(s.Data[recordRequestKey]) == request)
+	})
+}
+
+// awaitsRevocation reports whether the password is certainly still to be retired, also of a User
+// whose credentials cannot be worked out. Without status, the request may have come back from a
+// backup ahead of the Secret that notes it.
+func awaitsRevocation(ctx context.Context, pass *pass) bool {
+	request := openRequest(pass.Object)
+	if request == "" || pass.Object.Status.Username == "" {
+		return false
+	}
+	owned, err := ownedSecrets(ctx, pass)
+	return err == nil && !noted(request, owned...)
 }
 
 // lock decides whether an imported password may be used.

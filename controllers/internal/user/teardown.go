@@ -29,11 +29,7 @@ func (*teardown) Authorize(grant.Set) error { return nil }
 
 func (t *teardown) Observe(ctx context.Context, provider broker.Provider, _ time.Duration) (time.Time, error) {
 	state, err := provider.Observe(ctx, broker.Ref{Tags: t.owner.tags(), Relist: true})
-	t.users = maps.Clone(state.Users)
-	maps.DeleteFunc(t.users, func(_ string, user broker.User) bool {
-		verdict, _ := t.owner.judge(user.Tags)
-		return verdict != ours
-	})
+	t.users = t.owner.own(state.Users)
 	return state.AsOf, err
 }
 
@@ -44,10 +40,7 @@ func (t *teardown) Diff() (loop.Plan, error) {
 
 	var users loop.Plan
 	for _, name := range slices.Sorted(maps.Keys(t.users)) {
-		user, label := t.users[name], name
-		if name != object.Status.Username {
-			label = serverOf(t.pass).quote(name)
-		}
+		user, label := t.users[name], shownName(t.pass, name)
 		if t.retains(name) {
 			retainSecrets = true
 			release := broker.Change{Op: broker.PutUser, User: name, Password: user.Password, Tags: plainTags(user.Tags)}

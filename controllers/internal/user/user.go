@@ -4,6 +4,7 @@
 // compares them and the declared access with the broker (diff.go), and orders the writes so
 // that a kill between any two of them is repaired by the next pass (plan.go). A rotation
 // (rotation.go) switches to a second user (rotate.go), and keeps the first for a while (overlap.go).
+// A revocation (revocation.go) that cannot be carried out locks the user meanwhile (lockout.go).
 package user
 
 import (
@@ -46,6 +47,22 @@ type kind struct {
 }
 
 func (k kind) Sync(ctx context.Context, pass *pass) (loop.Task[broker.Provider], error) {
+	t, err := k.newTask(ctx, pass)
+	if (err == nil || blocks(err)) && awaitsRevocation(ctx, pass) {
+		return &lockout{pass: pass, owner: k.soleOwner(pass), task: t, refusal: err}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// soleOwner leaves out the predecessor: a user that still carries its tag was never taken over.
+func (k kind) soleOwner(pass *pass) ownership {
+	return ownership{cluster: k.cluster, namespace: pass.Object.Namespace, name: pass.Object.Name}
+}
+
+func (k kind) newTask(ctx context.Context, pass *pass) (*task, error) {
 	user := pass.Object
 	secrets, err := readSecrets(ctx, pass)
 	if err != nil {
@@ -87,9 +104,7 @@ func (k kind) Teardown(ctx context.Context, pass *pass) (loop.Task[broker.Provid
 	if err != nil {
 		return nil, err
 	}
-	// A user that still carries the predecessor's tag was never taken over, and is left to it.
-	owner := ownership{cluster: k.cluster, namespace: pass.Object.Namespace, name: pass.Object.Name}
-	return &teardown{pass: pass, owner: owner, secrets: secrets}, nil
+	return &teardown{pass: pass, owner: k.soleOwner(pass), secrets: secrets}, nil
 }
 
 func (kind) Abandon(ctx context.Context, pass *pass) error {
@@ -125,6 +140,14 @@ func (s server) quote(name string) string {
 		return name
 	}
 	return "(withheld)"
+}
+
+// shownName is quote for the name of one of the object's users.
+func shownName(pass *pass, name string) string {
+	if name == pass.Object.Status.Username {
+		return name
+	}
+	return serverOf(pass).quote(name)
 }
 
 // step is one write, with its description.
