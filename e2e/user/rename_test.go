@@ -97,6 +97,14 @@ func TestRename(t *testing.T) {
 		w.equal("status and Secret", []string{old, old}, []string{u.Status.Username, w.data(w.generated(u))["username"]})
 		w.logsIn(old, w.password(u), v)
 
+		abandoned := name
+		name = harness.Name("renamed")
+		w.edit(u, func(s *spec) { s.Username = name })
+		w.refused(u, corev1alpha1.ReasonInvalidSpec, "PCRE")
+		w.gone(abandoned)
+		w.equal("status.username", old, u.Status.Username)
+		w.holds(old, "owned", fullRights(v))
+
 		w.edit(u, func(s *spec) { s.Permissions = append(all(v), all("never-made")...) })
 		w.refused(u, corev1alpha1.ReasonNotFound, "never-made")
 		w.gone(old)

@@ -128,11 +128,12 @@ func (t *task) addRevocationReport(plan *loop.Plan) {
 func (t *task) addRemovals(plan *loop.Plan) {
 	var removals []step
 	for _, name := range t.delta.previous {
-		shown := name
-		if name != t.intent.current {
-			shown = t.intent.quote(name)
+		removal := brokerStep(fmt.Sprintf("delete user %q", shownName(t.pass, name)), broker.Change{Op: broker.DeleteUser, User: name})
+		if t.abandoned(name) {
+			plan.Add(removal)
+		} else {
+			removals = append(removals, removal)
 		}
-		removals = append(removals, brokerStep(fmt.Sprintf("delete user %q", shown), broker.Change{Op: broker.DeleteUser, User: name}))
 	}
 	for _, stale := range t.secrets.stale {
 		write := secret.Delete(stale)
@@ -154,6 +155,13 @@ func (t *task) addRemovals(plan *loop.Plan) {
 			return removal.do(ctx, provider)
 		}})
 	}
+}
+
+// abandoned reports whether a user was made for an earlier rename that never got it into service.
+// Such users do not wait for the present one, or each new attempt would leave one more.
+func (t *task) abandoned(name string) bool {
+	current, source := t.intent.current, t.secrets.passwordSource()
+	return slices.Contains(t.delta.previous, current) && baseName(name) != baseName(current) && (source == nil || !inUse(source, name))
 }
 
 // renameHeld reports whether the new user was refused something in a vhost where the old one works.
@@ -227,4 +235,13 @@ func (t *task) secretPolicy() corev1alpha1.DeletionPolicy {
 		return cmp.Or(t.pass.Object.Spec.DeletionPolicy, corev1alpha1.DeletionPolicyRetain)
 	}
 	return t.pass.Object.Spec.DeletionPolicy
+}
+
+// checkRestartable refuses a spec.restart that no change could ever set off.
+func (t *task) checkRestartable() error {
+	if len(t.pass.Object.Spec.Restart) > 0 && !t.secrets.generates {
+		return failure.New(corev1alpha1.ReasonInvalidSpec,
+			"spec.restart follows the generated Secret, and an imported password has none; add secret: {} and have the workloads read that Secret")
+	}
+	return nil
 }

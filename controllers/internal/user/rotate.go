@@ -135,12 +135,3 @@ func (t *task) rereadSecret(ctx context.Context) (*corev1.Secret, error) {
 	}
 	return found, nil
 }
-
-// checkRestartable refuses a spec.restart that no change could ever set off.
-func (t *task) checkRestartable() error {
-	if len(t.pass.Object.Spec.Restart) > 0 && !t.secrets.generates {
-		return failure.New(corev1alpha1.ReasonInvalidSpec,
-			"spec.restart follows the generated Secret, and an imported password has none; add secret: {} and have the workloads read that Secret")
-	}
-	return nil
-}
