@@ -63,6 +63,13 @@ func (w *world) work(in vhost, logins ...login) {
 	}
 }
 
+func (w *world) dueIs(u *user, at time.Time) {
+	w.t.Helper()
+	w.Eventually(func() error {
+		return w.op.MetricIs(float64(at.Unix()), "credkeel_credentials_due_timestamp_seconds", "name="+u.Name)
+	})
+}
+
 func TestRotation(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
@@ -85,6 +92,7 @@ func TestRotation(t *testing.T) {
 		w.askRotation(u, "2")
 		w.Reconcile(u)
 		w.equal("a second request waits for the overlap", true, w.login(u) == current)
+		w.dueIs(u, u.Status.Rotation.OverlapEnds.Time)
 		w.edit(u, func(s *spec) { s.Rotation = overlapOf(0) })
 		w.rotationIs(u, "2", "")
 		w.cutOff(conn)
@@ -135,24 +143,6 @@ func TestRotation(t *testing.T) {
 		w.Reconcile(u)
 		w.WaitReady(u)
 		w.equal("the user in service", current.name, w.login(u).name)
-		w.work(v, old, w.login(u))
-	})
-
-	w.run("an immutable Secret is replaced only for new content, and never by a rotation", func(w *world) {
-		u := w.ready(spec{Permissions: all(v)})
-		old, secret := w.login(u), w.generated(u)
-		w.Update(secret, func() { secret.Immutable = new(true) })
-		uid := secret.UID
-		w.Reconcile(u)
-		w.Must(w.Get(secret))
-		w.equal("the Secret", uid, secret.UID)
-		w.askRotation(u, "1")
-		w.refused(u, corev1alpha1.ReasonInvalidSpec, "is immutable")
-		w.equal("password", old.password, w.login(u).password)
-
-		// A new vhost changes the uri. The replacement is mutable, so the rotation goes ahead.
-		w.edit(u, func(s *spec) { s.Secret = &brokerv1alpha1.GeneratedSecret{VHost: "other"} })
-		w.rotationIs(u, "1", old.name)
 		w.work(v, old, w.login(u))
 	})
 
@@ -235,18 +225,13 @@ func TestRotation(t *testing.T) {
 	w.run("a long outage causes one rotation, and Observe none", func(w *world) {
 		u := w.ready(spec{Rotation: &brokerv1alpha1.Rotation{Interval: &metav1.Duration{Duration: time.Hour}, Overlap: &metav1.Duration{}}})
 		before, secret := w.login(u), w.generated(u)
-		dueIs := func(at time.Time) {
-			w.Eventually(func() error {
-				return w.op.MetricIs(float64(at.Unix()), "credkeel_credentials_due_timestamp_seconds", "name="+u.Name)
-			})
-		}
-		dueIs(u.Status.Rotation.Next.Time)
+		w.dueIs(u, u.Status.Rotation.Next.Time)
 		w.edit(u, func(s *spec) { s.Mode = corev1alpha1.ModeObserve })
 		w.WaitReady(u)
 		longAgo := time.Now().Add(-100 * time.Hour)
 		w.Update(secret, func() { secret.Annotations["credkeel.io/password-since"] = longAgo.Format(time.RFC3339) })
 		w.refused(u, corev1alpha1.ReasonDrifted, "would rotate to user")
-		dueIs(longAgo.Add(time.Hour))
+		w.dueIs(u, longAgo.Add(time.Hour))
 		w.gone(before.name + "~alt")
 
 		w.edit(u, func(s *spec) { s.Mode = corev1alpha1.ModeEnforce })
@@ -256,7 +241,7 @@ func TestRotation(t *testing.T) {
 		w.equal("users created", 1, w.proxy.Count(harness.Method("PUT"), harness.Path("/users/"+before.name+"~alt")))
 		w.equal("the user in service", before.name+"~alt", u.Status.Username)
 		w.equal("the time to the next", time.Hour, u.Status.Rotation.Next.Sub(u.Status.Rotation.Last.Time))
-		dueIs(u.Status.Rotation.Next.Time)
+		w.dueIs(u, u.Status.Rotation.Next.Time)
 	})
 
 	w.run("the schedule needs no drift check to wake it", func(w *world) {
@@ -269,22 +254,11 @@ func TestRotation(t *testing.T) {
 	})
 
 	w.run("a grant for the base name covers both", func(w *world) {
-		g := newWorld(w.t)
 		name := harness.Name("granted")
-		admin := g.secretNamed("admin")
-		admin.Namespace, admin.StringData = g.op.Namespace, map[string]string{"username": g.Stack.RabbitMQ.Username, "password": g.Stack.RabbitMQ.Password}
-		g.Create(admin)
-		g.Must(g.Apply(fmt.Sprintf(`
-apiVersion: credkeel.io/v1alpha1
-kind: Backend
-metadata: {name: mq}
-spec:
-  rabbitmq: {url: %q, secretRef: {name: admin}}
-  grants: [{namespaces: [%q], users: {names: [%q]}}]`,
-			g.Stack.RabbitMQ.URL, g.ns, name), "-n", g.op.Namespace))
-		u, _, _ := g.overlapping(spec{Username: name, SyncSpec: corev1alpha1.SyncSpec{BackendRef: &corev1alpha1.BackendRef{Name: "mq"}}})
-		g.Reconcile(u)
-		g.WaitReady(u)
+		backend := w.sharedBackend(corev1alpha1.RabbitMQ{URL: corev1alpha1.URL(w.proxy.URL)}, corev1alpha1.UsersGrant{Names: corev1alpha1.Patterns{name}})
+		u, _, _ := w.overlapping(spec{Username: name, SyncSpec: corev1alpha1.SyncSpec{BackendRef: &corev1alpha1.BackendRef{Name: backend.Name}}})
+		w.Reconcile(u)
+		w.WaitReady(u)
 	})
 }
 

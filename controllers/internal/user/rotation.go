@@ -143,10 +143,15 @@ func (r rotation) report(user *brokerv1alpha1.User, waitingFor string) {
 	}
 }
 
-// deadlines exports the next rotation. A password does not expire.
+// deadlines exports the next rotation. One that was asked for during an overlap is due when that
+// ends. A password does not expire.
 func deadlines(user *brokerv1alpha1.User) (due, expiry time.Time) {
+	status := user.Status.Rotation
 	if interval(user) > 0 {
-		due = timeOf(user.Status.Rotation.Next)
+		due = timeOf(status.Next)
+	}
+	if request := user.Annotations[brokerv1alpha1.RotateAtAnnotation]; request != "" && request != status.Request && status.OverlapEnds != nil {
+		due = status.OverlapEnds.Time
 	}
 	return due, time.Time{}
 }
