@@ -2,6 +2,8 @@ package user
 
 import (
 	"fmt"
+	"net/http"
+	"sync/atomic"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -43,7 +45,8 @@ func (w *world) connectionSecret(namespace, uri string) *corev1.Secret {
 	return secret
 }
 
-func (w *world) rabbitmqCluster(namespace, name, allowed string, replicas int) {
+// rabbitmqCluster applies a cluster that is reached at uri or, if that is empty, through the Service of its name.
+func (w *world) rabbitmqCluster(namespace, name, uri, allowed string, replicas int) {
 	w.t.Helper()
 	login := w.connectionSecret(namespace, "")
 	w.Eventually(func() error {
@@ -54,8 +57,8 @@ metadata:
   name: %s
   annotations: {rabbitmq.com/operator-connection-uri: %q, %s: %q}
 spec: {replicas: %d}
-status: {binding: {name: %s}}
-`, name, w.Stack.RabbitMQ.URL, allowedNamespaces, allowed, replicas, login.Name), "-n", namespace)
+status: {binding: {name: %s}, defaultUser: {serviceReference: {name: %[1]s}}}
+`, name, uri, allowedNamespaces, allowed, replicas, login.Name), "-n", namespace)
 	})
 }
 
@@ -145,24 +148,36 @@ func TestRabbitmqClusterReference(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t).PrivateCluster("users", "backends")
 	w := &world{Harness: h, t: t, ns: h.Namespace()}
-	w.op = h.Operator(harness.Controllers("user"), harness.Flags("--refresh-interval=1s"))
+	// No name is looked up here: requests for a Service go to this proxy, and those for loopback past it.
+	services := h.Proxy(h.Stack.RabbitMQ.URL)
+	var asked atomic.Value
+	services.Intercept(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+		asked.Store(r.Host)
+		forward.ServeHTTP(w, r)
+	})
+	w.op = h.Operator(harness.Controllers("user"), harness.Flags("--refresh-interval=1s"), harness.Env("HTTP_PROXY="+services.URL))
 
 	local := w.create(spec{RabbitmqClusterReference: &reference{Name: "mq", Namespace: w.ns}})
 	w.refused(local, corev1alpha1.ReasonBackendNotFound, "CRD is not installed")
 	w.Must(w.Apply(rabbitmqClusterCRD))
-	w.rabbitmqCluster(w.ns, "mq", "", 0)
+	w.rabbitmqCluster(w.ns, "mq", w.Stack.RabbitMQ.URL, "", 0)
 	w.refused(local, corev1alpha1.ReasonBackendUnavailable, "no replicas")
-	w.rabbitmqCluster(w.ns, "mq", "", 1)
+	w.rabbitmqCluster(w.ns, "mq", w.Stack.RabbitMQ.URL, "", 1)
 
 	platform := w.Namespace()
 	cluster := &corev1alpha1.ClusterRef{Name: "central", Namespace: platform}
-	w.rabbitmqCluster(platform, "central", "other", 1)
+	w.rabbitmqCluster(platform, "central", "", "other", 1)
 	foreign := w.create(spec{RabbitmqClusterReference: &reference{Name: "central", Namespace: platform}})
 	w.refused(foreign, corev1alpha1.ReasonBackendNotFound, "shared Backend")
 	backend := w.sharedBackend(corev1alpha1.RabbitMQ{ClusterRef: cluster}, ownNames())
+	w.WaitReason(backend, corev1alpha1.ReasonBackendUnavailable)
+	w.Create(&corev1.Service{ObjectMeta: harness.Meta(platform, "central"), Spec: corev1.ServiceSpec{
+		ClusterIP: corev1.ClusterIPNone, Ports: []corev1.ServicePort{{Name: "amqp", Port: 5672}, {Name: "management", Port: 15672}},
+	}})
 	w.WaitReady(backend)
+	w.equal("the address", "central."+platform+".svc:15672", asked.Load())
 	w.refused(foreign, corev1alpha1.ReasonDenied, allowedNamespaces)
-	w.rabbitmqCluster(platform, "central", "*", 1)
+	w.rabbitmqCluster(platform, "central", "", "*", 1)
 
 	borrowed := &corev1alpha1.Backend{ObjectMeta: harness.Meta(w.ns, "borrowed")}
 	borrowed.Spec.RabbitMQ = &corev1alpha1.RabbitMQ{ClusterRef: cluster}
