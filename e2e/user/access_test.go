@@ -148,8 +148,13 @@ func TestAccess(t *testing.T) {
 			s.Permissions, s.TopicPermissions, s.Limits.Connections = all(other), topics{{VHost: other, Exchange: "x"}}, new(int32(3))
 		})
 		w.WaitReady(u)
+		// Any pass before the lists are dropped would rightly remove what is added by hand.
+		w.edit(u, func(s *spec) { s.Mode = corev1alpha1.ModeSuspend })
+		w.WaitReason(u, corev1alpha1.ReasonSuspended)
 		w.furnish(name, v)
-		w.edit(u, func(s *spec) { s.Permissions, s.TopicPermissions, s.Limits = nil, nil, nil })
+		w.edit(u, func(s *spec) {
+			s.Mode, s.Permissions, s.TopicPermissions, s.Limits = corev1alpha1.ModeEnforce, nil, nil, nil
+		})
 		w.WaitReady(u)
 		w.holds(name, append(facts, "owned")...)
 		w.equal("status.managed", brokerv1alpha1.ManagedEntries{}, u.Status.Managed)

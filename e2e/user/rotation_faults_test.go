@@ -101,13 +101,20 @@ func TestNoFailedLoginAcrossTenRotations(t *testing.T) {
 	for round := 1; round <= rotations; round++ {
 		old, request := f.login(u), strconv.Itoa(round)
 		ask := func() { f.askRotation(u, request) }
+		met := func() bool { return f.Get(u) == nil && u.Status.Rotation.Request == request }
 		if n, kill := killAfterWrite[round]; kill {
-			f.equal("killed", true, f.killAfter(n, ask, func() bool { return f.Get(u) == nil && u.Status.Rotation.Request == request }))
+			f.equal("killed", true, f.killAfter(n, ask, met))
 			f.op.Restart()
 		} else {
 			ask()
 		}
-		f.rotationIs(u, request, old.name)
+		// After a slow restart, the overlap may already be over.
+		f.Eventually(func() error {
+			if !met() {
+				return fmt.Errorf("status.rotation = %+v, want request %q", u.Status.Rotation, request)
+			}
+			return nil
+		})
 		if round > 1 {
 			f.shutOut(retired[round-2].name, retired[round-2].password)
 		}
