@@ -15,5 +15,5 @@ FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/ca-certificates.crt
 COPY --from=build /credkeel /credkeel
 USER 65532:65532
+# With no CMD, a Deployment of secrets-manager that passes no arguments works as it stands.
 ENTRYPOINT ["/credkeel"]
-CMD ["run"]

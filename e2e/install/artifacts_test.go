@@ -104,9 +104,11 @@ func TestArtifactsOfMake(t *testing.T) {
 // checkDockerfile stands in for building it, which takes a container engine.
 func (f fixture) checkDockerfile(config v1.Config) {
 	entrypoint, _ := json.Marshal(config.Entrypoint)
-	command, _ := json.Marshal(config.Cmd)
 	dockerfile := f.read("Dockerfile")
-	want := []string{"USER " + config.User, "ENTRYPOINT " + string(entrypoint), "CMD " + string(command), "golang:" + submatches(`(?m)^go (\d+\.\d+)`, f.read("go.mod"))[0]}
+	if len(config.Cmd) > 0 || strings.Contains(dockerfile, "\nCMD") {
+		f.t.Error("a default argument would keep a Deployment of secrets-manager that passes none from working")
+	}
+	want := []string{"USER " + config.User, "ENTRYPOINT " + string(entrypoint), "golang:" + submatches(`(?m)^go (\d+\.\d+)`, f.read("go.mod"))[0]}
 	for _, dir := range submatches(`(?m)^github.com/credkeel/credkeel/(\w+)`, f.run(nil, "go", "list", "-deps", "./cmd/credkeel")) {
 		want = append(want, "COPY "+dir+" "+dir)
 	}

@@ -72,7 +72,6 @@ func (r *release) imageConfig() *v1.ConfigFile {
 		Config: v1.Config{
 			User:       "65532:65532",
 			Entrypoint: []string{"/credkeel"},
-			Cmd:        []string{"run"},
 			Labels: map[string]string{
 				"org.opencontainers.image.title":    "credkeel",
 				"org.opencontainers.image.version":  r.version,
