@@ -1,6 +1,7 @@
 package dropin_test
 
 import (
+	"errors"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 
 	rabbithole "github.com/michaelklishin/rabbit-hole/v2"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/credkeel/credkeel/apis/dropin/ack"
@@ -52,6 +54,8 @@ func TestTakeOverChangesNothing(t *testing.T) {
 	unlisted.Spec.Path, unlisted.Spec.PolicyRefs = "/teams/", []ack.PolicyRef{{From: ack.PolicyName{Name: "reader"}}}
 	originals.Group(f.Harness, f.iam, listed)
 	originals.Group(f.Harness, f.iam, unlisted, "bob")
+	inheriting := f.group("inheriting")
+	originals.Group(f.Harness, f.iam, inheriting)
 
 	store := harness.Name("db")
 	path := f.PutKV(store, map[string]any{"data": "whole", "encoded": "cGxhaW4="})
@@ -75,7 +79,7 @@ func TestTakeOverChangesNothing(t *testing.T) {
 
 	own, rights := f.asTheChart()
 	op := f.start("secretdefinition,user,group", rights, f.WithVault(), f.WithAWS(f.iam.URL))
-	objects := []client.Object{generated, imported, listed, unlisted, plain, byHelm}
+	objects := []client.Object{generated, imported, listed, unlisted, inheriting, plain, byHelm}
 	f.synced(objects...)
 
 	// Another process finds nothing left to write.
@@ -114,6 +118,9 @@ func TestTakeOverChangesNothing(t *testing.T) {
 		return nil
 	})
 	f.Update(listed, func() { listed.Annotations = map[string]string{ack.DeletionPolicyAnnotation: "retain"} })
+	f.Update(unlisted, func() { unlisted.Annotations = map[string]string{ack.DeletionPolicyAnnotation: "delete"} })
+	namespace := &corev1.Namespace{ObjectMeta: harness.Meta("", f.tenant)}
+	f.Update(namespace, func() { namespace.Annotations = map[string]string{ack.NamespaceDeletionPolicyAnnotation: "retain"} })
 	for _, object := range objects {
 		f.Delete(object)
 	}
@@ -122,14 +129,37 @@ func TestTakeOverChangesNothing(t *testing.T) {
 	}
 	f.WaitGone(stamped)
 	same(f, "the users on the broker", false, f.onBroker(usernames[0]) || f.onBroker(usernames[1]))
-	same(f, "the groups", []string{"listed"}, f.groupNames())
+	same(f, "the groups", []string{"inheriting", "listed"}, f.groupNames())
+
+	// Without the right to read the namespace, its policy is not guessed.
+	unsure := f.group("unsure")
+	f.Create(unsure)
+	f.synced(unsure)
+	f.hideNamespace(f.Token(own, "credkeel"))
+	f.Delete(unsure)
+	f.expect(unsure, "Denied", "reading the deletion policy of namespace")
+	f.held("unsure")
+}
+
+// hideNamespace takes that right out of the tenant's Role, and waits until the token's holder has lost it.
+func (f fixture) hideNamespace(token string) {
+	role := &rbacv1.Role{ObjectMeta: harness.Meta(f.tenant, "credkeel")}
+	f.Update(role, func() {
+		role.Rules = slices.DeleteFunc(role.Rules, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.Resources, "namespaces") })
+	})
+	f.Eventually(func() error {
+		if _, err := f.Kubectl("get", "namespace", f.tenant, "--kubeconfig="+f.Kubeconfig(token)); err == nil {
+			return errors.New("the namespace can still be read")
+		}
+		return nil
+	})
 }
 
 func (f fixture) groupNames() (names []string) {
 	for _, group := range f.iam.Groups() {
 		names = append(names, group.Name)
 	}
-	return names
+	return slices.Sorted(slices.Values(names))
 }
 
 func TestObjectsDeletedDuringTheSwitchAreCleanedUp(t *testing.T) {

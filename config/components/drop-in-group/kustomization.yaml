@@ -1,4 +1,4 @@
-# Beside ../group, serves ACK's Groups in place of Credkeel's. Apply ../../crd/drop-in first.
+# In place of ../group, serves ACK's Groups. Apply ../../crd/drop-in first.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 components:
@@ -6,4 +6,5 @@ components:
 patches:
   - target: {kind: Deployment, name: credkeel}
     patch: |
+      - {op: add, path: /spec/template/spec/containers/0/args/-, value: "--controllers=group"}
       - {op: add, path: /spec/template/spec/containers/0/args/-, value: "--drop-in=group"}

@@ -1,4 +1,4 @@
-# Beside ../user, serves the topology operator's Users in place of Credkeel's. Apply ../../crd/drop-in first.
+# In place of ../user, serves the topology operator's Users. Apply ../../crd/drop-in first.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 components:
@@ -6,4 +6,5 @@ components:
 patches:
   - target: {kind: Deployment, name: credkeel}
     patch: |
+      - {op: add, path: /spec/template/spec/containers/0/args/-, value: "--controllers=user"}
       - {op: add, path: /spec/template/spec/containers/0/args/-, value: "--drop-in=user"}

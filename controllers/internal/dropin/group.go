@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,6 +25,7 @@ import (
 // +kubebuilder:rbac:groups=iam.services.k8s.aws,resources=groups,verbs=get;list;watch;patch,roleName=drop-in-group
 // +kubebuilder:rbac:groups=iam.services.k8s.aws,resources=groups/status,verbs=update,roleName=drop-in-group
 // +kubebuilder:rbac:groups=iam.services.k8s.aws,resources=policies,verbs=get,roleName=drop-in-group
+// +kubebuilder:rbac:groups="",resources=namespaces,verbs=get,roleName=drop-in-group
 
 const (
 	resourceSynced = "ACK.ResourceSynced"
@@ -63,7 +65,7 @@ func takingOverGroup(g *ack.Group) bool {
 	return g.Status.GroupID != "" && slices.Contains(g.Finalizers, ack.Finalizer) && (g.Status.Credkeel == nil || g.Status.TakingOver)
 }
 
-// viewGroup leaves out policyRefs and the take-over, which both take a request.
+// viewGroup leaves out policyRefs, the namespace's deletion policy and the take-over, which each take a request.
 func viewGroup(stored client.Object) group {
 	original := stored.(*ack.Group)
 	view := &iamv1alpha1.Group{ObjectMeta: original.ObjectMeta, Spec: original.Convert(nil)}
@@ -127,7 +129,15 @@ func (k groupKind) Sync(ctx context.Context, pass *loop.Pass[group]) (loop.Task[
 }
 
 func (k groupKind) Teardown(ctx context.Context, pass *loop.Pass[group]) (loop.Task[iam.Provider], error) {
-	if takingOverGroup(pass.Stored().(*ack.Group)) && pass.Object.Spec.DeletionPolicy == corev1alpha1.DeletionPolicyDelete {
+	original, spec := pass.Stored().(*ack.Group), &pass.Object.Spec
+	if original.InheritsDeletionPolicy() {
+		var namespace corev1.Namespace
+		if err := k.env.API.Get(ctx, client.ObjectKey{Name: original.Namespace}, &namespace); err != nil {
+			return nil, fmt.Errorf("reading the deletion policy of namespace %s: %w", original.Namespace, err)
+		}
+		spec.DeletionPolicy = original.DeletionPolicy(namespace.Annotations)
+	}
+	if takingOverGroup(original) && spec.DeletionPolicy == corev1alpha1.DeletionPolicyDelete {
 		if err := takeOverToDelete(ctx, k, pass); err != nil {
 			return nil, err
 		}

@@ -40,7 +40,7 @@ func featureOfGroup(group string) (string, bool) {
 	return core, group == "credkeel.io"
 }
 
-// catalog holds rules by feature and then by role. A feature is core, a reconciler or an opt-in.
+// catalog holds rules by feature and then by role. A feature is core, a reconciler, its drop-in or an opt-in.
 // controller-gen would merge them all into one role.
 type catalog map[string]map[string][]rbacv1.PolicyRule
 
@@ -69,7 +69,22 @@ func readMarkers(source fs.FS) (catalog, error) {
 		}
 		return nil
 	})
+	c.completeDropIns()
 	return c, err
+}
+
+// completeDropIns lets each drop-in feature stand in for its reconciler's, by giving it all of that
+// one's rules but those for Credkeel's own kinds.
+func (c catalog) completeDropIns() {
+	for reconciler, group := range reconcilers() {
+		for role, rules := range c[reconciler] {
+			for _, rule := range rules {
+				if rule.APIGroups[0] != group {
+					c.add("drop-in-"+reconciler, role, rule)
+				}
+			}
+		}
+	}
 }
 
 func (c catalog) addMarker(feature, marker string) error {

@@ -22,6 +22,7 @@ func TestMarkersGoToTheirFeatureAndRole(t *testing.T) {
 		"controllers/run.go":                     `groups="",resources=configmaps,verbs=get,namespace=credkeel-system`,
 		"controllers/internal/backend/a.go":      `groups=credkeel.io,resources=backends,verbs=list`,
 		"controllers/internal/user/deep/a.go":    `groups=broker.credkeel.io,resources=users;users/status,verbs=patch`,
+		"controllers/internal/user/secret.go":    `groups="",resources=secrets,verbs=create`,
 		"controllers/internal/user/optional.go":  `groups=apps,resources=deployments,verbs=patch,roleName=restart`,
 		"controllers/internal/user/user_test.go": `groups=apps,resources=daemonsets,verbs=patch`,
 	}))
@@ -40,9 +41,11 @@ func TestMarkersGoToTheirFeatureAndRole(t *testing.T) {
 		"core operator [configmaps] [get]",
 		"core tenant [backends] [list]",
 		"core view [backends] [get list watch]",
+		"drop-in-user tenant [secrets] [create]",
 		"restart tenant [deployments] [patch]",
 		"user edit [users] [create update patch delete deletecollection]",
 		"user tenant [users users/status] [patch]",
+		"user tenant [secrets] [create]",
 		"user view [users] [get list watch]",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {

@@ -93,6 +93,17 @@ core:
     - list
     - watch
 drop-in-group:
+  operator:
+  - apiGroups:
+    - ""
+    resources:
+    - configmaps
+    verbs:
+    - get
+    - list
+    - create
+    - update
+    - delete
   tenant:
   - apiGroups:
     - iam.services.k8s.aws
@@ -115,7 +126,24 @@ drop-in-group:
     - policies
     verbs:
     - get
+  - apiGroups:
+    - ""
+    resources:
+    - namespaces
+    verbs:
+    - get
 drop-in-secretdefinition:
+  operator:
+  - apiGroups:
+    - ""
+    resources:
+    - configmaps
+    verbs:
+    - get
+    - list
+    - create
+    - update
+    - delete
   tenant:
   - apiGroups:
     - secrets-manager.tuenti.io
@@ -132,7 +160,31 @@ drop-in-secretdefinition:
     - secretdefinitions/status
     verbs:
     - update
+  - apiGroups:
+    - ""
+    resources:
+    - secrets
+    verbs:
+    - get
+    - list
+    - watch
+    - create
+    - update
+    - delete
 drop-in-user:
+  operator:
+  - apiGroups:
+    - rabbitmq.com
+    resources:
+    - rabbitmqclusters
+    verbs:
+    - get
+  - apiGroups:
+    - ""
+    resources:
+    - services
+    verbs:
+    - get
   tenant:
   - apiGroups:
     - rabbitmq.com
@@ -149,6 +201,29 @@ drop-in-user:
     - users/status
     verbs:
     - update
+  - apiGroups:
+    - ""
+    resources:
+    - secrets
+    verbs:
+    - get
+    - list
+    - watch
+    - create
+    - update
+    - delete
+  - apiGroups:
+    - rabbitmq.com
+    resources:
+    - rabbitmqclusters
+    verbs:
+    - get
+  - apiGroups:
+    - ""
+    resources:
+    - services
+    verbs:
+    - get
 group:
   edit:
   - apiGroups:

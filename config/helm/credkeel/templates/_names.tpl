@@ -45,6 +45,15 @@ labels:
 {{- toJson $on -}}
 {{- end -}}
 
+{{/* The names under which files/ holds the CRDs and rights of what is on, as a JSON list. */}}
+{{- define "credkeel.features" -}}
+{{- $features := list "core" -}}
+{{- range include "credkeel.controllers" . | fromJsonArray -}}
+  {{- $features = append $features ((get $.Values.controllers .).dropIn | default false | ternary (printf "drop-in-%s" .) .) -}}
+{{- end -}}
+{{- toJson $features -}}
+{{- end -}}
+
 {{/* The namespaces that are served, as a JSON list. It is empty in a cluster-wide install. */}}
 {{- define "credkeel.namespaces" -}}
 {{- $served := .Values.watchNamespaces | default list | uniq -}}

@@ -13,8 +13,7 @@ feature, and this picks the features that the values ask for.
 {{- end -}}
 
 {{- $catalog := .Files.Get "files/rbac.yaml" | fromYaml -}}
-{{- $features := prepend (include "credkeel.controllers" . | fromJsonArray) "core" -}}
-{{- range include "credkeel.dropIn" . | fromJsonArray }}{{ $features = append $features (printf "drop-in-%s" .) }}{{ end -}}
+{{- $features := include "credkeel.features" . | fromJsonArray -}}
 {{- if $selects -}}
   {{- if .Values.watchNamespaces -}}
     {{- fail "namespaceSelector needs a cluster-wide install; list the namespaces in the grant, or drop watchNamespaces" -}}

@@ -16,7 +16,7 @@ kind: ClusterRole
 {{ include "credkeel.roleMetadata" (dict "root" $ "name" (printf "%s-%s" $name $role)) }}
     rbac.authorization.k8s.io/aggregate-to-{{ $role }}: "true"
 rules:
-  {{- toYaml (get $rules $role) | nindent 2 }}
+  {{- toYaml (get $rules $role | default list) | nindent 2 }}
 {{- end }}
 {{- end }}
 {{- end }}

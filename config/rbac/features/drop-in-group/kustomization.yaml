@@ -5,6 +5,13 @@ patches:
 - patch: |
     - op: add
       path: /rules/-
+      value: {"verbs":["get","list","create","update","delete"],"apiGroups":[""],"resources":["configmaps"]}
+  target:
+    kind: Role|ClusterRole
+    name: credkeel-operator
+- patch: |
+    - op: add
+      path: /rules/-
       value: {"verbs":["get","list","watch","patch"],"apiGroups":["iam.services.k8s.aws"],"resources":["groups"]}
     - op: add
       path: /rules/-
@@ -12,6 +19,9 @@ patches:
     - op: add
       path: /rules/-
       value: {"verbs":["get"],"apiGroups":["iam.services.k8s.aws"],"resources":["policies"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["get"],"apiGroups":[""],"resources":["namespaces"]}
   target:
     kind: Role|ClusterRole
     name: credkeel

@@ -5,10 +5,29 @@ patches:
 - patch: |
     - op: add
       path: /rules/-
+      value: {"verbs":["get"],"apiGroups":["rabbitmq.com"],"resources":["rabbitmqclusters"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["get"],"apiGroups":[""],"resources":["services"]}
+  target:
+    kind: Role|ClusterRole
+    name: credkeel-operator
+- patch: |
+    - op: add
+      path: /rules/-
       value: {"verbs":["get","list","watch","patch"],"apiGroups":["rabbitmq.com"],"resources":["users"]}
     - op: add
       path: /rules/-
       value: {"verbs":["update"],"apiGroups":["rabbitmq.com"],"resources":["users/status"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["get","list","watch","create","update","delete"],"apiGroups":[""],"resources":["secrets"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["get"],"apiGroups":["rabbitmq.com"],"resources":["rabbitmqclusters"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["get"],"apiGroups":[""],"resources":["services"]}
   target:
     kind: Role|ClusterRole
     name: credkeel

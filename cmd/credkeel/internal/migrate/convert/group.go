@@ -8,7 +8,6 @@ import (
 	"maps"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -27,13 +26,14 @@ func (c *converter) group(item *Item) (client.Object, error) {
 	if old.Convert(nil).Name == "" {
 		return nil, errors.New("spec.name is missing")
 	}
+	var inherited map[string]string
 	if namespace, err := c.find(item, schema.GroupKind{Kind: "Namespace"}, "", item.Meta.Namespace, true); err == nil {
-		inherited := namespace.Meta.Annotations
-		policy := cmp.Or(old.Annotations[ack.DeletionPolicyAnnotation], inherited["iam."+ack.DeletionPolicyAnnotation])
-		metav1.SetMetaDataAnnotation(&old.ObjectMeta, ack.DeletionPolicyAnnotation, policy)
-		if account := inherited[ackPrefix+"owner-account-id"]; account != "" {
-			item.note("its namespace is bound to AWS account %s; unless the default Backend leads there, set spec.backendRef", account)
-		}
+		inherited = namespace.Meta.Annotations
+	} else if old.InheritsDeletionPolicy() {
+		item.note("its Namespace is not in the input; if that has %s=retain, write deletionPolicy: Retain", ack.NamespaceDeletionPolicyAnnotation)
+	}
+	if account := inherited[ackPrefix+"owner-account-id"]; account != "" {
+		item.note("its namespace is bound to AWS account %s; unless the default Backend leads there, set spec.backendRef", account)
 	}
 
 	var arns []string
@@ -46,7 +46,7 @@ func (c *converter) group(item *Item) (client.Object, error) {
 	}
 
 	group := &iamv1alpha1.Group{TypeMeta: typeMeta(iamv1alpha1.GroupVersion, "Group"), ObjectMeta: item.meta(), Spec: old.Convert(arns)}
-	group.Spec.Adopt = true
+	group.Spec.Adopt, group.Spec.DeletionPolicy = true, old.DeletionPolicy(inherited)
 	maps.DeleteFunc(group.Annotations, func(key, _ string) bool { return strings.HasPrefix(key, ackPrefix) })
 	return group, nil
 }
