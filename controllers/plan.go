@@ -82,8 +82,12 @@ func (s *session) planBackend(ctx context.Context, given *corev1alpha1.Backend, 
 	case client.IgnoreNotFound(err) != nil:
 		outcome.fail(err)
 	case !trusted && !backend.SameConnection(live.Spec, given.Spec):
+		news := "it would replace a Backend of this name that has another address or login"
+		if err != nil {
+			news = "it is not in the cluster yet"
+		}
 		outcome.fail(failure.New(corev1alpha1.ReasonDenied,
-			"its address or login is not in the cluster yet, so it is left out of the plan; apply it first, or set --trust-backends to send credentials where it says"))
+			"%s, so it is left out of the plan; apply it first, or set --trust-backends to send credentials where it says", news))
 	case err != nil:
 		outcome.Changes = []string{"create the Backend; objects outside the input may come to use it"}
 	case !equality.Semantic.DeepEqual(live.Spec, given.Spec):

@@ -140,8 +140,8 @@ func TestPlanThroughBackendObjects(t *testing.T) {
 
 	s.pipe(reads("aws", "$NS")+reads("vault", "secret/data/a"), line).
 		want(1, "no Deployment", "cannot have the operator's identity", "--own-identity", "cannot have the operator's identity", "--service-account-token-file")
-	s.pipe(backend("aws", "aws: {region: us-east-1, endpoint: '$VAULT'}", "$NS"), line).want(1, "--trust-backends")
-	s.pipe(backend("new", ambient, "$NS")+reads("new", "$NS"), line+" --own-identity").want(1, "--trust-backends", "BackendNotFound")
+	s.pipe(backend("aws", "aws: {region: us-east-1, endpoint: '$VAULT'}", "$NS"), line).want(1, "would replace a Backend of this name", "--trust-backends")
+	s.pipe(backend("new", ambient, "$NS")+reads("new", "$NS"), line+" --own-identity").want(1, "not in the cluster yet", "--trust-backends", "BackendNotFound")
 	if aws.Count()+vault.Count() > 0 {
 		t.Errorf("a refused login still made requests: %v %v", aws.Requests(), vault.Requests())
 	}

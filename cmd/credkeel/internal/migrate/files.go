@@ -13,6 +13,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/konfig"
 
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/cmd/credkeel/internal/manifest"
 	"github.com/credkeel/credkeel/cmd/credkeel/internal/migrate/convert"
 	"github.com/credkeel/credkeel/cmd/credkeel/internal/terminal"
@@ -61,7 +62,7 @@ func Files(ctx context.Context, files []*manifest.File, out io.Writer, options O
 }
 
 func reportFiles(sources []*source, families []convert.Family, out *terminal.Printer) error {
-	t := tally{out: out}
+	t, newBackends := tally{out: out}, false
 	for _, s := range sources {
 		for _, d := range s.documents {
 			item := d.item
@@ -74,6 +75,9 @@ func reportFiles(sources []*source, families []convert.Family, out *terminal.Pri
 			case item.Problem == nil:
 				continue
 			}
+			if _, ok := item.Object.(*corev1alpha1.Backend); ok && !item.Present {
+				newBackends = true
+			}
 			if item.Shared {
 				outcome += "; also kept, for objects that stay"
 			}
@@ -84,6 +88,9 @@ func reportFiles(sources []*source, families []convert.Family, out *terminal.Pri
 				out.Line(terminal.Yellow, fmt.Sprintf("%s: note: it names %s; point its patches at the new kinds", s.Name, family.Group))
 			}
 		}
+	}
+	if newBackends {
+		out.Line(terminal.Yellow, "note: applying a new Backend replaces any of its name in the cluster; credkeel plan says whether there is one")
 	}
 	return t.finish("converted")
 }

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	kjson "sigs.k8s.io/json"
 
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/apis/dropin/ack"
 	"github.com/credkeel/credkeel/apis/dropin/rabbitmq"
 	"github.com/credkeel/credkeel/apis/dropin/secretsmanager"
@@ -203,6 +204,11 @@ func (c *converter) each(group, kind string, convert func(*Item) (client.Object,
 func (c *converter) admit(item *Item, object client.Object) error {
 	if err := c.Check(object); err != nil {
 		return err
+	}
+	if backend, ok := object.(*corev1alpha1.Backend); ok {
+		if err := c.checkNamesakes(item, backend); err != nil {
+			return err
+		}
 	}
 	id := identity{item.Directory, object.GetObjectKind().GroupVersionKind().Kind, object.GetNamespace(), object.GetName()}
 	if first := c.made[id]; first != nil && first.String() != item.String() || first != nil && first.Kind.Group != item.Kind.Group {

@@ -3,6 +3,7 @@ package convert
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 )
@@ -31,6 +33,25 @@ func (c *converter) newBackend(item *Item, vault *corev1alpha1.Vault, grants []c
 	}
 	item.note("it is a shared Backend, so it must be applied to namespace %s; review its address and grants", c.OperatorNamespace)
 	return backend
+}
+
+// namesakes returns the Backends in the input that applying this one would replace.
+func (c *converter) namesakes(backend client.Object) []*Item {
+	named := c.byName[name{corev1alpha1.GroupVersion.WithKind("Backend").GroupKind(), backend.GetName()}]
+	return slices.DeleteFunc(slices.Clone(named), func(other *Item) bool { return other.Meta.Namespace != backend.GetNamespace() })
+}
+
+// checkNamesakes keeps a store's Backend from taking the name of one for another server, whose
+// objects would then read from the store's, or the other way round.
+func (c *converter) checkNamesakes(store *Item, backend *corev1alpha1.Backend) error {
+	for _, item := range c.namesakes(backend) {
+		var other corev1alpha1.Backend
+		_ = json.Unmarshal(item.JSON, &other) // One that cannot be read leads to no Vault.
+		if vault := other.Spec.Vault; item.Place == store.Place && (vault == nil || vault.URL != backend.Spec.Vault.URL) {
+			return fmt.Errorf("it would become %s, which is in the input and leads elsewhere; rename one", item)
+		}
+	}
+	return nil
 }
 
 // backendRef makes item read from the Backend that store became.
@@ -105,10 +126,7 @@ func (c *converter) settleStores() {
 					continue
 				}
 				if backend := store.Object; backend != nil {
-					written := c.byName[name{corev1alpha1.GroupVersion.WithKind("Backend").GroupKind(), backend.GetName()}]
-					store.Present = slices.ContainsFunc(written, func(other *Item) bool {
-						return other.Meta.Namespace == backend.GetNamespace() && other.Directory == store.Directory
-					})
+					store.Present = slices.ContainsFunc(c.namesakes(backend), func(other *Item) bool { return other.Directory == store.Directory })
 				}
 				store.Shared = slices.ContainsFunc(staying, func(user *Item) bool {
 					return user.Kind.Group == store.Kind.Group && (store.Meta.Name == "default" || bytes.Contains(user.JSON, []byte(store.Meta.Name+`"`)))
