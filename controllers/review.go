@@ -12,6 +12,8 @@ import (
 
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/apis/dropin/ack"
+	"github.com/credkeel/credkeel/apis/dropin/rabbitmq"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 )
 
@@ -61,6 +63,10 @@ func Review(ctx context.Context, options Options, objects []*unstructured.Unstru
 		if outcome.fail(err); err != nil {
 			continue
 		}
+		// The ARNs that these stand for are known only in a cluster.
+		if group, ok := object.(*ack.Group); ok {
+			group.Spec.PolicyRefs = nil
+		}
 		doubt := s.standInForImport(ctx, object, standIns)
 		preview := l.Review(ctx, object)
 		outcome.Backend, outcome.Mode = preview.Backend, preview.Mode
@@ -79,11 +85,17 @@ func Review(ctx context.Context, options Options, objects []*unstructured.Unstru
 // standInForImport makes up the Secret that a User imports, unless it was given, so that the rest
 // of the User can be judged. It says so if the username is then a guess.
 func (s *session) standInForImport(ctx context.Context, object client.Object, standIns map[client.ObjectKey]bool) (doubt string) {
-	user, ok := object.(*brokerv1alpha1.User)
-	if !ok || user.Spec.ImportCredentialsSecret == nil {
+	var spec brokerv1alpha1.UserSpec
+	switch user := object.(type) {
+	case *brokerv1alpha1.User:
+		spec = user.Spec
+	case *rabbitmq.User:
+		spec = user.Convert()
+	}
+	if spec.ImportCredentialsSecret == nil {
 		return ""
 	}
-	key := client.ObjectKey{Namespace: user.Namespace, Name: user.Spec.ImportCredentialsSecret.Name}
+	key := client.ObjectKey{Namespace: object.GetNamespace(), Name: spec.ImportCredentialsSecret.Name}
 	if s.api.Get(ctx, key, &corev1.Secret{}) != nil {
 		standIns[key] = true
 		s.api.Assume(&corev1.Secret{
@@ -91,7 +103,7 @@ func (s *session) standInForImport(ctx context.Context, object client.Object, st
 			StringData: map[string]string{"password": "stand-in"},
 		})
 	}
-	if standIns[key] && user.Spec.Username == "" {
+	if standIns[key] && spec.Username == "" {
 		return fmt.Sprintf("Secret %q is not in the input, and may hold another username", key.Name)
 	}
 	return ""

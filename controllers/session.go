@@ -107,7 +107,7 @@ func (s *session) loopFor(object client.Object) (loop.Previewer, error) {
 	i := slices.IndexFunc(s.loops, func(l loop.Previewer) bool { return l.Serves(object) })
 	switch {
 	case i < 0:
-		return nil, failure.New(corev1alpha1.ReasonDenied, "the operator does not serve this kind; check its --controllers for %s", strings.ToLower(string(servedAs(object))))
+		return nil, failure.New(corev1alpha1.ReasonDenied, "the operator does not serve this kind; check its --controllers and --drop-in for %s", strings.ToLower(string(servedAs(object))))
 	case !s.Scope.Contains(object.GetNamespace()):
 		return nil, failure.New(corev1alpha1.ReasonDenied, "the operator does not watch namespace %s (it watches %s)", object.GetNamespace(), s.Scope)
 	case object.GetDeletionTimestamp() != nil:

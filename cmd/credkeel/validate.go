@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 	"time"
 
@@ -19,6 +20,7 @@ func newValidateCommand() *cobra.Command {
 		files     manifest.Flags
 		format    terminal.Format
 		namespace string
+		dropIn    list
 		options   = controllers.Options{TenantBackends: true, RefreshInterval: time.Minute, Concurrency: 1}
 	)
 	command := &cobra.Command{
@@ -30,6 +32,11 @@ func newValidateCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			if options.Kinds, err = selectKinds(nil); err != nil {
 				return err
+			}
+			if len(dropIn) > 0 {
+				if options.DropIn, err = selectKinds(dropIn); err != nil {
+					return fmt.Errorf("--drop-in: %w", err)
+				}
 			}
 			namespace = strings.ToLower(strings.TrimSpace(namespace))
 			input := preview.Input{Namespace: cmp.Or(namespace, "default"), Given: namespace != ""}
@@ -45,5 +52,6 @@ func newValidateCommand() *cobra.Command {
 	format.Register(command, "text", "json")
 	command.Flags().StringVarP(&namespace, "namespace", "n", "", "the namespace of objects that name none")
 	command.Flags().StringVar(&options.Namespace, "operator-namespace", install.DefaultNamespace, "the namespace whose Backends are shared")
+	command.Flags().Var(&dropIn, "drop-in", "kinds that the operator serves under their original API group, in place of Credkeel's: secretdefinition, user, group")
 	return command
 }

@@ -19,12 +19,14 @@ func TestDoctor(t *testing.T) {
 	}
 	s.apply(bind(own) + bind(ns) + secret("login, namespace: $OWN", "{token: '"+h.Stack.Vault.Token+"'}") +
 		object("Backend", "vault, namespace: $OWN", "{defaultFor: [SecretDefinition], vault: {url: '"+vault.URL+"', auth: {token: {secretRef: {name: login}}}}, grants: [{namespaces: ['*'], secrets: {paths: ['**']}}]}") +
-		object("SecretDefinition", "a, namespace: $NS", "{dataFrom: [{path: $PATH}]}"))
+		object("SecretDefinition", "a, namespace: $NS", "{dataFrom: [{path: $PATH}]}") +
+		object("User", "a, namespace: $NS", "{restart: [{kind: Deployment, name: web}]}") +
+		object("User", "a, namespace: $UNBOUND", "{restart: [{kind: StatefulSet, name: db}]}"))
 
 	const line = "doctor -n $OWN --service-account credkeel --controllers secretdefinition --watch-namespaces $NS"
 	var healthy result
 	h.Eventually(func() error { return s.succeeds(&healthy, line) })
-	healthy.want(0, "ok crd backends.credkeel.io", "ok crd secretdefinitions", "ok rbac $OWN (own)", "ok rbac $NS",
+	healthy.want(0, "ok crd backends.credkeel.io", "ok crd secretdefinitions", "ok rbac $OWN (own)", "ok rbac $NS", "ok rbac $NS (restarts)",
 		"ok backend Backend $OWN/vault", "allows the reads of 1 sampled object", "0 failed").without("planted")
 
 	undo := vault.Fail(http.StatusForbidden, `{"errors": ["permission denied"]}`, harness.Path("/secret/data/"))
@@ -41,6 +43,7 @@ func TestDoctor(t *testing.T) {
 	sick := s.run("doctor").want(1, "failed operator $OWN/credkeel no replica is available",
 		"failed crd groups.iam.credkeel.io not installed", "failed crd users.broker.credkeel.io its schema is not this release's",
 		"failed rbac $UNBOUND ServiceAccount $OWN/credkeel may not get,list,watch backends.credkeel.io", "failed rbac zz-absent the namespace does not exist",
+		"failed rbac $UNBOUND (restarts) ServiceAccount $OWN/credkeel may not get,patch statefulsets.apps db; set the chart's rbac.restart",
 		"unknown backend Backend $OWN/aws", "cannot have the operator's identity", "failed backend Backend $OWN/vault")
 	sick.want(1, "ok rbac $NS")
 	s.run("doctor --own-identity").want(1, "would decide where your credentials go")

@@ -26,8 +26,8 @@ func (p Patient) checkCRDs(ctx context.Context, r *Report) error {
 	for _, kind := range p.kinds(shipped) {
 		want, have := shipped.CRD(kind), &apiextensionsv1.CustomResourceDefinition{}
 		switch err := p.API.Get(ctx, client.ObjectKey{Name: want.Name}, have); {
-		case apierrors.IsNotFound(err) && kind.Kind == "Backend" && len(p.Options.FlagBackends) > 0:
-			r.add(passed, "crd", want.Name, "not installed, so only backends given by flags are used")
+		case apierrors.IsNotFound(err) && kind.Kind == "Backend" && len(p.Options.FlagBackends)+len(p.Options.DropIn) > 0:
+			r.add(passed, "crd", want.Name, "not installed, so there are no shared Backends and no grants")
 		case apierrors.IsNotFound(err):
 			r.add(failed, "crd", want.Name, "not installed; install it, or switch its reconciler off with --controllers")
 		case err != nil:

@@ -16,7 +16,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/cmd/credkeel/internal/overview"
 )
 
@@ -36,10 +38,11 @@ func (p Patient) checkRBAC(ctx context.Context, r *Report, objects []overview.Ob
 	}
 	var features, accounts []string
 	for _, kind := range p.Options.Kinds {
-		features = append(features, strings.ToLower(string(kind)))
-	}
-	for _, kind := range p.Options.DropIn {
-		features = append(features, "drop-in-"+strings.ToLower(string(kind)))
+		feature := strings.ToLower(string(kind))
+		if slices.Contains(p.Options.DropIn, kind) {
+			feature = "drop-in-" + feature
+		}
+		features = append(features, feature)
 	}
 	for _, object := range objects {
 		backend, ok := object.Object.(*corev1alpha1.Backend)
@@ -65,14 +68,44 @@ func (p Patient) checkRBAC(ctx context.Context, r *Report, objects []overview.Ob
 		})
 	}
 
-	p.checkRules(ctx, r, p.Options.Namespace, p.Options.Namespace+" (own)", rules[operatorRole])
+	const advice = "bind this release's role to it there"
+	p.checkRules(ctx, r, p.Options.Namespace, p.Options.Namespace+" (own)", rules[operatorRole], advice)
 	for _, namespace := range p.tenants() {
-		p.checkRules(ctx, r, namespace, cmp.Or(namespace, "all namespaces"), rules[tenantRole])
+		p.checkRules(ctx, r, namespace, cmp.Or(namespace, "all namespaces"), rules[tenantRole], advice)
+	}
+	restarts := p.restartRules(objects)
+	for _, namespace := range slices.Sorted(maps.Keys(restarts)) {
+		p.checkRules(ctx, r, namespace, namespace+" (restarts)", restarts[namespace], "set the chart's rbac.restart, or add the component restart")
 	}
 	return nil
 }
 
-func (p Patient) checkRules(ctx context.Context, r *Report, namespace, subject string, rules []rbacv1.PolicyRule) {
+// restartRules returns, by namespace, what it takes to restart the workloads that objects name.
+// Asking for no more lets a Role pass that is narrower than the shipped one.
+func (p Patient) restartRules(objects []overview.Object) map[string][]rbacv1.PolicyRule {
+	rules := map[string][]rbacv1.PolicyRule{}
+	for _, object := range objects {
+		namespace := object.GetNamespace()
+		if watched := p.Options.WatchNamespaces; watched != nil && !slices.Contains(watched, namespace) || slices.Contains(p.Options.ExcludeNamespaces, namespace) {
+			continue
+		}
+		var workloads []corev1alpha1.Workload
+		switch object := object.Object.(type) {
+		case *brokerv1alpha1.User:
+			workloads = object.Spec.Restart
+		case *secretsv1alpha1.SecretDefinition:
+			workloads = object.Spec.Restart
+		}
+		for _, workload := range workloads {
+			rules[namespace] = append(rules[namespace], rbacv1.PolicyRule{
+				Verbs: []string{"get", "patch"}, APIGroups: []string{"apps"}, Resources: []string{strings.ToLower(workload.Kind) + "s"}, ResourceNames: []string{workload.Name},
+			})
+		}
+	}
+	return rules
+}
+
+func (p Patient) checkRules(ctx context.Context, r *Report, namespace, subject string, rules []rbacv1.PolicyRule, advice string) {
 	if namespace != "" && apierrors.IsNotFound(p.API.Get(ctx, client.ObjectKey{Name: namespace}, &corev1.Namespace{})) {
 		r.add(failed, "rbac", subject, "the namespace does not exist; create it and its RoleBinding")
 		return
@@ -114,7 +147,7 @@ func (p Patient) checkRules(ctx context.Context, r *Report, namespace, subject s
 	case len(missing) > shown:
 		missing = append(missing[:shown], fmt.Sprintf("and %d more", len(missing)-shown))
 	}
-	r.add(failed, "rbac", subject, "ServiceAccount %s may not %s; bind this release's role to it there", p.Account, strings.Join(missing, "; "))
+	r.add(failed, "rbac", subject, "ServiceAccount %s may not %s; %s", p.Account, strings.Join(missing, "; "), advice)
 }
 
 // requestsOf spells out each request that the rules allow, once.

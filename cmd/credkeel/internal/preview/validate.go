@@ -23,7 +23,7 @@ type Validation struct {
 
 // Validate judges the input without a cluster.
 func Validate(ctx context.Context, input Input, options controllers.Options) (*Validation, error) {
-	a, err := admit(ctx, input, nil)
+	a, err := admit(ctx, input, options.DropIn)
 	if err != nil {
 		return nil, err
 	}
