@@ -21,6 +21,15 @@ func backend(name string) *corev1alpha1.Backend {
 	return &corev1alpha1.Backend{ObjectMeta: harness.Meta(own, name)}
 }
 
+// waitForCRDs tries again, since kubectl gives up on a CRD that has no conditions yet.
+func (f fixture) waitForCRDs() {
+	f.t.Helper()
+	f.Eventually(func() error {
+		_, err := f.Kubectl("wait", "--for=condition=Established", "crd", "--all")
+		return err
+	})
+}
+
 func TestHelmClusterWideFromInstallToUninstall(t *testing.T) {
 	f := begin(t).emptyCluster()
 	helm := func(args ...string) {
@@ -149,7 +158,7 @@ func checkAggregation(f fixture) {
 func TestHelmScopedByANamespaceAdministrator(t *testing.T) {
 	f := begin(t).emptyCluster()
 	f.kubectl("apply", "--server-side", "--kustomize=config/crd")
-	f.kubectl("wait", "--for=condition=Established", "crd", "--all")
+	f.waitForCRDs()
 	for _, namespace := range []string{own, "shop"} {
 		f.Create(&corev1.Namespace{ObjectMeta: harness.Meta("", namespace)})
 		f.kubectl("create", "rolebinding", "owner", "--namespace="+namespace, "--clusterrole=cluster-admin", "--serviceaccount="+own+":owner")
@@ -200,7 +209,7 @@ func TestOverlaysFromInstallToRemoval(t *testing.T) {
 	f := begin(t).emptyCluster()
 	f.kubectl("create", "namespace", "shop")
 	f.Must(f.Apply(f.kustomize("config/overlays/dev").text, "--server-side"))
-	f.kubectl("wait", "--for=condition=Established", "crd", "--all")
+	f.waitForCRDs()
 	f.createLogins()
 	for name, spec := range f.backendSpecs("namespaces: [shop]") {
 		f.Must(f.Apply(fmt.Sprintf("apiVersion: credkeel.io/v1alpha1\nkind: Backend\nmetadata: {name: %s, namespace: %s}\nspec: %s", name, own, spec)))

@@ -11,7 +11,7 @@ import (
 )
 
 // installPromtool takes promtool from the PATH, or else unpacks the distribution's package, which
-// needs no root. conda-forge has no promtool, and building it takes longer than all the tests.
+// needs no root. conda-forge's prometheus leaves it out, and building it takes longer than all the tests.
 func (c Cache) installPromtool(ctx context.Context, out io.Writer) error {
 	target := c.Bin("promtool")
 	return c.once("promtool", "any version", target, func() error {
