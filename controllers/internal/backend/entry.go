@@ -28,8 +28,7 @@ type entry struct {
 	// lastUsed is when an object last asked for an implicit Backend. The registry's mutex guards it.
 	lastUsed time.Time
 
-	// failures counts the health checks that failed in a row. Only the check touches it.
-	failures int
+	health health
 
 	mu         sync.Mutex
 	connection *connection
@@ -131,12 +130,12 @@ func (e *entry) disconnect() {
 	e.connection = nil
 }
 
-// missingSecretError means that a Secret which a Backend names does not exist.
-type missingSecretError struct{ error }
+// missingLoginError means that a Secret, Service or ServiceAccount which a Backend logs in through does not exist.
+type missingLoginError struct{ error }
 
-func (e missingSecretError) Unwrap() error { return e.error }
+func (e missingLoginError) Unwrap() error { return e.error }
 
 // Gone reports whether err means that a Backend or its credentials do not exist.
 func Gone(err error) bool {
-	return err != nil && (errors.As(err, new(missingSecretError)) || failure.Reason(err) == corev1alpha1.ReasonBackendNotFound)
+	return err != nil && (errors.As(err, new(missingLoginError)) || failure.Reason(err) == corev1alpha1.ReasonBackendNotFound)
 }

@@ -22,6 +22,15 @@ import (
 
 const checkTimeout = 2 * time.Minute
 
+// health is what one check of a Backend leaves for the next. Nothing else touches it.
+type health struct {
+	// down is set while the system fails its check, and failures also counts lost races and status writes.
+	down     bool
+	failures int
+	// written is the verdict that was last written to status.
+	written *status.Verdict
+}
+
 // check is the Backend kind's reconcile: it asks the system how it is, and reports that.
 func (r *Registry) check(ctx context.Context, key queue.Key) {
 	e := r.lookup(key)
@@ -42,19 +51,19 @@ func (r *Registry) check(ctx context.Context, key queue.Key) {
 	if !failure.Raced(err) {
 		if err != nil {
 			verdict = status.Failed(err)
+		} else if e.health.down {
+			r.announce(backend)
 		}
-		err = errors.Join(err, r.report(ctx, backend, verdict))
+		e.health.down = err != nil
+		err = errors.Join(err, r.report(ctx, e, backend, verdict))
 	}
 
 	if err != nil {
-		e.failures++
-		r.queue.AddAfter(key, min(failure.Backoff(e.failures), r.config.CheckInterval))
+		e.health.failures++
+		r.queue.AddAfter(key, min(failure.Backoff(e.health.failures), r.config.CheckInterval))
 		return
 	}
-	if e.failures > 0 {
-		r.announce(backend)
-	}
-	e.failures = 0
+	e.health.failures = 0
 	r.queue.AddAfter(key, wait.Jitter(r.config.CheckInterval, 0.1))
 }
 
@@ -109,7 +118,7 @@ func (r *Registry) flaws(ctx context.Context, e *entry, spec *corev1alpha1.Backe
 	return flaws
 }
 
-func (r *Registry) report(ctx context.Context, cached *corev1alpha1.Backend, verdict status.Verdict) error {
+func (r *Registry) report(ctx context.Context, e *entry, cached *corev1alpha1.Backend, verdict status.Verdict) error {
 	if implicit(cached.Name) {
 		return nil // Its Users report for it.
 	}
@@ -117,7 +126,8 @@ func (r *Registry) report(ctx context.Context, cached *corev1alpha1.Backend, ver
 	backend.Status.Type = typeOf(&backend.Spec).name
 	news := verdict.Record(backend, &backend.Status.Status)
 	r.config.Metrics.SetReady("Backend", client.ObjectKeyFromObject(backend), verdict.Reason, verdict.Ready())
-	if equality.Semantic.DeepEqual(cached.Status, backend.Status) {
+	// The cache may not show the last write yet. Writing then conflicts, and the check is repeated.
+	if written := e.health.written; (written == nil || *written == verdict) && equality.Semantic.DeepEqual(cached.Status, backend.Status) {
 		return nil
 	}
 	log := r.config.Log.WithValues("backend", client.ObjectKeyFromObject(backend).String())
@@ -127,6 +137,7 @@ func (r *Registry) report(ctx context.Context, cached *corev1alpha1.Backend, ver
 		}
 		return err
 	}
+	e.health.written = &verdict
 	if news {
 		log.Info("Backend checked", "reason", verdict.Reason, "message", verdict.Message)
 		r.config.Events.Eventf(backend, nil, verdict.EventType(), verdict.Reason, "Check", "%s", text.Note(verdict.Message))

@@ -3,7 +3,6 @@ package backend
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -88,10 +87,8 @@ type Probe struct {
 
 // Probes returns a probe for every Backend, in order of name.
 func (r *Registry) Probes() []Probe {
-	r.mu.RLock()
-	defer r.mu.RUnlock()
 	var probes []Probe
-	for _, e := range slices.AppendSeq(slices.Collect(maps.Values(r.entries)), maps.Values(r.flags)) {
+	for _, e := range r.all() {
 		probes = append(probes, Probe{Name: e.String(), Key: e.key, Run: func(ctx context.Context) (string, error) {
 			ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 			defer cancel()
@@ -104,13 +101,4 @@ func (r *Registry) Probes() []Probe {
 	}
 	slices.SortFunc(probes, func(a, b Probe) int { return strings.Compare(a.Name, b.Name) })
 	return probes
-}
-
-// Close closes the clients of a registry that was never started.
-func (r *Registry) Close() {
-	r.mu.RLock()
-	defer r.mu.RUnlock()
-	for _, e := range slices.AppendSeq(slices.Collect(maps.Values(r.entries)), maps.Values(r.flags)) {
-		e.disconnect()
-	}
 }

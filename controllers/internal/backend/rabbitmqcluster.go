@@ -157,7 +157,7 @@ func (r *Registry) serviceAddress(ctx context.Context, cluster *rabbitmqCluster)
 	key := client.ObjectKey{Namespace: cluster.Metadata.Namespace, Name: cluster.Status.DefaultUser.ServiceReference.Name}
 	service := &corev1.Service{}
 	if err := r.config.API.Get(ctx, key, service); apierrors.IsNotFound(err) {
-		return "", missingSecretError{failure.New(corev1alpha1.ReasonBackendUnavailable, "the RabbitmqCluster's Service %s does not exist; check its operator", key)}
+		return "", missingLoginError{failure.New(corev1alpha1.ReasonBackendUnavailable, "the RabbitmqCluster's Service %s does not exist; check its operator", key)}
 	} else if err != nil {
 		return "", fmt.Errorf("reading Service %s: %w", key, err)
 	}

@@ -3,7 +3,6 @@ package backend
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -164,11 +163,8 @@ func (r *Registry) backendsForSecret(ctx context.Context, reference *brokerv1alp
 
 // sharedBrokers returns the sorted names of the shared RabbitMQ Backends that match.
 func (r *Registry) sharedBrokers(match func(*entry, *corev1alpha1.RabbitMQ) bool) []string {
-	r.mu.RLock()
-	entries := slices.Collect(maps.Values(r.entries))
-	r.mu.RUnlock()
 	var names []string
-	for _, e := range entries {
+	for _, e := range r.all() {
 		if spec := e.backend.Load().Spec.RabbitMQ; e.scope == corev1alpha1.ScopeShared && spec != nil && match(e, spec) {
 			names = append(names, e.key.Name)
 		}

@@ -4,6 +4,7 @@ package backend
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -32,10 +33,6 @@ import (
 // +kubebuilder:rbac:groups=credkeel.io,resources=backends/status,verbs=update,namespace=credkeel-system
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch,namespace=credkeel-system
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch,namespace=credkeel-system
-
-// gracePeriod is how long a client outlives its Backend or credentials. Deleting a namespace
-// deletes its objects in no order, and those that go later still need the client.
-const gracePeriod = 10 * time.Minute
 
 // Opener makes the client through which one kind uses a backend.
 type Opener func(providers.Connection) (providers.Client, error)
@@ -82,7 +79,7 @@ type Registry struct {
 	mu       sync.RWMutex
 	entries  map[client.ObjectKey]*entry
 	defaults map[corev1alpha1.Kind][]string // names of shared Backends, sorted
-	departed map[client.ObjectKey]*entry
+	departed map[string][]departure         // by namespace, oldest first
 }
 
 // NewRegistry returns a registry of the backends given by flags. Watch adds the Backend objects.
@@ -93,7 +90,7 @@ func NewRegistry(config Config) *Registry {
 		flags:    map[corev1alpha1.Kind]*entry{},
 		entries:  map[client.ObjectKey]*entry{},
 		defaults: map[corev1alpha1.Kind][]string{},
-		departed: map[client.ObjectKey]*entry{},
+		departed: map[string][]departure{},
 	}
 	r.queue = queue.New(config.Concurrency, func(key queue.Key) queue.Place { return r.placeOf(key, "") })
 	for kind, flags := range config.Flags {
@@ -121,15 +118,22 @@ func (r *Registry) Start(ctx context.Context) error {
 		r.queue.Run(ctx, r.check)
 	case <-ctx.Done():
 	}
+	r.Close()
+	return nil
+}
+
+// Close closes every client. Start does so itself when it ends.
+func (r *Registry) Close() {
+	for _, e := range r.all() {
+		e.disconnect()
+	}
+}
+
+// all returns every Backend, with those given by flags.
+func (r *Registry) all() []*entry {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	for _, e := range r.flags {
-		e.disconnect()
-	}
-	for _, e := range r.entries {
-		e.disconnect()
-	}
-	return nil
+	return slices.AppendSeq(slices.Collect(maps.Values(r.entries)), maps.Values(r.flags))
 }
 
 // Change says which Backend changed.
@@ -186,7 +190,24 @@ func (r *Registry) handle(before, after client.Object) {
 		return
 	}
 	r.queue.Add(key, queue.Urgent)
-	r.announce(slices.DeleteFunc([]*corev1alpha1.Backend{old, current}, func(b *corev1alpha1.Backend) bool { return b == nil })...)
+	states := slices.DeleteFunc([]*corev1alpha1.Backend{old, current}, func(b *corev1alpha1.Backend) bool { return b == nil })
+	r.announce(states...)
+	if r.shared(key.Namespace) {
+		r.checkRivals(states)
+	}
+}
+
+// checkRivals checks the other Backends that claim the same default, since their status names every claimant.
+func (r *Registry) checkRivals(states []*corev1alpha1.Backend) {
+	for _, state := range states {
+		for _, kind := range state.Spec.DefaultFor {
+			for _, name := range r.defaultsFor(kind) {
+				if name != state.Name {
+					r.queue.Add(client.ObjectKey{Namespace: state.Namespace, Name: name}, queue.Routine)
+				}
+			}
+		}
+	}
 }
 
 // store records a Backend's latest state, or with nil that it is gone.
@@ -200,9 +221,7 @@ func (r *Registry) store(key client.ObjectKey, backend *corev1alpha1.Backend) {
 		r.entries[key] = r.newEntry(backend)
 	case e != nil:
 		delete(r.entries, key)
-		r.departed[key] = e
-		e.gone.Store(true)
-		time.AfterFunc(gracePeriod, func() { r.dismiss(e) })
+		r.depart(e)
 	}
 	if r.shared(key.Namespace) {
 		r.storeDefaults(key, backend)
@@ -219,15 +238,6 @@ func (r *Registry) storeDefaults(key client.ObjectKey, backend *corev1alpha1.Bac
 	for _, kind := range backend.Spec.DefaultFor {
 		r.defaults[kind] = append(r.defaults[kind], key.Name)
 		slices.Sort(r.defaults[kind])
-	}
-}
-
-func (r *Registry) dismiss(e *entry) {
-	e.disconnect()
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.departed[e.key] == e {
-		delete(r.departed, e.key)
 	}
 }
 

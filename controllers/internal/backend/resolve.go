@@ -83,11 +83,8 @@ func (r *Registry) Last(request Request) *Binding {
 	if err != nil {
 		return nil
 	}
-	r.mu.RLock()
-	candidates := []*entry{r.entries[key], r.departed[key]}
-	r.mu.RUnlock()
-	for _, e := range candidates {
-		if e == nil || !slices.Contains(typeOf(&e.backend.Load().Spec).serves, request.Kind) {
+	for _, e := range r.incarnations(key) {
+		if !slices.Contains(typeOf(&e.backend.Load().Spec).serves, request.Kind) {
 			continue
 		}
 		if last := e.last(); last != nil {

@@ -82,7 +82,7 @@ func (e *entry) readSecret(ctx context.Context, secrets *secret.Session, ref *co
 		return nil, fmt.Errorf("%s: %w", e, err)
 	}
 	if found == nil {
-		return nil, missingSecretError{failure.New(corev1alpha1.ReasonBackendUnavailable, "Secret %q of %s does not exist; create it in namespace %s", ref.Name, e, e.key.Namespace)}
+		return nil, missingLoginError{failure.New(corev1alpha1.ReasonBackendUnavailable, "Secret %q of %s does not exist; create it in namespace %s", ref.Name, e, e.key.Namespace)}
 	}
 	for _, key := range keys {
 		if len(found.Data[key]) == 0 {

@@ -63,7 +63,9 @@ func (m *tokenMinter) tokenFor(namespace string) tokenSource {
 		}}
 		switch err := m.api.SubResource("token").Create(ctx, account, request); {
 		case apierrors.IsNotFound(err):
-			return "", providers.Errorf(providers.ErrRejected, "ServiceAccount %s/%s, which the Backend logs in as, does not exist; create it", namespace, name)
+			return "", missingLoginError{providers.Errorf(providers.ErrRejected, "ServiceAccount %s/%s, which the Backend logs in as, does not exist; create it", namespace, name)}
+		case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+			return "", missingLoginError{providers.Errorf(providers.ErrRejected, "namespace %s is being deleted, so its ServiceAccount %s gets no more tokens", namespace, name)}
 		case apierrors.IsForbidden(err):
 			return "", providers.Errorf(providers.ErrRejected, "the operator may not request tokens for ServiceAccount %s/%s; allow it to create serviceaccounts/token for that name", namespace, name)
 		case err != nil:
