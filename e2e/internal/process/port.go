@@ -2,9 +2,14 @@ package process
 
 import (
 	"context"
+	"errors"
 	"net"
 	"strconv"
+	"time"
 )
+
+// reservation is longer than any server is given to start.
+const reservation = 10 * time.Minute
 
 // Port is a TCP port on loopback.
 type Port int
@@ -32,9 +37,9 @@ func (p Port) Keep(ctx context.Context) error {
 	return err
 }
 
-// reserve leaves a connection on the port, or with 0 on any, in TIME_WAIT. For a
-// minute the kernel then offers the port to nobody else, while a server that asks
-// for it by number gets it.
+// reserve holds a connection to the port, or with 0 to any, open. Meanwhile the kernel
+// offers the port to nobody else, while a server that asks for it by number gets it. So
+// there is no race between choosing a port and binding it, and nothing to retry.
 func reserve(ctx context.Context, port Port) (Port, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", port.Addr())
 	if err != nil {
@@ -45,10 +50,10 @@ func reserve(ctx context.Context, port Port) (Port, error) {
 	if err != nil {
 		return 0, err
 	}
-	defer client.Close()
 	server, err := listener.Accept()
 	if err != nil {
-		return 0, err
+		return 0, errors.Join(err, client.Close())
 	}
-	return Port(listener.Addr().(*net.TCPAddr).Port), server.Close()
+	time.AfterFunc(reservation, func() { _, _ = server.Close(), client.Close() })
+	return Port(listener.Addr().(*net.TCPAddr).Port), nil
 }
