@@ -1,10 +1,12 @@
 package operator_test
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/credkeel/credkeel/e2e/internal/harness"
@@ -51,6 +53,21 @@ func (a *account) bind(namespace string, extra ...rbacv1.PolicyRule) {
 		&rbacv1.Role{ObjectMeta: meta, Rules: append(extra, a.rules...)},
 		&rbacv1.RoleBinding{ObjectMeta: meta, Subjects: a.subjects(), RoleRef: rbacv1.RoleRef{Kind: "Role", Name: meta.Name}},
 	)
+	a.awaitRights(namespace)
+}
+
+// awaitRights waits until the API server honours a new binding in namespace, or with "" in all.
+func (a *account) awaitRights(namespace string) {
+	a.h.Eventually(func() error {
+		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+			User:               "system:serviceaccount:" + a.namespace + ":" + accountName,
+			ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: namespace, Verb: "list", Resource: "secrets"},
+		}}
+		if a.h.Create(review); !review.Status.Allowed {
+			return fmt.Errorf("the account has no rights in %q", namespace)
+		}
+		return nil
+	})
 }
 
 // boundNamespace creates a namespace that the account may work in.

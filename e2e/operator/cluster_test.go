@@ -35,10 +35,7 @@ func TestClusterWide(t *testing.T) {
 		requireRefusal(t, op, "--watch-namespaces")
 	})
 
-	_, err := h.Kubectl("apply", "--server-side", "--filename=config/crd/bases")
-	h.Must(err)
-	_, err = h.Kubectl("wait", "--for=condition=Established", "--filename=config/crd/bases")
-	h.Must(err)
+	h.InstallCRDs("config/crd/bases")
 
 	t.Run("excluded namespaces are never touched and none is listed", func(t *testing.T) {
 		h := h.For(t)
@@ -48,6 +45,7 @@ func TestClusterWide(t *testing.T) {
 			&rbacv1.ClusterRole{ObjectMeta: meta, Rules: account.rules},
 			&rbacv1.ClusterRoleBinding{ObjectMeta: meta, Subjects: account.subjects(), RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: meta.Name}},
 		)
+		account.awaitRights("")
 		first, second := h.Namespace(), h.Namespace()
 		before := declare(h, first)
 

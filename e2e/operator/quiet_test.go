@@ -67,7 +67,10 @@ func TestAnIdleOrRestartedOperatorWritesNothing(t *testing.T) {
 
 	op := h.Operator(harness.Watch(ns), through, harness.Through(proxies["Kubernetes"]), harness.Flags("--refresh-interval=1s"))
 	objects.waitSynced(t, h)
-	waitRefreshes(h, op, 2) // Events trail the status.
+	for _, s := range objects {
+		h.WaitEvent(s.object, "Applied") // Events trail the status.
+	}
+	waitRefreshes(h, op, 2)
 	for _, proxy := range proxies {
 		proxy.Reset()
 	}

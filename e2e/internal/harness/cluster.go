@@ -36,6 +36,14 @@ func (h *Harness) PrivateCluster(plurals ...string) *Harness {
 	return own
 }
 
+// InstallCRDs adds the CRDs in files or directories of the checkout to a private cluster, and
+// waits until they can be used.
+func (h *Harness) InstallCRDs(manifests ...string) {
+	h.t.Helper()
+	h.Must(h.host.InstallCRDs(h.Context(), h.Stack.Kubernetes, manifests...))
+	h.connect()
+}
+
 // AuditEvent is one request in the audit log. A watch appears when it starts and
 // again when it ends.
 type AuditEvent struct {

@@ -81,11 +81,7 @@ func (h *Host) StartKubernetes(ctx context.Context, opts KubernetesOptions) (Kub
 	}
 	// CRDs go first: the garbage collector looks for new kinds only twice a minute.
 	if len(opts.CRDs) > 0 {
-		files := "--filename=" + strings.Join(opts.CRDs, ",")
-		if _, err := h.Kubectl(ctx, k, "", "apply", "--server-side", files); err != nil {
-			return k, err
-		}
-		if _, err := h.Kubectl(ctx, k, "", "wait", "--for=condition=Established", "--timeout=2m", files); err != nil {
+		if err := h.InstallCRDs(ctx, k, opts.CRDs...); err != nil {
 			return k, err
 		}
 	}
