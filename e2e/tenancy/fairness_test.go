@@ -1,7 +1,9 @@
 package tenancy
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -53,6 +55,12 @@ func TestEachBackendHasItsOwnTimeout(t *testing.T) {
 	c.Create(db)
 	c.wantFailure(vault, corev1alpha1.ReasonBackendUnavailable, "did not answer in time")
 	c.wantFailure(db, corev1alpha1.ReasonBackendUnavailable, "did not answer in time")
+	c.Eventually(func() error {
+		if early, _ := c.operator.Metric("credkeel_backend_request_duration_seconds_bucket", "le=10"); early == 0 {
+			return errors.New("no request was given up before the default of 10s")
+		}
+		return nil
+	})
 	resume()
 	c.WaitReady(vault)
 	c.WaitReady(db)
@@ -60,11 +68,12 @@ func TestEachBackendHasItsOwnTimeout(t *testing.T) {
 
 // At two requests a second, shop's backlog lasts for minutes. The test counts turns, not time.
 func TestOneNamespaceCannotUseUpASharedBackend(t *testing.T) {
-	const backlog = 200
+	const backlog, qps = 200, 2
 	c := start(t, harness.Flags("--concurrency=4"))
 	proxy := c.Proxy(c.Stack.Vault.URL)
 	vault := c.vault(c.operator.Namespace, "vault", proxy.URL)
-	vault.Spec.QPS = new(int32(2))
+	vault.Spec.QPS = new(int32(qps))
+	began := time.Now()
 	c.WaitReady(c.share(vault, corev1alpha1.KindSecretDefinition))
 	for i := range backlog {
 		c.Create(definition(c.shop, fmt.Sprint("flood", i), fmt.Sprint("secret/data/", c.shop, "/", i)))
@@ -76,7 +85,13 @@ func TestOneNamespaceCannotUseUpASharedBackend(t *testing.T) {
 	c.Create(db)
 	before := proxy.Count(flood)
 	c.WaitReady(db)
-	if overtook := proxy.Count(flood) - before; overtook > backlog/10 || before > backlog/2 {
-		t.Errorf("bank waited for %d of shop's reads, after %d had gone", overtook, before)
+	reads := proxy.Requests(harness.Path("/v1/secret/data/"))
+	// In one line, bank would wait for the whole backlog, which shop's retries keep full.
+	if overtook := slices.IndexFunc(reads, harness.Not(flood)) - before; overtook > backlog/2 {
+		t.Errorf("bank waited for %d of shop's reads", overtook)
+	}
+	// The first second's worth may go at once.
+	if elapsed := time.Since(began); float64(len(reads)) > qps*(elapsed.Seconds()+1) {
+		t.Errorf("%d reads in %s are more than %d a second", len(reads), elapsed, qps)
 	}
 }

@@ -122,12 +122,16 @@ func (c *cluster) createReady(objects ...client.Object) {
 	}
 }
 
-// wantFailure waits for the reason, and checks that the message says part.
+// wantFailure waits for the reason with a message that says part. Another message may come
+// first, as when the operator sees a Backend before its Secret.
 func (c *cluster) wantFailure(object client.Object, reason, part string) {
 	c.t.Helper()
-	if message := c.WaitReason(object, reason).Message; !strings.Contains(message, part) {
-		c.t.Errorf("%s is %s with %q, want it to say %q", object.GetName(), reason, message, part)
-	}
+	c.Eventually(func() error {
+		if message := c.WaitReason(object, reason).Message; !strings.Contains(message, part) {
+			return fmt.Errorf("%s is %s with %q, want it to say %q", object.GetName(), reason, message, part)
+		}
+		return nil
+	})
 }
 
 func (c *cluster) wantPassword(namespace, name, want string) {

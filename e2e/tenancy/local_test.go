@@ -92,6 +92,12 @@ func TestALocalBackendsRepliesGoNowhere(t *testing.T) {
 		t.Errorf("a redirect was followed: %v", requests)
 	}
 
+	for backend := range c.local("wide", replying(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, "[", strings.Repeat("0,", 250_000), "0]")
+	})) {
+		c.wantFailure(backend, corev1alpha1.ReasonBackendUnavailable, "limit of 250000 values")
+	}
+
 	for i, reply := range []struct {
 		status int
 		body   string

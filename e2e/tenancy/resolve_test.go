@@ -28,11 +28,13 @@ func TestNothingFallsThrough(t *testing.T) {
 
 	second := c.share(c.vault(c.operator.Namespace, "second", c.Stack.Vault.URL), corev1alpha1.KindSecretDefinition)
 	c.wantFailure(second, corev1alpha1.ReasonInvalidSpec, "first, second all claim to be the default")
+	c.wantFailure(first, corev1alpha1.ReasonInvalidSpec, "first, second all claim to be the default")
 	late := definition(c.shop, "late", "secret/data/"+c.shop+"/db")
 	c.Create(late)
 	c.wantFailure(late, corev1alpha1.ReasonConflict, "first, second")
 
 	c.Delete(first)
+	c.WaitReady(second)
 	c.WaitReady(late)
 	c.wantFailure(own, corev1alpha1.ReasonBackendNotFound, "/first does not exist; this object is pinned")
 	c.wantPassword(c.shop, "own", "v")
