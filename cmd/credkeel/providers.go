@@ -16,17 +16,19 @@ func newProviders() controllers.Providers {
 	return controllers.Providers{
 		Broker: rabbitmq.Open,
 		IAM:    new(awsiam.Accounts).Open,
-		Store:  openStore,
+		Store:  new(stores).open,
 	}
 }
 
-func openStore(connection providers.Connection) (store.Provider, error) {
+type stores struct{ vault vault.Logins }
+
+func (s *stores) open(connection providers.Connection) (store.Provider, error) {
 	switch spec := &connection.Spec; {
 	case spec.AWS != nil:
 		return awsstore.Open(connection)
 	case spec.AzureKeyVault != nil:
 		return azurekv.Open(connection)
 	default:
-		return vault.Open(connection)
+		return s.vault.Open(connection)
 	}
 }

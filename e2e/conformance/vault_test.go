@@ -13,7 +13,7 @@ import (
 
 func vaultSubject(h *harness.Harness, prefix string, write func(name, value string)) storeSubject {
 	return asStore(prefix, storeSubject{
-		open: vault.Open,
+		open: new(vault.Logins).Open,
 		conn: providers.Connection{
 			Spec: corev1alpha1.BackendSpec{Vault: &corev1alpha1.Vault{
 				URL:  corev1alpha1.URL(h.Stack.Vault.URL),

@@ -166,6 +166,12 @@ func TestBackends(t *testing.T) {
 			})
 			f.WaitReason(backend, corev1alpha1.ReasonBackendRejected)
 		}
+		// Nor must another Backend with the same credentials.
+		for range 5 {
+			twin := f.backend(own, auth)
+			twin.Name = harness.Name("twin")
+			f.WaitReason(f.share(twin), corev1alpha1.ReasonBackendRejected)
+		}
 		if attempts := f.proxy.Count(logins); attempts > 2 {
 			f.t.Errorf("%d attempts with one wrong secret id", attempts)
 		}

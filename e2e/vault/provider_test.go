@@ -40,9 +40,10 @@ type reader struct {
 	t *testing.T
 }
 
+// open returns a client that shares nothing with any other, as one in another process would.
 func (f *fixture) open(conn providers.Connection) reader {
 	f.t.Helper()
-	provider, err := vault.Open(conn)
+	provider, err := new(vault.Logins).Open(conn)
 	f.Must(err)
 	f.t.Cleanup(func() { f.Must(provider.Close()) })
 	return reader{provider, f.t}

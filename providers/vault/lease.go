@@ -2,8 +2,6 @@ package vault
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"net/http"
 	"slices"
 	"strconv"
@@ -19,16 +17,6 @@ func (c *client) Login(ctx context.Context) (store.Login, error) {
 		return store.Login{}, err
 	}
 	return t.login(), nil
-}
-
-func (t *token) login() store.Login {
-	// Enough to tell tokens apart. They are random, so it is no help in guessing one.
-	sum := sha256.Sum256([]byte("login/" + t.id))
-	login := store.Login{ID: hex.EncodeToString(sum[:6]), Expires: t.expiry()}
-	if t.ttl != 0 {
-		login.Due = t.issued.Add(t.ttl * 2 / 3)
-	}
-	return login
 }
 
 func (c *client) Ended(ctx context.Context, leaseID string) (bool, error) {

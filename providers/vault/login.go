@@ -3,7 +3,6 @@ package vault
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -17,25 +16,15 @@ import (
 // method is one way to obtain a token.
 type method func(ctx context.Context) (*token, error)
 
-// strikeError is a failed login that Vault counts towards locking the role.
-type strikeError struct{ error }
-
-func (e strikeError) Unwrap() error { return e.error }
-
-func isStrike(err error) bool {
-	_, is := errors.AsType[strikeError](err)
-	return is
-}
-
 func perTenant(auth corev1alpha1.VaultAuth) bool {
 	jwt := cmp.Or(auth.Kubernetes, auth.JWT)
 	return jwt != nil && jwt.ServiceAccountName != ""
 }
 
-func newMethod(conn providers.Connection, server *server) (method, error) {
+func (l *Logins) newMethod(conn providers.Connection, server *server) (method, error) {
 	switch auth := conn.Spec.Vault.Auth; {
 	case auth.AppRole != nil:
-		return appRoleMethod(conn, server)
+		return l.appRoleMethod(conn, server)
 	case auth.Token != nil:
 		return tokenMethod(conn, server)
 	case auth.Kubernetes != nil:
@@ -58,7 +47,7 @@ func credential(conn providers.Connection, key string) (string, error) {
 	return value, nil
 }
 
-func appRoleMethod(conn providers.Connection, server *server) (method, error) {
+func (l *Logins) appRoleMethod(conn providers.Connection, server *server) (method, error) {
 	mount, err := newAuthMount(server, conn.Spec.Vault.Auth.AppRole.VaultMount, "approle")
 	if err != nil {
 		return nil, err
@@ -72,14 +61,15 @@ func appRoleMethod(conn providers.Connection, server *server) (method, error) {
 		return nil, err
 	}
 	body := map[string]string{"role_id": roleID, "secret_id": secretID}
-	return func(ctx context.Context) (*token, error) {
+	guard := l.guardOf(appRole{server: server.address.String(), namespace: server.namespace, mount: mount.path, roleID: roleID, secretID: secretID})
+	return guard.around(func(ctx context.Context) (*token, error) {
 		return mount.login(ctx, body, func(status int) error {
 			if status != http.StatusBadRequest {
 				return mount.refused("check that AppRole is mounted there and that Vault has not locked the role out")
 			}
 			return strikeError{mount.refused("correct role_id and secret_id. New credentials are tried at once, and these only rarely, so that Vault does not lock the role out")}
 		})
-	}, nil
+	}), nil
 }
 
 func jwtMethod(conn providers.Connection, server *server, auth *corev1alpha1.VaultJWTAuth, defaultMount string) (method, error) {

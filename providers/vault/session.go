@@ -17,38 +17,7 @@ const (
 	refreshTimeout = 90 * time.Second
 	minPause       = time.Second
 	maxPause       = 30 * time.Second
-	// lockoutPause is just over the time after which Vault forgets a role's failed logins. It
-	// counts from the last of them, so any shorter pause would add up to a lockout in the end.
-	lockoutPause = 16 * time.Minute
-	maxTTL       = 10 * 365 * 24 * time.Hour
 )
-
-// token never changes: a renewal makes another with the same id.
-type token struct {
-	id        string
-	issued    time.Time
-	ttl       time.Duration // zero if it has no known end
-	renewable bool
-}
-
-func seconds(n int) time.Duration {
-	return time.Duration(min(max(n, 0), int(maxTTL.Seconds()))) * time.Second
-}
-
-func (t *token) expiry() time.Time {
-	if t.ttl == 0 {
-		return time.Time{}
-	}
-	return t.issued.Add(t.ttl)
-}
-
-func (t *token) usable() bool {
-	return t != nil && (t.ttl == 0 || time.Since(t.issued) < t.ttl)
-}
-
-func (t *token) due() bool {
-	return t.ttl != 0 && time.Since(t.issued) >= t.ttl*2/3
-}
 
 // session keeps one token for all of a client's requests. Two thirds into the token's life
 // it renews it, or logs in again if that would gain too little. A replaced token is left to
@@ -67,8 +36,8 @@ type session struct {
 	// The last failed login, which stands in for another attempt until retryAt.
 	failure error
 	retryAt time.Time
-	// The failed logins since the last good one.
-	refusals, strikes int
+	// refusals counts the refused logins since the last good one.
+	refusals int
 }
 
 func newSession(server *server, login method, onExpiry func(time.Time)) *session {
@@ -231,28 +200,20 @@ func (s *session) logIn(ctx context.Context) (*token, error) {
 		s.failure, s.retryAt = err, time.Now().Add(s.pauseAfter(err))
 		return nil, err
 	}
-	s.refusals, s.strikes = 0, 0
+	s.refusals = 0
 	return fresh, nil
 }
 
-// pauseAfter counts a failed login. Five strikes lock a role, and a client spends two, which
-// leaves room for a restart or a second wrong guess before the right credentials.
+// pauseAfter counts a failed login. It needs the mutex held.
 func (s *session) pauseAfter(err error) time.Duration {
-	switch {
-	case isStrike(err):
-		if s.strikes++; s.strikes > 1 {
-			return lockoutPause
-		}
-		return maxPause
-	case errors.Is(err, providers.ErrRejected):
-		pause := min(minPause<<s.refusals, maxPause)
-		if pause < maxPause {
-			s.refusals++
-		}
-		return pause
-	default:
+	if !errors.Is(err, providers.ErrRejected) {
 		return minPause
 	}
+	pause := min(minPause<<s.refusals, maxPause)
+	if pause < maxPause {
+		s.refusals++
+	}
+	return pause
 }
 
 func (s *session) schedule(after time.Duration) {

@@ -23,6 +23,7 @@ import (
 type model struct {
 	sync.Mutex
 
+	process  Logins
 	secretID string
 	down     bool
 	// terse leaves "invalid token" out of a dead token's 403.
@@ -89,21 +90,26 @@ func (m *model) at(f func()) {
 	f()
 }
 
+// open returns a client like any other of this process, with the given secret id.
+func (m *model) open(t *testing.T, secretID string) store.Provider {
+	provider, err := m.process.Open(providers.Connection{
+		Spec: corev1alpha1.BackendSpec{Vault: &corev1alpha1.Vault{
+			URL: "http://localhost", Auth: corev1alpha1.VaultAuth{AppRole: &corev1alpha1.VaultAppRoleAuth{}},
+		}},
+		Credentials: map[string]string{"role_id": "role", "secret_id": secretID},
+		HTTP:        &http.Client{Transport: m},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = provider.Close() })
+	return provider
+}
+
 func withModel(t *testing.T, test func(*testing.T, *model, store.Provider)) {
 	synctest.Test(t, func(t *testing.T) {
 		m := &model{secretID: "right", born: map[string]time.Time{}, expires: map[string]time.Time{}}
-		provider, err := Open(providers.Connection{
-			Spec: corev1alpha1.BackendSpec{Vault: &corev1alpha1.Vault{
-				URL: "http://localhost", Auth: corev1alpha1.VaultAuth{AppRole: &corev1alpha1.VaultAppRoleAuth{}},
-			}},
-			Credentials: map[string]string{"role_id": "role", "secret_id": "right"},
-			HTTP:        &http.Client{Transport: m},
-		})
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer provider.Close()
-		test(t, m, provider)
+		test(t, m, m.open(t, "right"))
 	})
 }
 
@@ -136,6 +142,24 @@ func TestAWrongSecretIDNeverAddsUpToALockout(t *testing.T) {
 		})
 		time.Sleep(lockoutPause)
 		work(t, provider, time.Minute, nil)
+	})
+}
+
+func TestBackendsShareAWrongSecretIDsFailures(t *testing.T) {
+	withModel(t, func(t *testing.T, m *model, right store.Provider) {
+		var backends sync.WaitGroup
+		for range 6 {
+			wrong := m.open(t, "mistyped")
+			backends.Go(func() { work(t, wrong, time.Hour, providers.ErrRejected) })
+		}
+		time.Sleep(time.Minute)
+		work(t, right, time.Minute, nil)
+		backends.Wait()
+		m.at(func() {
+			if m.mostStrikes != 2 {
+				t.Errorf("Vault counted up to %d failed logins, want 2", m.mostStrikes)
+			}
+		})
 	})
 }
 

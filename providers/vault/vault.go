@@ -5,10 +5,20 @@ package vault
 import (
 	"context"
 	"net/http"
+	"sync"
+	"weak"
 
 	"github.com/credkeel/credkeel/providers"
 	"github.com/credkeel/credkeel/providers/store"
 )
+
+// Logins makes clients, and lets those with the same AppRole credentials share their failed
+// logins, as Vault does. They share no token. The zero value is ready for use.
+type Logins struct {
+	mu sync.Mutex
+	// Weak, so that credentials go with their last client.
+	guards map[appRole]weak.Pointer[guard]
+}
 
 type client struct {
 	naming  store.Naming
@@ -18,7 +28,7 @@ type client struct {
 
 // Open returns a client for the Vault that conn describes. It logs in on first use, and
 // takes nothing from the environment.
-func Open(conn providers.Connection) (store.Provider, error) {
+func (l *Logins) Open(conn providers.Connection) (store.Provider, error) {
 	if conn.Spec.Vault == nil {
 		return nil, providers.Errorf(providers.ErrInvalid, "the Backend does not describe a Vault server")
 	}
@@ -29,7 +39,7 @@ func Open(conn providers.Connection) (store.Provider, error) {
 	if perTenant(conn.Spec.Vault.Auth) && conn.Tenant == "" {
 		return healthOnly{server}, nil
 	}
-	method, err := newMethod(conn, server)
+	method, err := l.newMethod(conn, server)
 	if err != nil {
 		return nil, err
 	}

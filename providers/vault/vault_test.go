@@ -27,7 +27,7 @@ func TestOpenNamesWhatIsWrong(t *testing.T) {
 		{"http://localhost", auth{Kubernetes: &corev1alpha1.VaultJWTAuth{Role: "r"}}, "", "no JWT"},
 		{"http://localhost", auth{Cert: &corev1alpha1.VaultCertAuth{}}, "", "https://"},
 	} {
-		_, err := Open(providers.Connection{
+		_, err := new(Logins).Open(providers.Connection{
 			Spec:        corev1alpha1.BackendSpec{Vault: &corev1alpha1.Vault{URL: tc.url, Auth: tc.auth}},
 			Credentials: map[string]string{"token": tc.token},
 		})
