@@ -72,12 +72,16 @@ func (f *fixture) waitValue(definition *secretsv1alpha1.SecretDefinition, want s
 	})
 }
 
-// waitRefusal also requires that the definition's Secret was never written.
+// waitRefusal waits for a reason whose message holds text, since another may come first while
+// the operator has yet to hear of the Backend's Secret. The definition's must never have been written.
 func (f *fixture) waitRefusal(definition *secretsv1alpha1.SecretDefinition, reason, text string) {
 	f.t.Helper()
-	if ready := f.WaitReason(definition, reason); !strings.Contains(ready.Message, text) {
-		f.t.Errorf("the message is %q, want %q in it", ready.Message, text)
-	}
+	f.Eventually(func() error {
+		if ready := f.WaitReason(definition, reason); !strings.Contains(ready.Message, text) {
+			return fmt.Errorf("the message is %q, want %q in it", ready.Message, text)
+		}
+		return nil
+	})
 	if data, err := f.Secret(definition.Namespace, definition.Name); err == nil {
 		f.t.Errorf("a refused definition has the Secret %q", data)
 	}

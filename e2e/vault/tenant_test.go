@@ -11,6 +11,24 @@ import (
 	"github.com/credkeel/credkeel/e2e/internal/harness"
 )
 
+// mintFor allows requesting tokens for the named ServiceAccounts.
+func mintFor(names ...string) rbacv1.PolicyRule {
+	return rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"serviceaccounts/token"}, ResourceNames: names, Verbs: []string{"create"}}
+}
+
+func tenantLogin(mount string) *corev1alpha1.VaultJWTAuth {
+	return &corev1alpha1.VaultJWTAuth{VaultMount: corev1alpha1.VaultMount{MountPath: mount}, Role: "tenant-{namespace}", ServiceAccountName: "vault-reader"}
+}
+
+// tenantJWTRole gives a tenantLogin the policy of the tenant's name.
+func (f *fixture) tenantJWTRole(mount, tenant, audience string) {
+	f.t.Helper()
+	f.write("auth/"+mount+"/role/tenant-"+tenant, object{
+		"role_type": "jwt", "user_claim": "sub", "bound_subject": "system:serviceaccount:" + tenant + ":vault-reader",
+		"bound_audiences": audience, "token_policies": tenant,
+	})
+}
+
 func TestEachTenantLogsInAsItself(t *testing.T) {
 	outer := newFixture(t)
 	own, shop, billing := outer.Namespace(), outer.Namespace(), outer.Namespace()
@@ -20,17 +38,12 @@ func TestEachTenantLogsInAsItself(t *testing.T) {
 			&corev1.ServiceAccount{ObjectMeta: harness.Meta(tenant, "vault-reader")},
 			&corev1.ServiceAccount{ObjectMeta: harness.Meta(tenant, "deployer")},
 		)
-		outer.bind(own, tenant, rbacv1.PolicyRule{
-			APIGroups: []string{""}, Resources: []string{"serviceaccounts/token"}, ResourceNames: []string{"vault-reader", "uncreated"}, Verbs: []string{"create"},
-		})
+		outer.bind(own, tenant, mintFor("vault-reader", "uncreated"))
 		outer.allow(tenant, outer.PutKV(tenant, object{"value": tenant}))
 	}
 	// With so long an interval, an answer that tenants shared would still be there to take.
 	outer.operator(harness.InNamespace(own), harness.Watch(tenants...), harness.As(outer.operatorAccount(own, tenants...)),
 		harness.Flags("--refresh-interval=1h"))
-	login := func(mount string) *corev1alpha1.VaultJWTAuth {
-		return &corev1alpha1.VaultJWTAuth{VaultMount: corev1alpha1.VaultMount{MountPath: mount}, Role: "tenant-{namespace}", ServiceAccountName: "vault-reader"}
-	}
 
 	keptApart := func(f *fixture, auth corev1alpha1.VaultAuth) {
 		backend := f.share(f.backend(own, auth))
@@ -59,26 +72,23 @@ func TestEachTenantLogsInAsItself(t *testing.T) {
 				"audience": "vault", "token_policies": tenant,
 			})
 		}
-		keptApart(f, corev1alpha1.VaultAuth{Kubernetes: login(mount)})
+		keptApart(f, corev1alpha1.VaultAuth{Kubernetes: tenantLogin(mount)})
 	})
 
 	t.Run("JWT", func(t *testing.T) {
 		f := newFixture(t)
 		mount := f.enableJWT()
 		for _, tenant := range tenants {
-			f.write("auth/"+mount+"/role/tenant-"+tenant, object{
-				"role_type": "jwt", "user_claim": "sub", "bound_subject": "system:serviceaccount:" + tenant + ":vault-reader",
-				"bound_audiences": "our-vault", "token_policies": tenant,
-			})
+			f.tenantJWTRole(mount, tenant, "our-vault")
 		}
-		auth := login(mount)
+		auth := tenantLogin(mount)
 		auth.Audience = "our-vault"
 		keptApart(f, corev1alpha1.VaultAuth{JWT: auth})
 	})
 
 	t.Run("no token leaves that the API server would accept", func(t *testing.T) {
 		f := newFixture(t)
-		auth := login("kubernetes")
+		auth := tenantLogin("kubernetes")
 		auth.Audience = f.Stack.Kubernetes.URL
 		backend := f.share(f.backend(own, corev1alpha1.VaultAuth{Kubernetes: auth}))
 		f.waitRefusal(f.define(shop, "secret/data/"+shop, backend), corev1alpha1.ReasonDenied, "audience")
@@ -87,7 +97,7 @@ func TestEachTenantLogsInAsItself(t *testing.T) {
 
 	t.Run("RBAC holds the operator to the names it lists", func(t *testing.T) {
 		f := newFixture(t)
-		auth := login("kubernetes")
+		auth := tenantLogin("kubernetes")
 		auth.ServiceAccountName = "deployer"
 		backend := f.share(f.backend(own, corev1alpha1.VaultAuth{Kubernetes: auth}))
 		f.waitRefusal(f.define(shop, "secret/data/"+shop, backend), corev1alpha1.ReasonBackendRejected, "deployer")
@@ -96,7 +106,7 @@ func TestEachTenantLogsInAsItself(t *testing.T) {
 
 	t.Run("a missing ServiceAccount does not pass for a missing optional key", func(t *testing.T) {
 		f := newFixture(t)
-		auth := login("kubernetes")
+		auth := tenantLogin("kubernetes")
 		auth.ServiceAccountName = "uncreated"
 		backend := f.backend(own, corev1alpha1.VaultAuth{Kubernetes: auth})
 		definition := f.define(shop, "secret/data/"+shop, backend)
@@ -111,7 +121,7 @@ func TestEachTenantLogsInAsItself(t *testing.T) {
 
 	t.Run("a local Backend gets no token minted", func(t *testing.T) {
 		f := newFixture(t)
-		backend := f.backend(shop, corev1alpha1.VaultAuth{Kubernetes: login("kubernetes")})
+		backend := f.backend(shop, corev1alpha1.VaultAuth{Kubernetes: tenantLogin("kubernetes")})
 		f.Create(backend)
 		f.waitRefusal(f.define(shop, "secret/data/"+shop, backend), corev1alpha1.ReasonDenied, "secretRef")
 		f.wantCount("logins", 0, logins)
