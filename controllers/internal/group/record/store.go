@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,13 +23,15 @@ type Store struct {
 	writer    client.Writer
 	namespace string
 
-	// listing keeps a list from overwriting the result of a later request.
-	listing sync.RWMutex
+	// catchingUp keeps a read that holds no name's lock from overwriting the result of a later request.
+	catchingUp sync.RWMutex
 
 	mu       sync.Mutex
 	listed   bool
 	entries  map[Key]entry
-	byObject map[Object]sets.Set[Key]
+	byObject map[Object][]Key
+	// doubted holds the records whose last write failed, and yet may have gone through.
+	doubted sets.Set[Key]
 	// used is the cost of the records that each namespace has to itself.
 	used map[string]int
 }
@@ -42,24 +45,24 @@ type entry struct {
 
 // NewStore returns a store. The reader must not be a cache.
 func NewStore(reader client.Reader, writer client.Writer, namespace string) *Store {
-	return &Store{reader: reader, writer: writer, namespace: namespace}
+	return &Store{reader: reader, writer: writer, namespace: namespace, doubted: sets.New[Key]()}
 }
 
 // Cached returns a record from memory, or an empty one.
 func (s *Store) Cached(ctx context.Context, key Key) (Record, error) {
-	err := s.list(ctx)
+	err := s.catchUp(ctx)
 	return s.entry(key).record, err
 }
 
 // Of returns, from memory, the records in which an object is the owner or has a claim.
 func (s *Store) Of(ctx context.Context, object Object) ([]Record, error) {
-	if err := s.list(ctx); err != nil {
+	if err := s.catchUp(ctx); err != nil {
 		return nil, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var records []Record
-	for key := range s.byObject[object] {
+	for _, key := range s.byObject[object] {
 		records = append(records, s.entries[key].record)
 	}
 	return records, nil
@@ -67,7 +70,7 @@ func (s *Store) Of(ctx context.Context, object Object) ([]Record, error) {
 
 // In returns, from memory, the records of one system.
 func (s *Store) In(ctx context.Context, system string) ([]Record, error) {
-	if err := s.list(ctx); err != nil {
+	if err := s.catchUp(ctx); err != nil {
 		return nil, err
 	}
 	s.mu.Lock()
@@ -83,34 +86,52 @@ func (s *Store) In(ctx context.Context, system string) ([]Record, error) {
 
 // Get reads a record from the API server. One that does not exist is empty.
 func (s *Store) Get(ctx context.Context, key Key) (Record, error) {
-	if err := s.list(ctx); err != nil {
+	if err := s.catchUp(ctx); err != nil {
 		return Record{}, err
 	}
-	s.listing.RLock()
-	defer s.listing.RUnlock()
-
-	var configMap corev1.ConfigMap
-	err := s.reader.Get(ctx, client.ObjectKey{Namespace: s.namespace, Name: key.name()}, &configMap)
-	switch {
-	case apierrors.IsNotFound(err):
-		s.remember(key, entry{})
-	case err != nil:
-		return Record{}, fmt.Errorf("reading the record of group %q: %w", key.Group, err)
-	case configMap.ResourceVersion != s.entry(key).resourceVersion:
-		record, err := decode(&configMap)
-		if err != nil {
-			return Record{}, err
-		}
-		s.remember(key, entryOf(record, &configMap))
+	s.catchingUp.RLock()
+	defer s.catchingUp.RUnlock()
+	configMap, err := s.fetch(ctx, key)
+	if err == nil {
+		err = s.learn(key, configMap)
+	}
+	if err != nil {
+		return Record{}, err
 	}
 	return s.entry(key).record, nil
+}
+
+// fetch returns a record's ConfigMap, or an empty one.
+func (s *Store) fetch(ctx context.Context, key Key) (*corev1.ConfigMap, error) {
+	var configMap corev1.ConfigMap
+	err := s.reader.Get(ctx, client.ObjectKey{Namespace: s.namespace, Name: key.name()}, &configMap)
+	if client.IgnoreNotFound(err) != nil {
+		return nil, fmt.Errorf("reading the record of group %q: %w", key.Group, err)
+	}
+	return &configMap, nil
+}
+
+// learn remembers what fetch returned, unless it cannot be decoded.
+func (s *Store) learn(key Key, configMap *corev1.ConfigMap) error {
+	switch configMap.ResourceVersion {
+	case s.entry(key).resourceVersion:
+	case "":
+		s.remember(key, entry{})
+	default:
+		record, err := decode(configMap)
+		if err != nil {
+			return err
+		}
+		s.remember(key, entryOf(record, configMap))
+	}
+	return nil
 }
 
 // Put writes a record unless it is unchanged, and deletes one that is Empty. It fails if
 // the record has changed since Get. The caller must not change the record afterwards.
 func (s *Store) Put(ctx context.Context, record Record) error {
-	s.listing.RLock()
-	defer s.listing.RUnlock()
+	s.catchingUp.RLock()
+	defer s.catchingUp.RUnlock()
 
 	data, err := encode(record)
 	if err != nil {
@@ -139,9 +160,8 @@ func (s *Store) Put(ctx context.Context, record Record) error {
 	switch {
 	case err != nil:
 		if !apierrors.IsForbidden(err) {
-			// The write may have gone through, or someone else's has.
 			s.mu.Lock()
-			s.listed = false
+			s.doubted.Insert(key)
 			s.mu.Unlock()
 		}
 		return fmt.Errorf("writing the record of group %q: %w", record.Group, err)
@@ -153,22 +173,45 @@ func (s *Store) Put(ctx context.Context, record Record) error {
 	return nil
 }
 
+// catchUp lists the records if that has yet to be done, and reads again those whose write failed.
+func (s *Store) catchUp(ctx context.Context) error {
+	if listed, doubted := s.backlog(); listed && len(doubted) == 0 {
+		return nil
+	}
+	s.catchingUp.Lock()
+	defer s.catchingUp.Unlock()
+	listed, doubted := s.backlog()
+	if !listed {
+		return s.list(ctx)
+	}
+	for _, key := range doubted {
+		configMap, err := s.fetch(ctx, key)
+		if err != nil {
+			return err
+		}
+		// Get reports a record that cannot be decoded to the objects that name its group.
+		_ = s.learn(key, configMap)
+		s.mu.Lock()
+		s.doubted.Delete(key)
+		s.mu.Unlock()
+	}
+	return nil
+}
+
+func (s *Store) backlog() (listed bool, doubted []Key) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.listed, s.doubted.UnsortedList()
+}
+
 func (s *Store) list(ctx context.Context) error {
-	if s.isListed() {
-		return nil
-	}
-	s.listing.Lock()
-	defer s.listing.Unlock()
-	if s.isListed() {
-		return nil
-	}
 	var list corev1.ConfigMapList
 	if err := s.reader.List(ctx, &list, client.InNamespace(s.namespace), client.MatchingLabels{label: labelValue}); err != nil {
 		return fmt.Errorf("listing the group records: %w", err)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.listed, s.entries, s.byObject, s.used = true, map[Key]entry{}, map[Object]sets.Set[Key]{}, map[string]int{}
+	s.listed, s.entries, s.byObject, s.used = true, map[Key]entry{}, map[Object][]Key{}, map[string]int{}
 	for i := range list.Items {
 		record, err := decode(&list.Items[i])
 		if err != nil {
@@ -179,12 +222,6 @@ func (s *Store) list(ctx context.Context) error {
 		s.index(record.Key(), entryOf(record, &list.Items[i]))
 	}
 	return nil
-}
-
-func (s *Store) isListed() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.listed
 }
 
 func entryOf(record Record, configMap *corev1.ConfigMap) entry {
@@ -210,7 +247,8 @@ func (s *Store) remember(key Key, next entry) {
 
 func (s *Store) index(key Key, next entry) {
 	for _, object := range objects(s.entries[key].record) {
-		if s.byObject[object].Delete(key).Len() == 0 {
+		s.byObject[object] = slices.DeleteFunc(s.byObject[object], func(k Key) bool { return k == key })
+		if len(s.byObject[object]) == 0 {
 			delete(s.byObject, object)
 		}
 	}
@@ -222,20 +260,20 @@ func (s *Store) index(key Key, next entry) {
 	s.entries[key] = next
 	s.charge(next.record, next.cost)
 	for _, object := range objects(next.record) {
-		if s.byObject[object] == nil {
-			s.byObject[object] = sets.New[Key]()
-		}
-		s.byObject[object].Insert(key)
+		s.byObject[object] = append(s.byObject[object], key)
 	}
 }
 
+// objects returns the owner and the claimants, each once.
 func objects(record Record) []Object {
 	var all []Object
 	if record.Owner.Object != (Object{}) {
 		all = append(all, record.Owner.Object)
 	}
 	for object := range record.Claims {
-		all = append(all, object)
+		if object != record.Owner.Object {
+			all = append(all, object)
+		}
 	}
 	return all
 }

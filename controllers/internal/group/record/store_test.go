@@ -1,7 +1,10 @@
 package record_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 	"time"
@@ -10,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
@@ -85,6 +89,28 @@ func TestAWriteNeverOverwritesOneItHasNotRead(t *testing.T) {
 		if err := late.Put(t.Context(), next); !failure.Raced(err) {
 			t.Errorf("a late %s gave %v, want a conflict", what, err)
 		}
+	}
+}
+
+func TestAWriteWhoseAnswerWasLostIsFoundWithoutAList(t *testing.T) {
+	lists, r := 0, sample()
+	api := interceptor.NewClient(fake.NewFakeClient(), interceptor.Funcs{
+		Create: func(ctx context.Context, api client.WithWatch, object client.Object, options ...client.CreateOption) error {
+			return errors.Join(api.Create(ctx, object, options...), io.EOF)
+		},
+		List: func(ctx context.Context, api client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
+			lists++
+			return api.List(ctx, list, options...)
+		},
+	})
+	store := open(t, api, r)
+	if err := store.Put(t.Context(), r); !errors.Is(err, io.EOF) {
+		t.Fatalf("got %v, want the lost answer", err)
+	}
+	found, err := store.Of(t.Context(), r.Owner.Object)
+	must(t, err)
+	if diff := cmp.Diff([]record.Record{r}, found); diff != "" || lists != 1 {
+		t.Errorf("after %d lists, want 1: %s", lists, diff)
 	}
 }
 
