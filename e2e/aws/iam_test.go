@@ -77,6 +77,21 @@ func TestAFailedPageGivesNoState(t *testing.T) {
 	})
 }
 
+func TestAGroupThatGoesWhileItIsReadIsMissing(t *testing.T) {
+	withAccount(t, func(t *testing.T, a *account) {
+		a.PutGroup(strictiam.Group{Name: "team"})
+		a.After(func(c strictiam.Call) *strictiam.Fault {
+			if c.Action == "GetGroup" {
+				a.DeleteGroup("team")
+			}
+			return nil
+		})
+		if state := a.observe("team", 0); state.Exists() {
+			t.Errorf("observed %+v", state)
+		}
+	})
+}
+
 func TestCreatingAGroupWithAPolicyTakesThreeCalls(t *testing.T) {
 	withAccount(t, func(t *testing.T, a *account) {
 		must(t, a.provider.Check(t.Context()))

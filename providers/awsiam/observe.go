@@ -2,6 +2,7 @@ package awsiam
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -19,8 +20,15 @@ func (c *client) Observe(ctx context.Context, ref iam.Ref) (iam.State, error) {
 			return state, err
 		}
 	}
-	return c.live(ctx, ref)
+	state, err := c.live(ctx, ref)
+	if errors.Is(err, errChangedMidway) {
+		// A write that reaches IAM's readers between two calls does this, and is no fault.
+		state, err = c.live(ctx, ref)
+	}
+	return state, err
 }
+
+var errChangedMidway = providers.Errorf(providers.ErrUnavailable, "the group changed while it was being read")
 
 // live reads one group: one call for its members, and two more plus one per inline policy.
 func (c *client) live(ctx context.Context, ref iam.Ref) (iam.State, error) {
@@ -39,14 +47,10 @@ func (c *client) live(ctx context.Context, ref iam.Ref) (iam.State, error) {
 	case awsauth.Code(err) != codeNoSuchEntity:
 		return iam.State{}, awsauth.Classify(err)
 	case state.Exists():
-		return iam.State{}, changedMidway(ref.Group)
+		return iam.State{}, errChangedMidway
 	default:
 		return state, nil
 	}
-}
-
-func changedMidway(group string) error {
-	return providers.Errorf(providers.ErrUnavailable, "group %q changed while it was being read", group)
 }
 
 func (c *client) readMembers(ctx context.Context, r *reading, name string, state *iam.State) error {
@@ -60,7 +64,7 @@ func (c *client) readMembers(ctx context.Context, r *reading, name string, state
 		if marker == nil {
 			state.Group, state.Members = group, make(map[string]string, len(page.Users))
 		} else if r.err == nil && group.ID != state.ID {
-			return false, nil, changedMidway(name)
+			return false, nil, errChangedMidway
 		}
 		for _, user := range page.Users {
 			member := r.text(nameFormat, user.UserName)

@@ -67,6 +67,16 @@ func (s *snapshot) store(asOf time.Time, groups map[string]iam.State) {
 	maps.DeleteFunc(s.settled, func(_ string, settled time.Time) bool { return settled.Before(asOf) })
 }
 
+// forgetSettled drops the writes that any later reading will hold, if there is no earlier one.
+// Without it they would pile up in an account that never grants a snapshot.
+func (s *snapshot) forgetSettled() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if now := time.Now(); s.groups == nil {
+		maps.DeleteFunc(s.settled, func(_ string, settled time.Time) bool { return settled.Before(now) })
+	}
+}
+
 func (s *snapshot) lookup(ref iam.Ref) (state iam.State, ok bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -135,6 +145,7 @@ func (c *client) refresh(ctx context.Context, s *snapshot, interval time.Duratio
 		c.entitled = true
 	case awsauth.AccessDenied(err):
 		c.entitled, c.liveUntil = false, time.Now().Add(deniedPause)
+		s.forgetSettled()
 	case errors.Is(ctx.Err(), context.Canceled), awsauth.Throttled(err):
 		return awsauth.Classify(err)
 	default:
