@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
 	"github.com/credkeel/credkeel/e2e/internal/harness"
@@ -95,6 +97,27 @@ func TestClaims(t *testing.T) {
 		})
 		f.remove(group)
 		f.wantReason(member, corev1alpha1.ReasonNotFound, missing)
+	})
+
+	f.run("a group that cannot be read holds up no other, and keeps its claim", func(f *fixture) {
+		user, closed, left, joined := f.users(1)[0], f.foreign(), f.foreign(), f.foreign()
+		member := f.readyMembership(user, closed, left)
+		allow := f.deny("GetGroup", closed)
+		f.Update(member, func() { member.Spec.Groups = []string{closed, joined} })
+		f.wantReason(member, corev1alpha1.ReasonBackendRejected, closed, "iam:GetGroup")
+		f.equal("status", []string{joined}, member.Status.Groups)
+		f.wantMembers(left)
+		f.wantMembers(joined, user)
+
+		f.Delete(member)
+		f.wantReason(member, corev1alpha1.ReasonBackendRejected, "the deletion is waiting", closed)
+		f.wantMembers(joined)
+		f.wantMembers(closed, user)
+		allow()
+		// A refusal is retried slowly. An edit hurries that, unless the object has gone already.
+		f.Must(client.IgnoreNotFound(f.TryUpdate(member, func() { member.Labels = map[string]string{"retry": "now"} })))
+		f.WaitGone(member)
+		f.wantMembers(closed)
 	})
 
 	f.run("a suspended claim adds nobody and keeps its member, through a rename too", func(f *fixture) {

@@ -4,6 +4,7 @@ package group_test
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -148,16 +149,29 @@ func (f *fixture) setMode(object corev1alpha1.Object, mode corev1alpha1.Mode) {
 	f.Update(object, func() { object.SyncSpec().Mode = mode })
 }
 
-// wantReason waits for a reason, and checks what its message says.
-func (f *fixture) wantReason(object client.Object, reason string, parts ...string) string {
+// wantReason waits for a reason whose message has all the parts, and returns that message.
+func (f *fixture) wantReason(object client.Object, reason string, parts ...string) (message string) {
 	f.t.Helper()
-	message := f.WaitReason(object, reason).Message
-	for _, part := range parts {
-		if !strings.Contains(message, part) {
-			f.t.Errorf("%s: %q does not mention %q", reason, message, part)
+	f.Eventually(func() error {
+		message = f.WaitReason(object, reason).Message
+		for _, part := range parts {
+			if !strings.Contains(message, part) {
+				return fmt.Errorf("%s: %q does not mention %q", reason, message, part)
+			}
 		}
-	}
+		return nil
+	})
 	return message
+}
+
+// deny refuses one action on one group, as a policy that lists resources would.
+func (f *fixture) deny(action, name string) (allow func()) {
+	return f.iam.Before(func(call strictiam.Call) *strictiam.Fault {
+		if call.Action == action && call.Params.Get("GroupName") == name {
+			return &strictiam.Fault{Status: http.StatusForbidden, Code: "AccessDenied"}
+		}
+		return nil
+	})
 }
 
 func (f *fixture) equal(what string, want, got any) {

@@ -1,8 +1,10 @@
 package group_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -57,6 +59,37 @@ func TestQuotas(t *testing.T) {
 			f.writes(name)[2:])
 	})
 
+	f.run("room that is made while a refusal is on its way is noticed", func(f *fixture) {
+		full := f.users(1)[0]
+		for range 9 {
+			f.foreign(full)
+		}
+		tenth, name := f.readyMembership(full, f.foreign()), f.foreign()
+		roomMade := make(chan struct{})
+		var first atomic.Bool
+		defer f.iam.Before(func(call strictiam.Call) *strictiam.Fault {
+			if call.Action != "AddUserToGroup" || call.Params.Get("GroupName") != name || first.Swap(true) {
+				return nil
+			}
+			select {
+			case <-roomMade:
+			case <-f.t.Context().Done():
+			}
+			return &strictiam.Fault{Status: 409, Code: "LimitExceeded"}
+		})()
+		eleventh := f.membership(full, name)
+		f.Eventually(func() error {
+			if !first.Load() {
+				return errors.New("IAM has not been asked")
+			}
+			return nil
+		})
+		f.remove(tenth)
+		close(roomMade)
+		f.WaitReady(eleventh)
+		f.wantMembers(name, full)
+	})
+
 	f.run("a removal that is refused blocks no other change", func(f *fixture) {
 		users := f.users(3)
 		group := f.readyGroup(spec{Users: users[:2], MembershipPolicy: additive})
@@ -83,7 +116,7 @@ func TestFiveThousandMembers(t *testing.T) {
 		f.iam.DeleteUser(user)
 	}
 	group := f.group(spec{Name: name, Adopt: true, Users: users})
-	if message := f.wantReason(group, corev1alpha1.ReasonNotFound, "500 failures", users[4500], "495 more"); len(message) > 2000 {
+	if message := f.wantReason(group, corev1alpha1.ReasonNotFound, "500 failures", "does not exist", "495 more"); len(message) > 2000 {
 		t.Errorf("the message is %d bytes long", len(message))
 	}
 	f.equal("member count", int32(4500), *group.Status.MemberCount)

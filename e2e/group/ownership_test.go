@@ -139,6 +139,17 @@ func TestOwnership(t *testing.T) {
 		f.equal("writes", []string{}, f.writes(taken))
 	})
 
+	f.run("a rename that was refused keeps the name from nobody", func(f *fixture) {
+		group := f.readyGroup(spec{})
+		old, name := group.Spec.Name, harness.Name("refused")
+		defer f.deny("UpdateGroup", old)()
+		f.Update(group, func() { group.Spec.Name = name })
+		f.wantReason(group, corev1alpha1.ReasonBackendRejected, "iam:UpdateGroup")
+		f.readyGroup(spec{Name: name})
+		f.edit(group, func() { group.Spec.Name = old })
+		f.equal("group id", f.inIAM(old).ID, group.Status.GroupID)
+	})
+
 	f.run("a creation that was refused lays no claim to the name", func(f *fixture) {
 		name := harness.Name("raced")
 		defer f.iam.Before(func(call strictiam.Call) *strictiam.Fault {

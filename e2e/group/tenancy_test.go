@@ -141,20 +141,29 @@ func TestBlockedUsersOverrideEveryClaim(t *testing.T) {
 
 	f.Update(backend, func() { backend.Spec.AWS.BlockedUsers = nil })
 	f.WaitReady(listed)
-	f.wantMembers(listed.Spec.Name, users...)
+	f.waitMembers(listed.Spec.Name, users...)
 }
 
 func TestABlockedUserStaysOutAcrossARestart(t *testing.T) {
 	f, _, _ := twoTenants(t, slowRefresh())
-	users := f.users(2)
+	users := f.users(4)
 
-	// The Backend with the list reaches the same account by a server of its own, which can be slow alone.
+	// The first Backend with a list reaches the same account by a server of its own, which can be slow alone.
 	slow := f.in(f.ns)
 	slow.iam = strictiam.Start(t)
 	slow.iam.Account = f.iam.Account
 	blocker := slow.backend(f.op.Namespace, corev1alpha1.BackendSpec{})
 	f.op.Kill()
 	f.Update(blocker, func() { blocker.Spec.AWS.BlockedUsers = users[:1] })
+	// These have no credentials, and so never log in. The last is for another account.
+	for _, aws := range []corev1alpha1.AWS{
+		{BlockedUsers: users[2:3], AccountID: f.iam.Account},
+		{BlockedUsers: users[3:4], RoleARN: "arn:aws:iam::" + f.iam.Account + ":role/credkeel"},
+		{BlockedUsers: users[1:2], AccountID: "111122223333"},
+	} {
+		aws.Region, aws.Endpoint, aws.SecretRef = "us-east-1", corev1alpha1.URL(f.iam.URL), &corev1alpha1.SecretRef{Name: "missing"}
+		f.Create(&corev1alpha1.Backend{ObjectMeta: harness.Meta(f.op.Namespace, harness.Name("aws")), Spec: corev1alpha1.BackendSpec{AWS: &aws}})
+	}
 	group := f.group(spec{Users: users})
 	slow.iam.Before(func(strictiam.Call) *strictiam.Fault {
 		time.Sleep(3 * time.Second)

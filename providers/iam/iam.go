@@ -9,7 +9,7 @@ import (
 	"github.com/credkeel/credkeel/providers"
 )
 
-// Provider reads and writes the groups of one account. Its Identity names the partition and the account.
+// Provider reads and writes the groups of one account. Its Identity is <partition>:<account id>.
 //
 // The service is eventually consistent, and a provider does not hide that: for a while after a
 // write, even a live read may answer as if the write had not happened.

@@ -42,10 +42,10 @@ func (c *cluster) pending(ctx context.Context, self record.Object, s *site, matc
 	systems := map[corev1alpha1.BackendPin]string{}
 	consider := func(object corev1alpha1.Object, request grant.Groups) {
 		claimant := objectOf(object)
-		unrecorded := slices.DeleteFunc(slices.Clone(request.Members), func(user string) bool {
+		fresh := slices.DeleteFunc(slices.Clone(request.Members), func(user string) bool {
 			return !match(user) || s.record.Claims[claimant].Has(user)
 		})
-		if claimant == self || len(unrecorded) == 0 {
+		if claimant == self || len(fresh) == 0 {
 			return
 		}
 		binding := c.enforcing(ctx, object, request)
@@ -58,7 +58,7 @@ func (c *cluster) pending(ctx context.Context, self record.Object, s *site, matc
 			systems[binding.Pin], _ = binding.System(ctx)
 		}
 		if systems[binding.Pin] == s.record.System {
-			maps.Copy(users, record.NamesOf(unrecorded...))
+			maps.Copy(users, record.NamesOf(fresh...))
 		}
 	}
 

@@ -43,7 +43,7 @@ func (g *groupSync) Diff() (loop.Plan, error) {
 		}
 	}
 	if path := pathFor(g.wish, s.confirmed(s.record.Owner)); s.state.Exists() && path != "" && path != s.state.Path {
-		plan.AddIndependent(move{UpdateGroup: iam.UpdateGroup{Group: s.name, NewName: s.name, NewPath: path}, state: s.state})
+		plan.AddIndependent(unrecorded{Change: iam.UpdateGroup{Group: s.name, NewName: s.name, NewPath: path}, state: s.state})
 	}
 	d := diffContents(s, g.wish, g.blocked)
 	g.refusals.order(g.self, d.add)

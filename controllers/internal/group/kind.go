@@ -95,12 +95,8 @@ func (k kind[O]) task(pass *loop.Pass[O], groups ...string) *task {
 	return &task{
 		shared: k.shared, self: objectOf(pass.Object), names: byFold(groups), lock: pass.Lock,
 		local: pass.Backend.Pin.Scope == corev1alpha1.ScopeLocal,
-		identify: func(ctx context.Context) (string, record.Names, error) {
-			system, err := pass.Backend.System(ctx)
-			if err != nil {
-				return "", nil, err
-			}
-			return system, k.offboarding.blocked(ctx, system, pass.Backend, pass.Object.GetNamespace()), nil
+		identify: func(ctx context.Context, provider iam.Provider) (string, record.Names, error) {
+			return k.offboarding.identify(ctx, provider, pass.Backend, pass.Object.GetNamespace())
 		},
 	}
 }

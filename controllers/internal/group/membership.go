@@ -1,7 +1,6 @@
 package group
 
 import (
-	"cmp"
 	"slices"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
@@ -9,6 +8,7 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/grant"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/controllers/internal/text"
 	"github.com/credkeel/credkeel/providers/iam"
 )
 
@@ -51,16 +51,26 @@ func (m *membershipSync) Diff() (loop.Plan, error) {
 	schedule(&plan, edits...)
 	m.waiters.add(m.self, m.system, waiting...)
 	switch {
+	case len(blocked) > 0:
+		plan.Unmet = blockedError(slices.Compact(blocked))
+	case len(m.unread) > 0:
+		plan.Unmet = unreadError(m.unread)
 	case len(missing) > 0:
-		plan.Unmet = cmp.Or(blockedError(slices.Compact(blocked)), failure.New(corev1alpha1.ReasonNotFound,
-			"there is no group %s; create it, or drop it from spec.groups", quoted(missing)))
+		plan.Unmet = failure.New(corev1alpha1.ReasonNotFound, "there is no group %s; create it, or drop it from spec.groups", quoted(missing))
 	case m.deleted && len(waiting) > 0:
 		plan.Unmet = failure.New(corev1alpha1.ReasonBackendUnavailable,
 			"another object also claims %s and has yet to take over; wait for it, or set deletionPolicy to Retain", quoted(waiting[:1]))
-	default:
-		plan.Unmet = blockedError(slices.Compact(blocked))
 	}
 	return plan, nil
+}
+
+// unreadError gives a sample of the failures, under the reason of the first.
+func unreadError(failures []error) error {
+	var messages []string
+	for _, err := range failures {
+		messages = append(messages, err.Error())
+	}
+	return failure.New(failure.Reason(failures[0]), "%s", text.Sample(messages, "; "))
 }
 
 func (m *membershipSync) Report() {

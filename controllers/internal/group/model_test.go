@@ -86,7 +86,7 @@ func (m *model) pass(object record.Object) error {
 	m.running, m.account.now = object, m.account.now.Add(time.Millisecond)
 	base := &task{
 		shared: m.shared, self: object,
-		identify: func(context.Context) (string, record.Names, error) { return "system", nil, nil },
+		identify: func(context.Context, iam.Provider) (string, record.Names, error) { return "system", nil, nil },
 		lock:     func(context.Context, ...string) error { return nil },
 	}
 	if !d.deleted {
@@ -218,11 +218,17 @@ func TestRandomEditsAndFaultsEndWithTheDeclaredMembers(t *testing.T) {
 			"faulty pass": func(t *rapid.T) {
 				f := m.account.faults
 				*f = faults{countdown: rapid.IntRange(1, 5).Draw(t, "write"), after: rapid.Bool().Draw(t, "after"), kill: rapid.Bool().Draw(t, "kill")}
+				f.refused = !f.after && rapid.Bool().Draw(t, "refused")
 				pass(t)
 				if f.kill {
 					m.restart()
 				}
 				*f = faults{}
+			},
+			"pass with an unreadable group": func(t *rapid.T) {
+				m.account.faults.unreadable = rapid.SampledFrom([]string{"a1", "a2", "b1", "joined"}).Draw(t, "group")
+				pass(t)
+				m.account.faults.unreadable = ""
 			},
 			"wait": func(t *rapid.T) {
 				m.account.now = m.account.now.Add(time.Duration(rapid.IntRange(1, 20).Draw(t, "seconds")) * time.Second)

@@ -5,9 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"runtime/debug"
-	"slices"
 	"sync"
 	"time"
 
@@ -25,6 +22,9 @@ import (
 	"github.com/credkeel/credkeel/providers/iam"
 )
 
+// retrySweep is how soon a sweep that failed is repeated.
+const retrySweep = 15 * time.Second
+
 // offboarding takes each Backend's blockedUsers out of every group on record in its account.
 // It works from the records, so no tenant keeps a user in by suspending an object, or by
 // asking for something that is denied.
@@ -33,20 +33,13 @@ type offboarding struct {
 	env   *loop.Env
 	queue *queue.Queue
 
-	mu     sync.Mutex
-	blocks map[queue.Key]block
-}
-
-// block is one Backend's list. It also binds objects that reach the account through another
-// Backend, or they would put back whoever is taken out.
-type block struct {
-	system string
-	pin    corev1alpha1.BackendPin
-	users  record.Names
+	mu sync.Mutex
+	// systems holds where each swept Backend last led, or "" if it has never been able to say.
+	systems map[queue.Key]string
 }
 
 func newOffboarding(env *loop.Env, s *shared) *offboarding {
-	o := &offboarding{shared: s, env: env, blocks: map[queue.Key]block{}}
+	o := &offboarding{shared: s, env: env, systems: map[queue.Key]string{}}
 	o.queue = queue.New(env.Concurrency, func(key queue.Key) queue.Place { return env.Backends.Place(o.request(key)) })
 	env.Backends.Subscribe(func(change backend.Change) { o.enqueue(cmp.Or(change.Namespace, env.Scope.OperatorNamespace())) })
 	return o
@@ -80,43 +73,6 @@ func (o *offboarding) request(key queue.Key) backend.Request {
 	return backend.Request{Kind: corev1alpha1.KindGroup, Namespace: key.Namespace, Ref: ref}
 }
 
-// blocked returns the users that an object may not have in a system's groups.
-func (o *offboarding) blocked(ctx context.Context, system string, binding *backend.Binding, namespace string) record.Names {
-	users := record.NamesOf(binding.Spec.AWS.BlockedUsers...)
-	if binding.Pin.Scope != corev1alpha1.ScopeLocal {
-		namespace = o.env.Scope.OperatorNamespace()
-	}
-	// After a start, an object that got ahead of the first sweep would put a blocked user back.
-	for _, key := range o.unswept(namespace) {
-		if other := o.blocking(ctx, key); other != nil {
-			if theirs, _ := other.System(ctx); theirs == system {
-				maps.Copy(users, record.NamesOf(other.Spec.AWS.BlockedUsers...))
-			}
-		}
-	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for _, b := range o.blocks {
-		// The object's own Backend is known more recently than its last sweep.
-		if b.system == system && (b.pin.Name != binding.Pin.Name || b.pin.Scope != binding.Pin.Scope) {
-			maps.Copy(users, b.users)
-		}
-	}
-	return users
-}
-
-// unswept returns a namespace's Backends that have a list, and have yet to be asked for their account.
-func (o *offboarding) unswept(namespace string) (keys []queue.Key) {
-	o.env.Scope.Each(&corev1alpha1.Backend{}, namespace, func(object client.Object) {
-		if aws := object.(*corev1alpha1.Backend).Spec.AWS; aws != nil && len(aws.BlockedUsers) > 0 {
-			keys = append(keys, client.ObjectKeyFromObject(object))
-		}
-	})
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return slices.DeleteFunc(keys, func(key queue.Key) bool { return o.blocks[key].users != nil })
-}
-
 // blocking returns a Backend, or nil unless it has a list to enforce.
 func (o *offboarding) blocking(ctx context.Context, key queue.Key) *backend.Binding {
 	binding, err := o.env.Backends.Resolve(ctx, o.request(key))
@@ -131,7 +87,7 @@ func (o *offboarding) run(ctx context.Context, key queue.Key) {
 	if binding == nil {
 		o.mu.Lock()
 		defer o.mu.Unlock()
-		delete(o.blocks, key)
+		delete(o.systems, key)
 		return
 	}
 	removed, err := o.sweep(ctx, key, binding)
@@ -146,21 +102,13 @@ func (o *offboarding) run(ctx context.Context, key queue.Key) {
 	o.queue.AddAfter(key, next)
 }
 
-const retrySweep = 15 * time.Second
-
 func (o *offboarding) sweep(ctx context.Context, key queue.Key, binding *backend.Binding) (removed []string, failed error) {
 	// The loop's own recovery does not reach here, and the server may be a tenant's.
-	defer func() {
-		if cause := recover(); cause != nil {
-			failed = errors.New("the operator hit an internal error; its log has the details")
-			o.env.Log.Error(fmt.Errorf("%v", cause), "Offboarding panicked", "stack", string(debug.Stack()))
-		}
-	}()
+	defer failure.Contain(o.env.Log, &failed)
 	system, err := binding.System(ctx)
-	users := record.NamesOf(binding.Spec.AWS.BlockedUsers...)
 	o.mu.Lock()
 	// A Backend that cannot name its account binds the one it last did, and holds up no object.
-	o.blocks[key] = block{system: cmp.Or(system, o.blocks[key].system), pin: binding.Pin, users: users}
+	o.systems[key] = cmp.Or(system, o.systems[key])
 	o.mu.Unlock()
 	if err != nil {
 		return nil, err
@@ -174,7 +122,7 @@ func (o *offboarding) sweep(ctx context.Context, key queue.Key, binding *backend
 	if err != nil {
 		return nil, err
 	}
-	t := &task{shared: o.shared, system: system, blocked: users}
+	t := &task{shared: o.shared, system: system, blocked: record.NamesOf(binding.Spec.AWS.BlockedUsers...)}
 	for _, r := range records {
 		err := t.evict(ctx, connected.(iam.Provider), r, o.env.RefreshInterval)
 		if failed = cmp.Or(failed, err); errors.Is(err, providers.ErrUnavailable) {
@@ -194,7 +142,7 @@ func (t *task) evict(ctx context.Context, provider iam.Provider, r record.Record
 	if err != nil {
 		return fmt.Errorf("reading group %q: %w", r.Group, err)
 	}
-	state, _ = t.recent.correct(r.Key(), state, t.now())
+	state, _ = t.recent.correct(r.Key(), state)
 	changes := evictions(state.Name, state, t.blocked)
 	switch s := (&site{record: r, state: state}); {
 	case len(changes) == 0, !s.owns(r.Owner) && len(held(r, r.Owner.Object)) == 0:

@@ -92,8 +92,7 @@ func relocate(w wish, current *site, owner record.Owner, target *site, former []
 		update := iam.UpdateGroup{Group: current.name, NewName: w.name, NewPath: cmp.Or(pathFor(w, owner), current.state.Path)}
 		moved.name = w.name
 		moved.state, _ = replay(current.state, update)
-		t.plan.Steps = append(t.plan.Steps, quietly(save{ownedBy(target.record, w.name, owner)}))
-		t.plan.Add(move{UpdateGroup: update, state: current.state})
+		t.plan.Add(rename{UpdateGroup: update, state: current.state, before: target.record, intent: ownedBy(target.record, w.name, owner)})
 	}
 
 	added := moved.added()
@@ -145,7 +144,7 @@ func diffDeletion(self record.Object, policy corev1alpha1.DeletionPolicy, sites 
 			bare := &site{name: s.name, state: s.state}
 			everything := wish{self: self, exclusive: true, policies: map[string]string{}, inlinePolicies: map[string]inlinePolicy{}}
 			for _, change := range diffContents(bare, everything, nil).remove {
-				plan.AddIndependent(stripping{Change: change, state: s.state})
+				plan.AddIndependent(unrecorded{Change: change, state: s.state})
 			}
 			plan.Steps = append(plan.Steps, loop.Step{Change: deletion{DeleteGroup: iam.DeleteGroup{Group: s.name}, id: s.state.ID}, Last: true})
 			left.Added = record.Added{}

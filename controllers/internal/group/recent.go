@@ -12,14 +12,19 @@ import (
 	"github.com/credkeel/credkeel/providers/iam"
 )
 
-// settle is how long a write of our own is believed over a read that lacks it. Safety does
-// not rest on it: past it, a stale read costs a repeated call or a retry.
-const settle = 5 * time.Second
+const (
+	// settle is how long a write of our own is believed over a read that lacks it. Safety does
+	// not rest on it: past it, a stale read costs a repeated call or a retry.
+	settle = 5 * time.Second
+	// keep is how long a write is remembered, for a read that began in time and was slow to end.
+	keep = 30 * time.Second
+)
 
 // recentWrites hides IAM's eventual consistency from the passes that follow a write.
 type recentWrites struct {
 	mu     sync.Mutex
 	groups map[record.Key]*history
+	pruned time.Time
 }
 
 type history struct {
@@ -45,7 +50,7 @@ func (r *recentWrites) wrote(key record.Key, state iam.State, now time.Time, cha
 		h.known, h.writes = state, nil
 		h.left = slices.DeleteFunc(h.left, func(id string) bool { return id == state.ID })
 	}
-	for len(h.writes) > 0 && now.Sub(h.writes[0].at) >= settle {
+	for len(h.writes) > 0 && now.Sub(h.writes[0].at) >= keep {
 		h.writes = h.writes[1:]
 	}
 	for _, change := range changes {
@@ -67,9 +72,12 @@ func (r *recentWrites) left(key record.Key, id string, now time.Time) []iam.Chan
 }
 
 func (r *recentWrites) touch(key record.Key, now time.Time) *history {
+	if now.Sub(r.pruned) >= settle {
+		maps.DeleteFunc(r.groups, func(_ record.Key, h *history) bool { return now.Sub(h.last) >= keep })
+		r.pruned = now
+	}
 	h := r.groups[key]
-	if h == nil || h.expired(now) {
-		maps.DeleteFunc(r.groups, func(_ record.Key, h *history) bool { return h.expired(now) })
+	if h == nil || h.settled(now) {
 		if r.groups == nil {
 			r.groups = map[record.Key]*history{}
 		}
@@ -80,7 +88,7 @@ func (r *recentWrites) touch(key record.Key, now time.Time) *history {
 	return h
 }
 
-func (h *history) expired(now time.Time) bool { return now.Sub(h.last) >= settle }
+func (h *history) settled(now time.Time) bool { return now.Sub(h.last) >= settle }
 
 func (h *history) changes(now time.Time) []iam.Change {
 	var changes []iam.Change
@@ -92,14 +100,16 @@ func (h *history) changes(now time.Time) []iam.Change {
 	return changes
 }
 
-// correct returns a read with the recent writes in it, and whether any was missing. Someone
-// else may have undone that write, so the caller looks again once it has settled.
-func (r *recentWrites) correct(key record.Key, read iam.State, now time.Time) (iam.State, bool) {
+// correct returns a read with the writes in it that had not settled when it began, and whether
+// any was missing. Someone else may have undone that write, so the caller looks again later.
+func (r *recentWrites) correct(key record.Key, read iam.State) (iam.State, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	h := r.groups[key]
-	if h == nil || h.expired(now) {
-		delete(r.groups, key)
+	if h == nil || h.settled(read.AsOf) {
+		if h != nil && read.AsOf.Sub(h.last) >= keep {
+			delete(r.groups, key)
+		}
 		return read, false
 	}
 	state := read
@@ -109,7 +119,7 @@ func (r *recentWrites) correct(key record.Key, read iam.State, now time.Time) (i
 	}
 	changed := false
 	if state.ID == h.known.ID {
-		state, changed = replay(state, h.changes(now)...)
+		state, changed = replay(state, h.changes(read.AsOf)...)
 	}
 	return state, changed || state.ID != read.ID
 }

@@ -16,6 +16,10 @@ import (
 type faults struct {
 	countdown         int
 	after, kill, dead bool
+	// refused makes the failure a definite answer.
+	refused bool
+	// unreadable is a group whose reads fail.
+	unreadable string
 }
 
 func (f *faults) around(write func() error) error {
@@ -27,6 +31,9 @@ func (f *faults) around(write func() error) error {
 		_ = write()
 	}
 	f.dead = f.kill
+	if f.refused {
+		return providers.Errorf(providers.ErrRejected, "denied")
+	}
 	return providers.Errorf(providers.ErrUnavailable, "no answer")
 }
 
@@ -75,6 +82,9 @@ func (a *account) present() map[string]iam.State { return a.versions[len(a.versi
 
 func (a *account) Observe(_ context.Context, ref iam.Ref) (iam.State, error) {
 	var state iam.State
+	if iam.Fold(ref.Group) == a.faults.unreadable {
+		return state, providers.Errorf(providers.ErrRejected, "denied")
+	}
 	for _, v := range a.versions {
 		if !v.at.After(a.now.Add(-a.lag)) {
 			state = v.groups[iam.Fold(ref.Group)]

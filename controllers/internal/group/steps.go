@@ -1,6 +1,7 @@
 package group
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,13 +55,10 @@ func (c creation) apply(ctx context.Context, t *task, provider iam.Provider) err
 	earlier := owner
 	owner.Object, owner.Creating, owner.Since = c.self, true, t.now().UTC()
 	intent := ownedBy(before, c.Group, owner)
-	if err := t.put(ctx, intent); err != nil {
-		return err
-	}
 
 	var created iam.Group
 	c.Result = &created
-	err := provider.Apply(ctx, c.CreateGroup)
+	err := t.takeName(ctx, provider, c.CreateGroup, before, intent)
 	switch {
 	case err == nil:
 		c.site.record, c.site.state = intent, iam.State{Group: created}
@@ -68,14 +66,6 @@ func (c creation) apply(ctx context.Context, t *task, provider iam.Provider) err
 		t.recent.wrote(intent.Key(), c.site.state, t.now())
 		t.others.wakeJoiners(c.Group)
 		return nil
-	case outcomeOf(err) == unknown:
-		return err
-	}
-	// An intent that outlived a refusal would lay claim to whichever group took the name next.
-	if err := t.records.Put(ctx, before); err != nil {
-		return err
-	}
-	switch {
 	case !errors.Is(err, providers.ErrConflict):
 		return err
 	case earlier.Object == c.self:
@@ -85,26 +75,50 @@ func (c creation) apply(ctx context.Context, t *task, provider iam.Provider) err
 	}
 }
 
-// move renames a group or changes its path.
-type move struct {
+// rename gives a group another name. The steps that follow bring its records together.
+type rename struct {
 	iam.UpdateGroup
+	state iam.State
+	// before and intent are the record of the new name, without and with the group's owner.
+	before, intent record.Record
+}
+
+func (r rename) apply(ctx context.Context, t *task, provider iam.Provider) error {
+	if err := t.takeName(ctx, provider, r.UpdateGroup, r.before, r.intent); err != nil {
+		return err
+	}
+	t.made = append(t.made, r.UpdateGroup)
+	changes := t.recent.left(t.key(r.Group), r.state.ID, t.now())
+	renamed, _ := replay(r.state, r.UpdateGroup)
+	t.recent.wrote(t.key(r.NewName), renamed, t.now(), append(changes, r.UpdateGroup)...)
+	t.others.wakeJoiners(r.Group)
+	t.others.wakeJoiners(r.NewName)
+	return nil
+}
+
+// takeName records an intent, and then makes the change that puts a group under its name. A
+// refusal puts the record back: the intent would keep the name from every other object, and
+// could lay claim to whichever group took it next.
+func (t *task) takeName(ctx context.Context, provider iam.Provider, change iam.Change, before, intent record.Record) error {
+	if err := t.put(ctx, intent); err != nil {
+		return err
+	}
+	err := provider.Apply(ctx, change)
+	if outcomeOf(err) == unmade {
+		return cmp.Or(t.records.Put(ctx, before), err)
+	}
+	return err
+}
+
+// unrecorded is a change that the record need not know of: a new path, or the stripping of a
+// group that is being deleted.
+type unrecorded struct {
+	iam.Change
 	state iam.State
 }
 
-func (m move) apply(ctx context.Context, t *task, provider iam.Provider) error {
-	if m.NewName == m.Group {
-		return t.write(ctx, provider, m.UpdateGroup, m.state)
-	}
-	if err := provider.Apply(ctx, m.UpdateGroup); err != nil {
-		return err
-	}
-	t.made = append(t.made, m.UpdateGroup)
-	changes := t.recent.left(t.key(m.Group), m.state.ID, t.now())
-	renamed, _ := replay(m.state, m.UpdateGroup)
-	t.recent.wrote(t.key(m.NewName), renamed, t.now(), append(changes, m.UpdateGroup)...)
-	t.others.wakeJoiners(m.Group)
-	t.others.wakeJoiners(m.NewName)
-	return nil
+func (u unrecorded) apply(ctx context.Context, t *task, provider iam.Provider) error {
+	return t.write(ctx, provider, u.Change, u.state)
 }
 
 // removal takes a member or a policy away.
@@ -139,14 +153,18 @@ func (a addition) apply(ctx context.Context, t *task, provider iam.Provider) err
 	if e.announceErr != nil {
 		return e.announceErr
 	}
-	err := t.change(ctx, provider, e, a.Change)
-	if member, ok := a.Change.(iam.AddMember); ok && outcomeOf(err) == unmade {
-		if e.wish.owner() {
-			t.refusals.add(t.self, member)
-		}
-		if errors.Is(err, providers.ErrQuota) {
-			t.waiters.add(t.self, t.system, member.User)
-		}
+	member, ok := a.Change.(iam.AddMember)
+	if !ok {
+		return t.change(ctx, provider, e, a.Change)
+	}
+	// Another object may make room while IAM's refusal is still on its way, so the wait comes first.
+	stopWaiting := t.waiters.try(t.self, t.system, member.User)
+	err := t.change(ctx, provider, e, member)
+	if !errors.Is(err, providers.ErrQuota) {
+		stopWaiting()
+	}
+	if outcomeOf(err) == unmade && e.wish.owner() {
+		t.refusals.add(t.self, member)
 	}
 	return err
 }
@@ -170,16 +188,6 @@ func (c commit) apply(ctx context.Context, t *task, _ iam.Provider) error {
 	t.signal(claimed...)
 	t.wakeOwnerOf(e.before, t.self)
 	return nil
-}
-
-// stripping takes a member or a policy from a group that is being deleted.
-type stripping struct {
-	iam.Change
-	state iam.State
-}
-
-func (s stripping) apply(ctx context.Context, t *task, provider iam.Provider) error {
-	return t.write(ctx, provider, s.Change, s.state)
 }
 
 // deletion deletes a group that has been stripped.

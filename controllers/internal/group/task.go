@@ -3,12 +3,15 @@ package group
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/credkeel/credkeel/controllers/internal/group/record"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/providers"
 	"github.com/credkeel/credkeel/providers/iam"
 )
 
@@ -28,7 +31,7 @@ type task struct {
 	// names are the groups that the object wishes for, by folded name.
 	names map[string]string
 	// identify returns the system and the users that are blocked there.
-	identify func(ctx context.Context) (string, record.Names, error)
+	identify func(ctx context.Context, provider iam.Provider) (string, record.Names, error)
 	// lock holds some of that system's names until the pass ends.
 	lock func(ctx context.Context, names ...string) error
 	// local is set if the Backend is the tenant's own.
@@ -39,7 +42,9 @@ type task struct {
 	// wished and former are the observed sites: those in names, and the others whose records
 	// mention the object.
 	wished, former []*site
-	made           []iam.Change
+	// unread says why each of a Membership's other groups could not be observed.
+	unread []error
+	made   []iam.Change
 }
 
 func (t *task) key(group string) record.Key { return record.KeyOf(t.system, group) }
@@ -53,7 +58,7 @@ func (t *task) put(ctx context.Context, r record.Record) error {
 
 // Observe reads the groups that the object wishes for or is on record in.
 func (t *task) Observe(ctx context.Context, provider iam.Provider, maxAge time.Duration) (asOf time.Time, err error) {
-	if t.system, t.blocked, err = t.identify(ctx); err != nil {
+	if t.system, t.blocked, err = t.identify(ctx, provider); err != nil {
 		return time.Time{}, err
 	}
 	names, err := t.involved(ctx)
@@ -68,11 +73,15 @@ func (t *task) Observe(ctx context.Context, provider iam.Provider, maxAge time.D
 		t.waiters.forget(t.self)
 	}
 
-	asOf, t.wished, t.former = t.now(), nil, nil
+	asOf, t.wished, t.former, t.unread = t.now(), nil, nil, nil
 	for _, name := range sortedKeys(names) {
 		s, err := t.observeSite(ctx, provider, names[name], maxAge)
 		if err != nil {
-			return time.Time{}, err
+			if !t.canDoWithout(err) {
+				return time.Time{}, err
+			}
+			t.unread = append(t.unread, err)
+			continue
 		}
 		if s.state.AsOf.Before(asOf) {
 			asOf = s.state.AsOf
@@ -83,7 +92,18 @@ func (t *task) Observe(ctx context.Context, provider iam.Provider, maxAge time.D
 			t.former = append(t.former, s)
 		}
 	}
+	if len(t.unread) > 0 && len(t.unread) == len(names) {
+		return time.Time{}, t.unread[0]
+	}
 	return asOf, nil
+}
+
+// canDoWithout reports whether the pass goes on after failing to read a group. A Group's names
+// are those of one group, so it needs them all. A second read that gets no answer means that IAM
+// itself is down, and each further one could take a timeout.
+func (t *task) canDoWithout(failed error) bool {
+	unanswered := func(err error) bool { return errors.Is(err, providers.ErrUnavailable) }
+	return t.self.Kind == kindMembership && (!unanswered(failed) || !slices.ContainsFunc(t.unread, unanswered))
 }
 
 func (t *task) involved(ctx context.Context) (map[string]string, error) {
@@ -129,7 +149,7 @@ func (t *task) observeSite(ctx context.Context, provider iam.Provider, name stri
 	if err != nil {
 		return nil, fmt.Errorf("reading group %q: %w", name, err)
 	}
-	state, corrected := t.recent.correct(r.Key(), state, t.now())
+	state, corrected := t.recent.correct(r.Key(), state)
 	if corrected {
 		t.others.wake(t.self, settle)
 	}

@@ -20,16 +20,31 @@ type waiter struct {
 }
 
 func (w *waiters) add(object record.Object, system string, users ...string) {
+	for _, user := range users {
+		w.try(object, system, user)
+	}
+}
+
+// try is add for a wait that may turn out to be needless. undo leaves an earlier wait in place.
+func (w *waiters) try(object record.Object, system, user string) (undo func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, user := range users {
-		if w.objects == nil {
-			w.objects = map[record.Object]waiter{}
+	if w.objects[object].users.Has(user) {
+		return func() {}
+	}
+	if w.objects == nil {
+		w.objects = map[record.Object]waiter{}
+	}
+	if w.objects[object].users == nil {
+		w.objects[object] = waiter{system: system, users: record.Names{}}
+	}
+	w.objects[object].users.Add(user)
+	return func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if w.objects[object].users.Remove(user); len(w.objects[object].users) == 0 {
+			delete(w.objects, object)
 		}
-		if w.objects[object].users == nil {
-			w.objects[object] = waiter{system: system, users: record.Names{}}
-		}
-		w.objects[object].users.Add(user)
 	}
 }
 
