@@ -3,6 +3,7 @@ package aws
 import (
 	"encoding/json"
 	"encoding/pem"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -62,9 +63,12 @@ func createGroup(h *harness.Harness, namespace string, backend *corev1alpha1.Bac
 func wantReason(t *testing.T, h *harness.Harness, reason, text string, objects ...client.Object) {
 	t.Helper()
 	for _, object := range objects {
-		if message := h.WaitReason(object, reason).Message; !strings.Contains(message, text) {
-			t.Errorf("%s says %q, want the text %q", object.GetName(), message, text)
-		}
+		h.Eventually(func() error {
+			if message := h.WaitReason(object, reason).Message; !strings.Contains(message, text) {
+				return fmt.Errorf("%s says %q, want the text %q", object.GetName(), message, text)
+			}
+			return nil
+		})
 	}
 }
 

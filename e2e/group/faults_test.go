@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -51,18 +52,22 @@ func TestStaleReadsCauseNoDuplicateOrFlapping(t *testing.T) {
 func TestThrottlingAndFailedReads(t *testing.T) {
 	f := newFixture(t).start()
 	users := f.users(30)
-	undo := f.iam.ThrottleAbove(50)
+	// Four refusals in a row outlast the provider's own retries, and cut a plan short.
+	var additions atomic.Int32
+	f.iam.Before(func(call strictiam.Call) *strictiam.Fault {
+		if call.Action == "AddUserToGroup" && slices.Contains([]int32{10, 11, 12, 13}, additions.Add(1)) {
+			return strictiam.Throttling()
+		}
+		return nil
+	})
 	group := f.readyGroup(spec{Users: users})
 	name := group.Spec.Name
 	f.wantMembers(name, users...)
-	if !slices.ContainsFunc(f.iam.Calls(), func(c strictiam.Call) bool { return c.Code == "Throttling" }) {
-		t.Error("nothing was throttled")
-	}
-	undo()
+	f.equal("additions, of which only the refused one is repeated", len(users)+4, int(additions.Load()))
 
 	t.Log("a read that fails on a later page leads to no change")
 	f.iam.ShortPages(20)
-	undo = f.iam.Before(func(call strictiam.Call) *strictiam.Fault {
+	undo := f.iam.Before(func(call strictiam.Call) *strictiam.Fault {
 		if call.Params.Has("Marker") {
 			return strictiam.ServiceFailure()
 		}
