@@ -196,7 +196,7 @@ func (w *world) all(s sort) []corev1alpha1.Object {
 	return slices.DeleteFunc(slices.Clone(w.declared), func(o corev1alpha1.Object) bool { return sortOf(o) != s })
 }
 
-// churn makes one change to an object of each sort, and keeps between one and four of each.
+// churn makes one change to an object of each sort, and neither removes the last nor adds a fifth.
 func (w *world) churn() {
 	for _, s := range sorts() {
 		objects := w.all(s)

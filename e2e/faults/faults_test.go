@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -77,19 +78,36 @@ func (w *world) sealVault() {
 	w.sealed = false
 }
 
+// judgeSoFar waits for the repair of earlier faults. Wiping the broker or revoking every lease
+// would otherwise clear their orphans away unseen.
+func (w *world) judgeSoFar() { w.await("earlier damage to be repaired", w.asDeclared) }
+
 // revokeTokens also ends every lease, since a lease dies with its token.
 func (w *world) revokeTokens() {
+	w.judgeSoFar()
 	w.churn()
-	before := w.toVault.Count(isLogin)
-	w.await("the revocation", func() error { return w.Vault().Sys().RevokePrefix("auth/approle/login") })
-	w.logins.Store(1)
-	w.await("the operator to log in again", func() error { return atLeast(1, w.toVault.Count(isLogin)-before) })
+	before, revoked := w.toVault.Count(isLogin), false
+	// It is repeated, since a login that is under way may end after the first time.
+	w.await("the operator to log in again", func() error {
+		if revoked && w.toVault.Count(isLogin) > before {
+			return nil
+		}
+		if err := w.Vault().Sys().RevokePrefix("auth/approle/login"); err != nil {
+			return err
+		}
+		revoked = true
+		w.logins.Store(1)
+		return errors.New("it has not")
+	})
 }
 
 func isLogin(r harness.Request) bool { return strings.HasSuffix(r.Path, "/login") }
 
 func (w *world) stopBroker(wipe bool) {
 	node := w.Stack.RabbitMQ.Node
+	if wipe {
+		w.judgeSoFar()
+	}
 	w.churn()
 	w.Must(node.Kill(w.Context()))
 	// Otherwise the rival could take the bystander's name before the bystander is back.

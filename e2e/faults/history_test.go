@@ -3,6 +3,7 @@ package faults
 import (
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -160,21 +161,30 @@ func createsSecret(r harness.Request) bool { return strings.HasSuffix(r.Path, "/
 // nothingPiledUp allows for full pools of idle connections, each with its two goroutines, and for
 // one Vault token per start or lost login.
 func (w *world) nothingPiledUp() error {
-	const idleConnections = 45
+	const (
+		idleConnections = 45
+		// Logins can also be lost by chance: to a timeout on a busy machine, or to the seal.
+		spareTokens = 3
+	)
 	now, err := w.operator.load()
 	if err != nil {
 		return err
-	}
-	if now.files > w.atRest.files+idleConnections || now.goroutines > w.atRest.goroutines+2*idleConnections {
-		return fmt.Errorf("the operator holds %+v, and held %+v at rest", now, w.atRest)
 	}
 	accessors, err := w.Vault().Logical().List("auth/token/accessors")
 	if err != nil {
 		return err
 	}
-	// One is the root token, and one more allows for a login that timed out on a busy machine.
-	if tokens, excused := len(accessors.Data["keys"].([]any))-2, int(w.logins.Load()); tokens > excused {
-		return fmt.Errorf("there are %d more Vault tokens than the faults explain", tokens-excused)
+	tokens := len(accessors.Data["keys"].([]any)) - 1 // One is the root token.
+	return errors.Join(
+		atMost("open files", w.atRest.files+idleConnections, now.files),
+		atMost("goroutines", w.atRest.goroutines+2*idleConnections, now.goroutines),
+		atMost("Vault tokens", int(w.logins.Load())+spareTokens, tokens),
+	)
+}
+
+func atMost(what string, want, got int) error {
+	if got > want {
+		return fmt.Errorf("there are %d %s, want at most %d", got, what, want)
 	}
 	return nil
 }

@@ -20,8 +20,9 @@ func (w *world) lifecycle(of ...sort) []func() {
 		}
 	}
 	create := func() {
+		newest := w.tenants[len(w.tenants)-1] // It outlasts the round.
 		for _, s := range of {
-			objects = append(objects, w.create(s, pick(w, w.tenants)))
+			objects = append(objects, w.create(s, newest))
 		}
 	}
 	return []func(){create, each(w.rename), each(w.rotate), each(w.remove)}
@@ -68,10 +69,14 @@ func isWork(r harness.Request) bool {
 
 // killAfterSomeWrites kills once in each step of a lifecycle, and goes on without waiting for the repair.
 func (w *world) killAfterSomeWrites() {
-	for _, step := range w.lifecycle(sorts()...) {
+	// The twins are not deleted, since that would clear away what the earlier steps got wrong.
+	twins := w.lifecycle(sorts()...)
+	twins[len(twins)-1] = func() {}
+	for i, step := range w.lifecycle(sorts()...) {
 		var left atomic.Int64
 		left.Store(1 + w.random.Int64N(6))
 		undo := w.killWhen(func(harness.Request) bool { return left.Add(-1) == 0 })
+		twins[i]()
 		step()
 		w.await("the kill", func() error {
 			if left.Load() <= 0 {
@@ -87,7 +92,7 @@ func (w *world) killAfterSomeWrites() {
 // is fatal only so often, since each attempt at a Group renews its record.
 func (w *world) killAfterEachWrite() {
 	const timesEach = 2
-	w.await("earlier damage to be repaired", w.asDeclared)
+	w.judgeSoFar()
 	for _, s := range sorts() {
 		for i, step := range w.lifecycle(s) {
 			seen, kills := map[string]int{}, 0

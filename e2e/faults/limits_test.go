@@ -159,6 +159,7 @@ func TestTheSchemaRefusesWhatIsPastALimit(t *testing.T) {
 		{users, "tags", 64, text("tags: [%s]")},
 		{users, "permissions", 128, list("permissions: [%s]", "{vhost: v%d}")},
 		{users, "topicPermissions", 128, list("topicPermissions: [%s]", "{vhost: v, exchange: e%d}")},
+		{users, "restart", 32, list("restart: [%s]", "{kind: Deployment, name: w%d}")},
 		{groups, "name", 128, text("name: %s")},
 		{groups, "users", 5000, list("users: [%s]", "u%d")},
 		{groups, "policies", 32, list("policies: [%s]", `"arn:aws:iam::aws:policy/p%d"`)},
@@ -169,6 +170,7 @@ func TestTheSchemaRefusesWhatIsPastALimit(t *testing.T) {
 		{definitions, "include", 64, list("dataFrom: [{path: p, include: [%s]}]", "f%d")},
 		{definitions, "exclude", 64, list("dataFrom: [{path: p, exclude: [%s]}]", "f%d")},
 		{definitions, "template.data", 256, list(oneKey+"template: {data: {%s}}", "k%d: v")},
+		{definitions, "restart", 32, list(oneKey+"restart: [%s]", "{kind: Deployment, name: w%d}")},
 		{definitions, "labels", 64, list(oneKey+"labels: {%s}", "k%d: v")},
 		{definitions, "annotations", 64, list(oneKey+"annotations: {%s}", "k%d: v")},
 	} {
@@ -217,6 +219,7 @@ func TestTheOperatorRefusesWhatIsPastALimit(t *testing.T) {
 		{"4096 $", template(strings.Repeat("$", 4097))},
 		{"256 variables", template(times(257, "{{ $v%d := 1 }}"))},
 		{"32 levels", template(strings.Repeat("{{ if .v }}", 33) + strings.Repeat("{{ end }}", 33))},
+		{"2048 characters", template(`{{ fromJson (repeat 2049 "1") }}`)},
 		{"steps", template("{{ range 9999999999999 }}{{ end }}")},
 		{"16 MiB", template("{{ repeat 999999999999 .v }}")},
 		{"1 MiB", template("{{ repeat 1048577 .v }}")},

@@ -19,7 +19,7 @@ var (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-// A round deals every fault once. No fault waits for the last one's damage to be repaired.
+// A round deals every fault once. Most do not wait for the last one's damage to be repaired.
 func TestFaults(t *testing.T) {
 	t.Parallel()
 	chosen := *seed
@@ -48,7 +48,7 @@ func TestFaults(t *testing.T) {
 		w.await("everything to be as declared", w.asDeclared)
 		w.await("nothing to have piled up", w.nothingPiledUp)
 		w.checkHistory()
-		w.note("all is well")
+		w.note("the round is judged")
 		if time.Now().After(end) {
 			return
 		}

@@ -51,13 +51,20 @@ func (r *replicas) revive() {
 	if r.leader.Running() {
 		return
 	}
-	if log := r.leader.Log(); !r.killed && !strings.Contains(log[max(len(log)-8<<10, 0):], "leader election lost") {
-		r.w.t.Fatalf("the operator exited with %d, though it was not killed and did not lose its lease", r.leader.Wait())
+	if !r.killed {
+		r.requireLostLease()
 	}
 	r.w.Must(client.IgnoreNotFound(r.w.Client.Delete(r.w.Context(), r.lease())))
 	r.w.logins.Add(1)
 	r.killed = false
 	r.leader.Relaunch()
+}
+
+// requireLostLease accepts the one reason that a leader has to end by itself. A busy machine can give it at any time.
+func (r *replicas) requireLostLease() {
+	if log := r.leader.Log(); !strings.Contains(log[max(len(log)-8<<10, 0):], "leader election lost") {
+		r.w.t.Fatalf("the operator exited with %d, though it was not killed and did not lose its lease", r.leader.Wait())
+	}
 }
 
 func (r *replicas) lease() *coordinationv1.Lease {
@@ -87,7 +94,11 @@ func (r *replicas) handOver(end func(*harness.Operator)) {
 		r.standby.Restart()
 	}
 	r.w.churn()
-	end(r.leader)
+	if r.leader.Running() {
+		end(r.leader)
+	} else {
+		r.requireLostLease()
+	}
 	r.mu.Lock()
 	r.leader, r.standby = r.standby, r.leader
 	r.mu.Unlock()

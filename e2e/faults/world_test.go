@@ -18,8 +18,6 @@ import (
 )
 
 const (
-	// patience bounds a wait. Only a failing run spends it.
-	patience       = 3 * time.Minute
 	backendTimeout = 5 * time.Second
 	overlap        = time.Second
 
@@ -168,6 +166,11 @@ func (w *world) addTenant() {
 // await retries check until it passes, and meanwhile restarts an operator that has ended.
 func (w *world) await(what string, check func() error) {
 	w.t.Helper()
+	// Only a failing run spends it.
+	patience := 3 * time.Minute
+	if *soak > 0 {
+		patience += 5 * time.Minute // A definition may use up its issues, and wait this long for the next.
+	}
 	for deadline := time.Now().Add(patience); ; time.Sleep(200 * time.Millisecond) {
 		if w.operator != nil {
 			w.operator.revive()
