@@ -152,8 +152,9 @@ func TestStoreRefusals(t *testing.T) {
 	checkReads(t, provider,
 		// A policy that names one spelling denies the other.
 		read{path: name, want: "allowed"},
-		read{path: "missing-" + name, class: providers.ErrNotFound, want: "no secret"},
-		read{path: name + "/other", class: providers.ErrRejected, want: "secretsmanager:GetSecretValue"},
+		read{path: name + "/other", class: providers.ErrRejected, want: "denied secretsmanager:GetSecretValue"},
+		// So a secret counts as missing only if both are.
+		read{path: "missing-" + name, class: providers.ErrRejected, want: "on both names"},
 		read{path: "ssm:/denied", class: providers.ErrRejected, want: "ssm:GetParameter"},
 		read{path: "sealed", class: providers.ErrRejected, want: "kms:Decrypt"},
 		read{path: "ssm:/sealed", class: providers.ErrRejected, want: "kms:Decrypt"},

@@ -45,9 +45,14 @@ func (c *client) Observe(ctx context.Context, ref store.Ref) (store.State, error
 
 	// A path has no leading slash, and many secrets' names do. A policy written for one
 	// spelling denies the other, so a denial is no proof that the first was meant.
-	if noSuchSecret(err) || awsauth.AccessDenied(err) && !kmsRefused(err) {
-		other, otherErr := c.read(ctx, "/"+ref.Path, ref.Version)
-		if !noSuchSecret(otherErr) && (!awsauth.AccessDenied(otherErr) || kmsRefused(otherErr)) {
+	if noSuchSecret(err) || nameDenied(err) {
+		switch other, otherErr := c.read(ctx, "/"+ref.Path, ref.Version); {
+		case noSuchSecret(err) && nameDenied(otherErr):
+			// The secret may well exist, and taking it for missing would remove optional keys.
+			return store.State{}, providers.Errorf(providers.ErrRejected,
+				"Secrets Manager has no secret %q, and AWS denies reading %q, which is the same path; create the secret or correct the path, or allow secretsmanager:GetSecretValue on both names",
+				ref.Path, "/"+ref.Path)
+		case !noSuchSecret(otherErr) && !nameDenied(otherErr):
 			value, err = other, otherErr
 		}
 	}
@@ -101,6 +106,11 @@ func noSuchVersion(err error) bool {
 
 func noSuchSecret(err error) bool {
 	return errors.Is(err, errOtherSecret) || awsauth.Code(err) == codeNotFound && !noSuchVersion(err)
+}
+
+// nameDenied is a denial that says nothing of whether the secret exists.
+func nameDenied(err error) bool {
+	return awsauth.AccessDenied(err) && !kmsRefused(err)
 }
 
 func kmsRefused(err error) bool {
