@@ -44,12 +44,11 @@ func (f *fixture) waitDead(l lease) {
 
 func TestLeasesBelongToTheirTenantsLogin(t *testing.T) {
 	f := newFixture(t)
-	own, shop, billing := f.Namespace(), f.Namespace(), f.Namespace()
+	shop, billing := f.Namespace(), f.Namespace()
 	auth, engine, broker := f.enableJWT(), f.mount("rabbitmq"), f.Stack.RabbitMQ
 	f.write(engine+"/config/connection", object{"connection_uri": broker.URL, "username": broker.Username, "password": broker.Password, "verify_connection": false})
 	for _, tenant := range []string{shop, billing} {
 		f.Create(&corev1.ServiceAccount{ObjectMeta: harness.Meta(tenant, "vault-reader")})
-		f.bind(own, tenant, mintFor("vault-reader"))
 		f.write(engine+"/roles/"+tenant, object{"vhosts": `{"/": {"configure": "^$", "write": "^$", "read": "^$"}}`})
 		// No token but the tenant's can issue or revoke its leases.
 		f.Must(f.root.Sys().PutPolicy(tenant, fmt.Sprintf(`
@@ -57,9 +56,8 @@ func TestLeasesBelongToTheirTenantsLogin(t *testing.T) {
 			path "sys/leases/revoke/%[1]s/*" { capabilities = ["update"] }`, engine+"/creds/"+tenant)))
 		f.tenantJWTRole(auth, tenant, "vault")
 	}
-	operator := f.operator(harness.InNamespace(own), harness.Watch(shop, billing), harness.As(f.operatorAccount(own, shop, billing)),
-		harness.Flags("--refresh-interval=1h"))
-	backend := f.backend(own, corev1alpha1.VaultAuth{JWT: tenantLogin(auth)})
+	operator := f.operator(harness.Watch(shop, billing), harness.Flags("--refresh-interval=1h"))
+	backend := f.backend(operator.Namespace, corev1alpha1.VaultAuth{JWT: tenantLogin(auth)})
 	backend.Spec.Grants = []corev1alpha1.Grant{{
 		Namespaces: corev1alpha1.Patterns{"*"},
 		Secrets:    &corev1alpha1.SecretsGrant{DynamicPaths: corev1alpha1.Patterns{engine + "/creds/*"}},
@@ -84,10 +82,16 @@ func TestLeasesBelongToTheirTenantsLogin(t *testing.T) {
 	f.Must(f.logIn(other))
 	f.wantCount("issues for the other tenant", 1, reads(other.Spec.Dynamic.Path))
 
-	// A new process logs in as the tenant to revoke what the last one issued.
-	operator.Restart()
+	// A new process logs in as the tenant to revoke what the last one issued. In a namespace
+	// that is being deleted it cannot, and must not hold that up.
+	operator.Kill()
 	f.Delete(second.SecretDefinition)
+	f.Delete(other.SecretDefinition)
+	f.Delete(&corev1.Namespace{ObjectMeta: harness.Meta("", billing)})
+	operator.Restart()
 	f.WaitGone(second.SecretDefinition)
 	f.waitDead(second)
+	f.WaitGone(other.SecretDefinition)
+	f.Eventually(func() error { return operator.MetricIs(1, "credkeel_abandoned_objects_total", "kind=SecretDefinition") })
 	f.Must(f.logIn(other))
 }

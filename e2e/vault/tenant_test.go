@@ -11,11 +11,6 @@ import (
 	"github.com/credkeel/credkeel/e2e/internal/harness"
 )
 
-// mintFor allows requesting tokens for the named ServiceAccounts.
-func mintFor(names ...string) rbacv1.PolicyRule {
-	return rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"serviceaccounts/token"}, ResourceNames: names, Verbs: []string{"create"}}
-}
-
 func tenantLogin(mount string) *corev1alpha1.VaultJWTAuth {
 	return &corev1alpha1.VaultJWTAuth{VaultMount: corev1alpha1.VaultMount{MountPath: mount}, Role: "tenant-{namespace}", ServiceAccountName: "vault-reader"}
 }
@@ -38,7 +33,9 @@ func TestEachTenantLogsInAsItself(t *testing.T) {
 			&corev1.ServiceAccount{ObjectMeta: harness.Meta(tenant, "vault-reader")},
 			&corev1.ServiceAccount{ObjectMeta: harness.Meta(tenant, "deployer")},
 		)
-		outer.bind(own, tenant, mintFor("vault-reader", "uncreated"))
+		outer.bind(own, tenant, rbacv1.PolicyRule{
+			APIGroups: []string{""}, Resources: []string{"serviceaccounts/token"}, ResourceNames: []string{"vault-reader", "uncreated"}, Verbs: []string{"create"},
+		})
 		outer.allow(tenant, outer.PutKV(tenant, object{"value": tenant}))
 	}
 	// With so long an interval, an answer that tenants shared would still be there to take.
