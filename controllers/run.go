@@ -24,6 +24,7 @@ import (
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/backend"
 	"github.com/credkeel/credkeel/controllers/internal/dropin"
+	"github.com/credkeel/credkeel/controllers/internal/event"
 	"github.com/credkeel/credkeel/controllers/internal/group"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/controllers/internal/metrics"
@@ -131,7 +132,7 @@ func newEnv(mgr manager.Manager, options *Options) (*loop.Env, error) {
 	env := &loop.Env{
 		API:             mgr.GetClient(),
 		Metrics:         metrics.New(runtimemetrics.Registry),
-		Events:          mgr.GetEventRecorder("credkeel"),
+		Events:          event.NewRecorder(mgr.GetClient(), options.Log),
 		Log:             options.Log,
 		Run:             mgr.Add,
 		RefreshInterval: options.RefreshInterval,
@@ -144,7 +145,7 @@ func newEnv(mgr manager.Manager, options *Options) (*loop.Env, error) {
 	if env.Backends, err = newRegistry(mgr.GetConfig(), env, options); err != nil {
 		return nil, err
 	}
-	return env, errors.Join(mgr.Add(env.Scope), mgr.Add(env.Backends))
+	return env, errors.Join(mgr.Add(env.Scope), mgr.Add(env.Events), mgr.Add(env.Backends))
 }
 
 func newRegistry(config *rest.Config, env *loop.Env, options *Options) (*backend.Registry, error) {

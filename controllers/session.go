@@ -11,11 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/event"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/controllers/internal/metrics"
@@ -51,7 +51,7 @@ func newSession(config *rest.Config, options *Options) (*session, error) {
 	options.Log = logr.Discard()
 	s.Env = loop.Env{
 		API: s.api, Scope: scope.NewSnapshot(s.api, namespaces, options.Namespace),
-		Metrics: metrics.New(prometheus.NewRegistry()), Events: &events.FakeRecorder{}, Log: options.Log,
+		Metrics: metrics.New(prometheus.NewRegistry()), Events: event.NewRecorder(s.api, options.Log), Log: options.Log,
 		RefreshInterval: options.RefreshInterval, Concurrency: options.Concurrency,
 		Run: func(runnable manager.Runnable) error {
 			if l, ok := runnable.(loop.Previewer); ok {

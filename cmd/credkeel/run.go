@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -57,6 +58,10 @@ func runOperator(ctx context.Context, options controllers.Options) error {
 	// often as Go's default costs little and saves a quarter of the heap.
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(50)
+	}
+	// The samples of a heap profile that nobody can fetch would take two megabytes.
+	if options.PprofBindAddress == "0" {
+		runtime.MemProfileRate = 0
 	}
 	log.SetLogger(options.Log)
 	klog.SetLogger(options.Log)

@@ -28,13 +28,6 @@ rules:
   - list
   - watch
 - apiGroups:
-  - events.k8s.io
-  resources:
-  - events
-  verbs:
-  - create
-  - patch
-- apiGroups:
   - ""
   resources:
   - configmaps
@@ -42,6 +35,12 @@ rules:
   - get
   - create
   - update
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
 - apiGroups:
   - coordination.k8s.io
   resources:
@@ -91,7 +90,6 @@ rules:
   - events
   verbs:
   - create
-  - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -32,4 +32,3 @@ rules:
   - events
   verbs:
   - create
-  - patch

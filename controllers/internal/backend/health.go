@@ -14,6 +14,7 @@ import (
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/grant"
+	"github.com/credkeel/credkeel/controllers/internal/metrics"
 	"github.com/credkeel/credkeel/controllers/internal/queue"
 	"github.com/credkeel/credkeel/controllers/internal/scope"
 	"github.com/credkeel/credkeel/controllers/internal/status"
@@ -37,7 +38,7 @@ func (r *Registry) check(ctx context.Context, key queue.Key) {
 	if e == nil || r.expire(e) {
 		r.config.Secrets.Forget(queue.Waiter{Queue: r.queue, Key: key})
 		r.config.Metrics.ForgetBackend(key.String())
-		r.config.Metrics.ForgetReady("Backend", key)
+		r.config.Metrics.ForgetObject("Backend", key)
 		return
 	}
 	e.tidy()
@@ -125,7 +126,7 @@ func (r *Registry) report(ctx context.Context, e *entry, cached *corev1alpha1.Ba
 	backend := cached.DeepCopy()
 	backend.Status.Type = typeOf(&backend.Spec).name
 	news := verdict.Record(backend, &backend.Status.Status)
-	r.config.Metrics.SetReady("Backend", client.ObjectKeyFromObject(backend), verdict.Reason, verdict.Ready())
+	r.config.Metrics.SetObject("Backend", client.ObjectKeyFromObject(backend), metrics.Readiness{Reason: verdict.Reason, Ready: verdict.Ready()})
 	// The cache may not show the last write yet. Writing then conflicts, and the check is repeated.
 	if written := e.health.written; (written == nil || *written == verdict) && equality.Semantic.DeepEqual(cached.Status, backend.Status) {
 		return nil
@@ -139,8 +140,7 @@ func (r *Registry) report(ctx context.Context, e *entry, cached *corev1alpha1.Ba
 	}
 	e.health.written = &verdict
 	if news {
-		log.Info("Backend checked", "reason", verdict.Reason, "message", verdict.Message)
-		r.config.Events.Eventf(backend, nil, verdict.EventType(), verdict.Reason, "Check", "%s", text.Note(verdict.Message))
+		r.config.Events.Record(backend, verdict.EventType(), verdict.Reason, verdict.Message)
 	}
 	return nil
 }

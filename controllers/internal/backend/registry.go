@@ -12,11 +12,11 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/egress"
+	"github.com/credkeel/credkeel/controllers/internal/event"
 	"github.com/credkeel/credkeel/controllers/internal/metrics"
 	"github.com/credkeel/credkeel/controllers/internal/queue"
 	"github.com/credkeel/credkeel/controllers/internal/scope"
@@ -28,11 +28,9 @@ import (
 // +kubebuilder:rbac:groups=credkeel.io,resources=backends,verbs=get;list;watch
 // +kubebuilder:rbac:groups=credkeel.io,resources=backends/status,verbs=update
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch
-// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 // +kubebuilder:rbac:groups=credkeel.io,resources=backends,verbs=get;list;watch,namespace=credkeel-system
 // +kubebuilder:rbac:groups=credkeel.io,resources=backends/status,verbs=update,namespace=credkeel-system
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch,namespace=credkeel-system
-// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch,namespace=credkeel-system
 
 // Opener makes the client through which one kind uses a backend.
 type Opener func(providers.Connection) (providers.Client, error)
@@ -51,7 +49,7 @@ type Config struct {
 	Scope   *scope.Scope
 	Secrets *secret.Tracker
 	Metrics *metrics.Metrics
-	Events  events.EventRecorder
+	Events  *event.Recorder
 	Log     logr.Logger
 
 	Open  map[corev1alpha1.Kind]Opener

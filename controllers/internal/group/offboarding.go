@@ -160,10 +160,8 @@ func (t *task) evict(ctx context.Context, provider iam.Provider, r record.Record
 }
 
 func (o *offboarding) announce(ctx context.Context, key queue.Key, eventType, reason, message string) {
-	message = text.Note(message)
-	o.env.Log.Info(reason, "kind", "Backend", "namespace", key.Namespace, "name", key.Name, "message", message)
 	var object corev1alpha1.Backend
 	if o.env.Scope.Get(ctx, key, &object) == nil {
-		o.env.Events.Eventf(&object, nil, eventType, reason, "Offboard", "%s", message)
+		o.env.Events.Record(&object, eventType, reason, message)
 	}
 }

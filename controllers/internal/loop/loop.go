@@ -16,12 +16,12 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/backend"
+	"github.com/credkeel/credkeel/controllers/internal/event"
 	"github.com/credkeel/credkeel/controllers/internal/metrics"
 	"github.com/credkeel/credkeel/controllers/internal/namelock"
 	"github.com/credkeel/credkeel/controllers/internal/queue"
@@ -39,7 +39,7 @@ type Env struct {
 	Backends *backend.Registry
 	Secrets  *secret.Tracker
 	Metrics  *metrics.Metrics
-	Events   events.EventRecorder
+	Events   *event.Recorder
 	Log      logr.Logger
 	// Run starts something once this process leads.
 	Run func(manager.Runnable) error

@@ -16,7 +16,6 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/queue"
 	"github.com/credkeel/credkeel/controllers/internal/secret"
 	"github.com/credkeel/credkeel/controllers/internal/status"
-	"github.com/credkeel/credkeel/controllers/internal/text"
 )
 
 // Pass is one reconcile of one object. It is not for concurrent use.
@@ -119,9 +118,7 @@ func (p *Pass[O]) WakeAt(at time.Time) {
 
 // Event records an event on the object, and logs it.
 func (p *Pass[O]) Event(eventType, reason, message string) {
-	message = text.Note(message)
-	p.log.Info(reason, "message", message)
-	p.env.Events.Eventf(p.stored, nil, eventType, reason, "Reconcile", "%s", message)
+	p.env.Events.Record(p.stored, eventType, reason, message)
 }
 
 func (p *Pass[O]) use(binding *backend.Binding) {

@@ -13,6 +13,7 @@ import (
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/metrics"
 	"github.com/credkeel/credkeel/controllers/internal/queue"
 	"github.com/credkeel/credkeel/controllers/internal/scope"
 	"github.com/credkeel/credkeel/controllers/internal/status"
@@ -98,8 +99,7 @@ func (l *Loop[O, P]) waiter(key queue.Key) queue.Waiter {
 func (l *Loop[O, P]) forget(key queue.Key) {
 	l.remember(key, memory{})
 	l.env.Secrets.Forget(l.waiter(key))
-	l.env.Metrics.ForgetReady(l.gvk.Kind, key)
-	l.env.Metrics.SetCredentials(l.gvk.Kind, key, time.Time{}, time.Time{})
+	l.env.Metrics.ForgetObject(l.gvk.Kind, key)
 }
 
 func (l *Loop[O, P]) attempt(ctx context.Context, pass *Pass[O]) (verdict status.Verdict, err error) {
@@ -126,11 +126,11 @@ func (l *Loop[O, P]) announceChanges(pass *Pass[O]) {
 
 func (l *Loop[O, P]) report(ctx context.Context, pass *Pass[O], verdict status.Verdict) error {
 	news := verdict.Record(pass.Object, &pass.Object.SyncStatus().Status)
-	l.env.Metrics.SetReady(l.gvk.Kind, client.ObjectKeyFromObject(pass.Object), verdict.Reason, verdict.Ready())
+	readiness := metrics.Readiness{Reason: verdict.Reason, Ready: verdict.Ready()}
 	if l.config.Deadlines != nil {
-		due, expiry := l.config.Deadlines(pass.Object)
-		l.env.Metrics.SetCredentials(l.gvk.Kind, client.ObjectKeyFromObject(pass.Object), due, expiry)
+		readiness.Due, readiness.Expiry = l.config.Deadlines(pass.Object)
 	}
+	l.env.Metrics.SetObject(l.gvk.Kind, client.ObjectKeyFromObject(pass.Object), readiness)
 	if err := pass.Checkpoint(ctx); err != nil {
 		if !failure.Raced(err) && !apierrors.IsNotFound(err) && ctx.Err() == nil {
 			pass.log.Error(err, "Writing status failed")

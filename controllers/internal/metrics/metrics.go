@@ -2,13 +2,9 @@
 package metrics
 
 import (
-	"sync"
-	"time"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"k8s.io/apimachinery/pkg/types"
 )
 
 // Metrics holds the collectors. A backend label is <namespace>/<name>, or flags:<type>.
@@ -23,11 +19,8 @@ type Metrics struct {
 	TokenExpiry       *prometheus.GaugeVec
 
 	factory promauto.Factory
-	ready   *prometheus.GaugeVec
-	due     *prometheus.GaugeVec
-	expiry  *prometheus.GaugeVec
+	objects *objects
 	mirrors map[string]Mirror
-	reasons sync.Map // of object to the reason label of its series
 }
 
 // New registers the collectors.
@@ -36,23 +29,14 @@ func New(registerer prometheus.Registerer) *Metrics {
 	_ = registerer.Register(collectors.NewGoCollector())
 	_ = registerer.Register(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
+	objects := newObjects()
+	registerer.MustRegister(objects)
 	f := promauto.With(registerer)
 	seconds := []float64{.005, .025, .1, .25, 1, 2.5, 10, 30}
 	return &Metrics{
 		factory: f,
 		mirrors: map[string]Mirror{},
-		ready: f.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "credkeel_object_ready",
-			Help: "1 if the object is Ready, else 0, with the reason of its Ready condition.",
-		}, []string{"kind", "namespace", "name", "reason"}),
-		due: f.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "credkeel_credentials_due_timestamp_seconds",
-			Help: "When an object's credentials are next to be rotated, renewed or replaced.",
-		}, []string{"kind", "namespace", "name"}),
-		expiry: f.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "credkeel_credentials_expiry_timestamp_seconds",
-			Help: "When an object's credentials stop working unless they are renewed or replaced.",
-		}, []string{"kind", "namespace", "name"}),
+		objects: objects,
 		DriftRepairs: f.NewCounterVec(prometheus.CounterOpts{
 			Name: "credkeel_drift_repairs_total",
 			Help: "Reconciles that had to change something although the object itself had not changed.",
@@ -100,60 +84,6 @@ func (m *Metrics) AddKind(kind string, waiting func() int) {
 		Help:        "Objects that are waiting for a worker.",
 		ConstLabels: prometheus.Labels{"kind": kind},
 	}, func() float64 { return float64(waiting()) })
-}
-
-type object struct {
-	kind string
-	key  types.NamespacedName
-}
-
-// Mirror exports the outcome of each reconcile under other names.
-type Mirror interface {
-	Set(key types.NamespacedName, ready bool)
-	Forget(key types.NamespacedName)
-}
-
-// Mirror gives a kind its mirror. It is called before the kind's loop starts.
-func (m *Metrics) Mirror(kind string, mirror Mirror) { m.mirrors[kind] = mirror }
-
-// SetReady exports an object's readiness, as one series.
-func (m *Metrics) SetReady(kind string, key types.NamespacedName, reason string, ready bool) {
-	if mirror, ok := m.mirrors[kind]; ok {
-		mirror.Set(key, ready)
-	}
-	old, known := m.reasons.Swap(object{kind, key}, reason)
-	if known && old == reason {
-		return
-	}
-	if known {
-		m.ready.DeleteLabelValues(kind, key.Namespace, key.Name, old.(string))
-	}
-	if gauge := m.ready.WithLabelValues(kind, key.Namespace, key.Name, reason); ready {
-		gauge.Set(1)
-	}
-}
-
-// ForgetReady removes the series of an object that is gone.
-func (m *Metrics) ForgetReady(kind string, key types.NamespacedName) {
-	if mirror, ok := m.mirrors[kind]; ok {
-		mirror.Forget(key)
-	}
-	if old, known := m.reasons.LoadAndDelete(object{kind, key}); known {
-		m.ready.DeleteLabelValues(kind, key.Namespace, key.Name, old.(string))
-	}
-}
-
-// SetCredentials exports when an object's credentials fall due and expire. A zero time has no series.
-func (m *Metrics) SetCredentials(kind string, key types.NamespacedName, due, expiry time.Time) {
-	set := func(gauge *prometheus.GaugeVec, at time.Time) {
-		if at.IsZero() {
-			gauge.DeleteLabelValues(kind, key.Namespace, key.Name)
-		} else {
-			gauge.WithLabelValues(kind, key.Namespace, key.Name).Set(float64(at.Unix()))
-		}
-	}
-	set(m.due, due)
-	set(m.expiry, expiry)
 }
 
 // ForgetBackend removes the series of a Backend that is gone.

@@ -10,7 +10,7 @@ type pool struct {
 	name    string
 	lanes   map[string]*lane
 	turns   list.List // of *lane, the longest without a turn first
-	running int
+	running load
 	started int
 }
 
@@ -19,8 +19,22 @@ type lane struct {
 	pool    *pool
 	turn    *list.Element
 	waiting [Urgent + 1]list.List // of Key
-	running int
+	running load
 }
+
+// load counts the keys that are running, by the priority they started with.
+type load [Urgent + 1]int
+
+func (l load) total() int { return l[Routine] + l[Urgent] }
+
+// admits keeps a quarter of the workers from routine work, so that an edit need not wait for
+// drift checks that are all waiting for one slow listing.
+func (l load) admits(priority Priority, workers int) bool {
+	return l.total() < workers && (priority == Urgent || l[Routine] < most(workers))
+}
+
+// most is all but a quarter.
+func most(workers int) int { return max(1, workers*3/4) }
 
 func (p *pool) lane(name string) *lane {
 	l, ok := p.lanes[name]
@@ -34,41 +48,35 @@ func (p *pool) lane(name string) *lane {
 
 // next returns the key to start now, if any, and sends its lane to the back.
 func (p *pool) next(workers int) (Key, bool) {
-	if p.running >= workers {
+	if p.running.total() >= workers {
 		return Key{}, false
 	}
-	// A quarter of the workers is out of any one lane's reach.
-	laneWorkers := max(1, workers*3/4)
 	var chosen *lane
+	var head *list.Element
 	if (p.started+1)%plainTurnEvery != 0 {
-		chosen = p.first(laneWorkers, Urgent)
+		chosen, head = p.first(workers, Urgent)
 	}
 	if chosen == nil {
-		chosen = p.first(laneWorkers, Routine)
+		chosen, head = p.first(workers, Routine)
 	}
 	if chosen == nil {
 		return Key{}, false
 	}
 	p.started++
 	p.turns.MoveToBack(chosen.turn)
-	return chosen.head(Routine).Value.(Key), true
+	return head.Value.(Key), true
 }
 
-// first returns the first lane in turn with a free worker and work of at least this priority.
-func (p *pool) first(laneWorkers int, atLeast Priority) *lane {
+// first returns the first lane in turn that may start work of at least this priority, and that
+// work. A quarter of the workers is out of any one lane's reach.
+func (p *pool) first(workers int, atLeast Priority) (*lane, *list.Element) {
 	for e := p.turns.Front(); e != nil; e = e.Next() {
-		if l := e.Value.(*lane); l.running < laneWorkers && l.head(atLeast) != nil {
-			return l
+		l := e.Value.(*lane)
+		for priority := Urgent; priority >= atLeast; priority-- {
+			if head := l.waiting[priority].Front(); head != nil && p.running.admits(priority, workers) && l.running.admits(priority, most(workers)) {
+				return l, head
+			}
 		}
 	}
-	return nil
-}
-
-func (l *lane) head(atLeast Priority) *list.Element {
-	for priority := Urgent; priority >= atLeast; priority-- {
-		if e := l.waiting[priority].Front(); e != nil {
-			return e
-		}
-	}
-	return nil
+	return nil, nil
 }

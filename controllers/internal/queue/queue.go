@@ -46,11 +46,12 @@ type Queue struct {
 
 // item is a key that is waiting, running, or running and due to run again.
 type item struct {
-	place    Place
-	priority Priority
-	lane     *lane
-	element  *list.Element // set while waiting
-	again    bool
+	place     Place
+	priority  Priority
+	lane      *lane
+	element   *list.Element // set while waiting
+	startedAs Priority
+	again     bool
 }
 
 // New returns a queue that runs up to workers keys at once in each pool.
@@ -158,9 +159,9 @@ func (q *Queue) dispatch(p *pool) {
 		}
 		it := q.items[key]
 		q.dequeue(it)
-		it.priority = Routine
-		it.lane.running++
-		p.running++
+		it.startedAs, it.priority = it.priority, Routine
+		it.lane.running[it.startedAs]++
+		p.running[it.startedAs]++
 		q.start(key)
 	}
 }
@@ -170,8 +171,8 @@ func (q *Queue) finish(key Key) {
 	defer q.mu.Unlock()
 	it := q.items[key]
 	l := it.lane
-	l.running--
-	l.pool.running--
+	l.running[it.startedAs]--
+	l.pool.running[it.startedAs]--
 	if it.again {
 		it.again = false
 		q.enqueue(key, it)
@@ -184,7 +185,7 @@ func (q *Queue) finish(key Key) {
 
 // prune forgets a lane, and its pool, once they are idle.
 func (q *Queue) prune(l *lane) {
-	if l.running > 0 || l.waiting[Routine].Len() > 0 || l.waiting[Urgent].Len() > 0 {
+	if l.running.total() > 0 || l.waiting[Routine].Len() > 0 || l.waiting[Urgent].Len() > 0 {
 		return
 	}
 	l.pool.turns.Remove(l.turn)

@@ -116,6 +116,14 @@ func TestEditsGoBeforeDriftChecks(t *testing.T) {
 	})
 }
 
+func TestStuckDriftChecksLeaveWorkersForEdits(t *testing.T) {
+	run(t, 4, func(t *testing.T, b *bench) {
+		b.add(Routine, slices.Concat(many("p/a/", 100), many("p/b/", 100))...)
+		b.add(Urgent, "p/a/50")
+		b.wantStarted(t, "p/a/0", "p/a/1", "p/b/0", "p/a/50")
+	})
+}
+
 func TestAFloodOfEditsLeavesTurnsForDriftChecks(t *testing.T) {
 	run(t, 1, func(t *testing.T, b *bench) {
 		b.add(Urgent, many("p/busy/", 100)...)

@@ -26,7 +26,7 @@ type labelWatch struct {
 	changed  []func(namespace string)
 
 	mu        sync.Mutex
-	cache     cache.Cache
+	reader    client.Reader
 	refusal   error
 	refusedAt time.Time
 }
@@ -38,27 +38,27 @@ func (s *Scope) OnLabelChange(changed func(namespace string)) {
 
 // Labels returns a namespace's labels, or nil if it has not been seen yet.
 func (s *Scope) Labels(ctx context.Context, namespace string) (map[string]string, error) {
-	c, err := s.labelCache(ctx)
+	reader, err := s.labelReader(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if !c.WaitForCacheSync(ctx) {
+	if c, cached := reader.(cache.Cache); cached && !c.WaitForCacheSync(ctx) {
 		return nil, fmt.Errorf("listing namespaces: %w", ctx.Err())
 	}
 	object := namespaceMetadata()
-	err = c.Get(ctx, client.ObjectKey{Name: namespace}, object)
+	err = reader.Get(ctx, client.ObjectKey{Name: namespace}, object)
 	return object.Labels, client.IgnoreNotFound(err)
 }
 
-func (s *Scope) labelCache(ctx context.Context) (cache.Cache, error) {
+func (s *Scope) labelReader(ctx context.Context) (client.Reader, error) {
 	if !s.ClusterWide() {
 		return nil, fmt.Errorf("%w with --watch-namespaces; list the namespaces in the grant", ErrNoLabels)
 	}
 	w := &s.labels
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.cache != nil {
-		return w.cache, nil
+	if w.reader != nil {
+		return w.reader, nil
 	}
 	if w.refusal != nil && time.Since(w.refusedAt) < retryInterval {
 		return nil, w.refusal
@@ -86,7 +86,7 @@ func (s *Scope) labelCache(ctx context.Context) (cache.Cache, error) {
 			s.log.Error(err, "Watch on namespaces stopped")
 		}
 	}()
-	w.cache = c
+	w.reader = c
 	return c, nil
 }
 

@@ -9,11 +9,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -146,16 +150,29 @@ func (s *Scope) Readable(namespace string) bool {
 }
 
 // Get reads one object from the cache.
-func (s *Scope) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
-	kind, err := s.api.GroupVersionKindFor(object)
+func (s *Scope) Get(_ context.Context, key client.ObjectKey, into client.Object, options ...client.GetOption) error {
+	kind, err := s.api.GroupVersionKindFor(into)
 	if err != nil {
 		return err
 	}
 	c := s.zoneFor(kind, key.Namespace).current()
-	if c == nil {
+	if _, metadata := into.(*metav1.PartialObjectMetadata); c == nil || c.stores[kind] == nil || metadata && c.partial {
 		return ErrUnreadable
 	}
-	return c.Get(ctx, key, object, options...)
+	cached, ok, err := c.stores[kind].GetByKey(key.String())
+	if err != nil {
+		return err
+	}
+	if !ok {
+		return apierrors.NewNotFound(schema.GroupResource{Group: kind.Group, Resource: kind.Kind}, key.Name)
+	}
+	var found runtime.Object = objectOf(cached)
+	if !slices.Contains(options, client.GetOption(client.UnsafeDisableDeepCopy)) {
+		found = found.DeepCopyObject()
+	}
+	reflect.ValueOf(into).Elem().Set(reflect.ValueOf(found).Elem())
+	into.GetObjectKind().SetGroupVersionKind(kind)
+	return nil
 }
 
 // Each visits the cached objects of example's kind in one namespace, or with "" in every
@@ -202,6 +219,10 @@ func (s *Scope) tenantZone(namespace string) *zone {
 func (s *Scope) newCache(namespace string, onInformer func(toolscache.SharedIndexInformer)) (cache.Cache, error) {
 	options := s.options
 	options.NewInformer = func(source toolscache.ListerWatcher, object runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+		// Secrets are only ever looked up by name.
+		if _, metadata := object.(*metav1.PartialObjectMetadata); metadata {
+			indexers = toolscache.Indexers{}
+		}
 		informer := toolscache.NewSharedIndexInformer(source, object, resync, indexers)
 		onInformer(informer)
 		return informer

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	toolscache "k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -20,7 +19,7 @@ import (
 func NewSnapshot(api client.Client, namespaces Namespaces, operatorNamespace string) *Scope {
 	s := &Scope{Namespaces: namespaces, operatorNamespace: operatorNamespace, api: api}
 	s.addZones()
-	s.labels.cache = snapshot{api: api}
+	s.labels.reader = api
 	return s
 }
 
@@ -68,7 +67,7 @@ func (z *zone) load(ctx context.Context, given []client.Object, needed []string)
 		}
 		stores[w.kind] = store
 	}
-	z.running.Store(&zoneCache{Cache: snapshot{api: z.scope.api, stores: stores}, stores: stores})
+	z.running.Store(&zoneCache{stores: stores, partial: true})
 	for _, w := range z.watches() {
 		for _, object := range stores[w.kind].List() {
 			w.handler(nil, object.(client.Object))
@@ -112,36 +111,4 @@ func (s *Scope) list(ctx context.Context, w watch, namespace string) ([]runtime.
 		return nil, fmt.Errorf("listing %ss: %w", w.kind.Kind, err)
 	}
 	return meta.ExtractList(list)
-}
-
-// snapshot is as much of a cache as a Scope that was never started uses.
-type snapshot struct {
-	cache.Cache
-	api    client.Client
-	stores map[schema.GroupVersionKind]toolscache.Indexer
-}
-
-func (snapshot) WaitForCacheSync(context.Context) bool { return true }
-
-func (c snapshot) Get(ctx context.Context, key client.ObjectKey, object client.Object, _ ...client.GetOption) error {
-	if key.Namespace == "" {
-		return c.api.Get(ctx, key, object)
-	}
-	kind, err := c.api.GroupVersionKindFor(object)
-	if err != nil {
-		return err
-	}
-	// Metadata was listed only in part, so it cannot tell that an object is missing.
-	if _, metadata := object.(*metav1.PartialObjectMetadata); metadata || c.stores[kind] == nil {
-		return ErrUnreadable
-	}
-	found, ok, err := c.stores[kind].GetByKey(key.String())
-	if err != nil {
-		return err
-	}
-	if !ok {
-		return apierrors.NewNotFound(schema.GroupResource{Group: kind.Group, Resource: kind.Kind}, key.Name)
-	}
-	reflect.ValueOf(object).Elem().Set(reflect.ValueOf(found.(runtime.Object).DeepCopyObject()).Elem())
-	return nil
 }

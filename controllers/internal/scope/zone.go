@@ -36,9 +36,10 @@ type zone struct {
 }
 
 type zoneCache struct {
-	cache.Cache
 	stop   context.CancelFunc
 	stores map[schema.GroupVersionKind]toolscache.Indexer
+	// partial is set where Secrets were listed only in part, which cannot tell that one is missing.
+	partial bool
 }
 
 func (z *zone) current() *zoneCache {
@@ -156,7 +157,7 @@ func (z *zone) open(ctx context.Context) (err error) {
 	syncing, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
 
-	c := &zoneCache{Cache: fresh, stop: stop, stores: map[schema.GroupVersionKind]toolscache.Indexer{}}
+	c := &zoneCache{stop: stop, stores: map[schema.GroupVersionKind]toolscache.Indexer{}}
 	watches := z.watches()
 	informers := make([]cache.Informer, len(watches))
 	for i, w := range watches {
@@ -199,7 +200,7 @@ func (z *zone) close() {
 	c.stop()
 	for _, w := range z.watches() {
 		for _, object := range c.stores[w.kind].List() {
-			w.handler(object.(client.Object), nil)
+			w.handler(objectOf(object), nil)
 		}
 	}
 }
@@ -226,6 +227,6 @@ func (z *zone) each(kind schema.GroupVersionKind, namespace string, visit func(c
 		objects, _ = c.stores[kind].ByIndex(toolscache.NamespaceIndex, namespace)
 	}
 	for _, object := range objects {
-		visit(object.(client.Object))
+		visit(objectOf(object))
 	}
 }

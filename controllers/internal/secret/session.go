@@ -51,10 +51,10 @@ func (s *Session) GetFrom(ctx context.Context, key client.ObjectKey) (*corev1.Se
 }
 
 // Owned returns the Secrets that owner owns, by name. It finds those that an earlier spec
-// named, whatever status says. One written a moment ago may be missing, so Get that by name.
+// named, whatever status says.
 func (s *Session) Owned(ctx context.Context, owner Owner) ([]*corev1.Secret, error) {
 	var owned []*corev1.Secret
-	for _, name := range s.tracker.ownedBy(ownerKey{s.namespace, owner.String()}) {
+	for _, name := range s.tracker.ownedBy(s.waiter, ownerKey{s.namespace, owner.String()}) {
 		secret, err := s.Get(ctx, name)
 		if err != nil && failure.Reason(err) != corev1alpha1.ReasonDenied {
 			return nil, err
@@ -66,9 +66,9 @@ func (s *Session) Owned(ctx context.Context, owner Owner) ([]*corev1.Secret, err
 	return owned, nil
 }
 
-// OwnsAny reports, from the watch alone, whether any Secret names owner.
+// OwnsAny reports, with no I/O, whether any Secret names owner.
 func (s *Session) OwnsAny(owner Owner) bool {
-	return len(s.tracker.ownedBy(ownerKey{s.namespace, owner.String()})) > 0
+	return len(s.tracker.ownedBy(s.waiter, ownerKey{s.namespace, owner.String()})) > 0
 }
 
 // Apply makes a write. It fails, with an error that failure.Raced accepts, if the Secret has
@@ -76,7 +76,7 @@ func (s *Session) OwnsAny(owner Owner) bool {
 func (s *Session) Apply(ctx context.Context, w *Write) error {
 	key := client.ObjectKey{Namespace: s.namespace, Name: w.name()}
 	s.used = append(s.used, key)
-	err := s.tracker.track(s.waiter, s.tracker.use(s.waiter, key), func() (*corev1.Secret, error) {
+	err := s.tracker.track(s.tracker.use(s.waiter, key), func() (*corev1.Secret, error) {
 		return w.apply(ctx, s.tracker.api)
 	})
 	if err != nil && w.before != nil && apierrors.IsNotFound(err) {

@@ -6,7 +6,6 @@ package secret
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 
@@ -30,22 +29,31 @@ type Tracker struct {
 
 	mu      sync.Mutex
 	entries map[client.ObjectKey]*entry
-	uses    map[queue.Waiter][]client.ObjectKey
-	owned   map[ownerKey]map[string]struct{}
+	uses    map[queue.Waiter][]*use
+	owned   map[ownerKey][]string
 }
 
 type ownerKey struct{ namespace, owner string }
 
 // entry is a Secret that is in use. Its fields are guarded by the Tracker's mutex.
 type entry struct {
-	// seen holds the resource version that each user last read or wrote; "" for a missing Secret.
-	seen map[queue.Waiter]string
-	// version is that of the last read or write, and kept is its content unless that is large.
-	version string
-	kept    *corev1.Secret
+	key  client.ObjectKey
+	uses []*use
+	// version and owner are those of the last read or write. kept is its content unless that is
+	// large, encoded, which takes a third of the memory.
+	version, owner string
+	kept           []byte
 	// While a request is under way, an event may only echo what it returns, so it is held back.
 	requests int
 	held     *string
+}
+
+// use is one waiter's interest in one Secret.
+type use struct {
+	*entry
+	waiter queue.Waiter
+	// seen is the resource version that the waiter last read or wrote; "" for a missing Secret.
+	seen string
 }
 
 // NewTracker watches Secrets' metadata. api must not be cached.
@@ -54,8 +62,8 @@ func NewTracker(api client.Client, s *scope.Scope, where scope.Where) (*Tracker,
 		api:     api,
 		scope:   s,
 		entries: map[client.ObjectKey]*entry{},
-		uses:    map[queue.Waiter][]client.ObjectKey{},
-		owned:   map[ownerKey]map[string]struct{}{},
+		uses:    map[queue.Waiter][]*use{},
+		owned:   map[ownerKey][]string{},
 	}
 	return t, s.Watch(metadata(), where, t.handle)
 }
@@ -93,9 +101,9 @@ func (e *entry) notice(version string) (behind []queue.Waiter) {
 		e.held = &version
 		return nil
 	}
-	for waiter, seen := range e.seen {
-		if seen != version {
-			behind = append(behind, waiter)
+	for _, u := range e.uses {
+		if u.seen != version {
+			behind = append(behind, u.waiter)
 		}
 	}
 	return behind
@@ -113,50 +121,58 @@ func (t *Tracker) index(object client.Object, present bool) {
 		return
 	}
 	key := ownerKey{object.GetNamespace(), owner}
+	names := slices.DeleteFunc(t.owned[key], func(name string) bool { return name == object.GetName() })
 	if present {
-		if t.owned[key] == nil {
-			t.owned[key] = map[string]struct{}{}
-		}
-		t.owned[key][object.GetName()] = struct{}{}
-		return
+		names = append(names, object.GetName())
 	}
-	if delete(t.owned[key], object.GetName()); len(t.owned[key]) == 0 {
+	if t.owned[key] = names; len(names) == 0 {
 		delete(t.owned, key)
 	}
 }
 
-func (t *Tracker) ownedBy(key ownerKey) []string {
+// ownedBy adds to what the watch has reported the Secrets that waiter has just written.
+func (t *Tracker) ownedBy(waiter queue.Waiter, key ownerKey) []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return slices.Sorted(maps.Keys(t.owned[key]))
+	names := slices.Clone(t.owned[key])
+	for _, u := range t.uses[waiter] {
+		if key == (ownerKey{u.key.Namespace, u.owner}) {
+			names = append(names, u.key.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // use registers waiter before anything is read, so that no change can fall between the two.
-func (t *Tracker) use(waiter queue.Waiter, key client.ObjectKey) *entry {
+func (t *Tracker) use(waiter queue.Waiter, key client.ObjectKey) *use {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	for _, u := range t.uses[waiter] {
+		if u.key == key {
+			return u
+		}
+	}
 	e, ok := t.entries[key]
 	if !ok {
-		e = &entry{seen: map[queue.Waiter]string{}}
+		e = &entry{key: key}
 		t.entries[key] = e
 	}
-	if _, ok := e.seen[waiter]; !ok {
-		e.seen[waiter] = ""
-		t.uses[waiter] = append(t.uses[waiter], key)
-	}
-	return e
+	u := &use{entry: e, waiter: waiter}
+	e.uses, t.uses[waiter] = append(e.uses, u), append(t.uses[waiter], u)
+	return u
 }
 
 // setUses drops every Secret that waiter used but keep does not name.
 func (t *Tracker) setUses(waiter queue.Waiter, keep []client.ObjectKey) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.uses[waiter] = slices.DeleteFunc(t.uses[waiter], func(key client.ObjectKey) bool {
-		if slices.Contains(keep, key) {
+	t.uses[waiter] = slices.DeleteFunc(t.uses[waiter], func(u *use) bool {
+		if slices.Contains(keep, u.key) {
 			return false
 		}
-		if delete(t.entries[key].seen, waiter); len(t.entries[key].seen) == 0 {
-			delete(t.entries, key)
+		if u.uses = slices.DeleteFunc(u.uses, func(other *use) bool { return other == u }); len(u.uses) == 0 {
+			delete(t.entries, u.key)
 		}
 		return true
 	})
@@ -167,14 +183,15 @@ func (t *Tracker) setUses(waiter queue.Waiter, keep []client.ObjectKey) {
 
 // get returns a Secret, or nil. It asks the API server unless the watch agrees with what is kept.
 func (t *Tracker) get(ctx context.Context, waiter queue.Waiter, key client.ObjectKey, live bool) (*corev1.Secret, error) {
-	e := t.use(waiter, key)
+	u, secret := t.use(waiter, key), &corev1.Secret{}
 	if !live {
-		if secret, ok := t.recall(ctx, waiter, key, e); ok {
-			return secret, nil
+		if kept, ok := t.recall(ctx, u); ok && kept == nil {
+			return nil, nil
+		} else if ok {
+			return secret, secret.Unmarshal(kept)
 		}
 	}
-	secret := &corev1.Secret{}
-	err := t.track(waiter, e, func() (*corev1.Secret, error) {
+	err := t.track(u, func() (*corev1.Secret, error) {
 		err := t.api.Get(ctx, key, secret)
 		if apierrors.IsNotFound(err) {
 			secret, err = nil, nil
@@ -184,51 +201,56 @@ func (t *Tracker) get(ctx context.Context, waiter queue.Waiter, key client.Objec
 	return secret, err
 }
 
-func (t *Tracker) recall(ctx context.Context, waiter queue.Waiter, key client.ObjectKey, e *entry) (*corev1.Secret, bool) {
+// recall returns what is kept of a Secret, nil if it is known to be missing.
+func (t *Tracker) recall(ctx context.Context, u *use) (kept []byte, ok bool) {
 	// The cache is read under the mutex so that the event for any later change finds seen set.
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	watched := metadata()
-	if err := t.scope.Get(ctx, key, watched); client.IgnoreNotFound(err) != nil {
+	if err := t.scope.Get(ctx, u.key, watched, client.UnsafeDisableDeepCopy); client.IgnoreNotFound(err) != nil {
 		return nil, false
 	}
-	if watched.ResourceVersion != e.version || e.version != "" && e.kept == nil {
+	if watched.ResourceVersion != u.version || u.version != "" && u.kept == nil {
 		return nil, false
 	}
-	e.seen[waiter] = e.version
-	return e.kept.DeepCopy(), true
+	u.seen = u.version
+	return u.kept, true
 }
 
-// track runs a request that yields the Secret's present state, and records that waiter has seen it.
-func (t *Tracker) track(waiter queue.Waiter, e *entry, request func() (*corev1.Secret, error)) error {
+// track runs a request that yields the Secret's present state, and records that its waiter has seen it.
+func (t *Tracker) track(u *use, request func() (*corev1.Secret, error)) error {
 	t.mu.Lock()
-	e.requests++
+	u.requests++
 	t.mu.Unlock()
 
 	secret, err := request()
 
 	t.mu.Lock()
-	e.version, e.kept = "", nil
-	switch {
-	case err != nil:
-		e.version = "unknown"
-	case secret != nil:
-		secret.ManagedFields = nil
-		e.version = secret.ResourceVersion
-		if secret.Size() <= maxKeptBytes {
-			e.kept = secret.DeepCopy()
-		}
-	}
-	if _, using := e.seen[waiter]; using && err == nil {
-		e.seen[waiter] = e.version
+	if err != nil {
+		u.version, u.kept = "unknown", nil
+	} else {
+		u.keep(secret)
+		u.seen = u.version
 	}
 	var behind []queue.Waiter
-	if e.requests--; e.requests == 0 && e.held != nil {
-		version := *e.held
-		e.held = nil
-		behind = e.notice(version)
+	if u.requests--; u.requests == 0 && u.held != nil {
+		version := *u.held
+		u.held = nil
+		behind = u.notice(version)
 	}
 	t.mu.Unlock()
 	wake(behind)
 	return err
+}
+
+func (e *entry) keep(secret *corev1.Secret) {
+	e.version, e.owner, e.kept = "", "", nil
+	if secret == nil {
+		return
+	}
+	secret.ManagedFields = nil
+	e.version, e.owner = secret.ResourceVersion, secret.Annotations[corev1alpha1.OwnerAnnotation]
+	if secret.Size() <= maxKeptBytes {
+		e.kept, _ = secret.Marshal() // Without it, the Secret is fetched again.
+	}
 }

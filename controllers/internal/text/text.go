@@ -31,6 +31,3 @@ func Line(s string, limit int) string {
 	const ellipsis = "..."
 	return strings.ToValidUTF8(s[:limit-len(ellipsis)], "") + ellipsis
 }
-
-// Note returns s as the note of an event, which the API server limits to 1 KiB.
-func Note(s string) string { return Line(s, 1024) }

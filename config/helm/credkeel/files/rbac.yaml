@@ -24,13 +24,6 @@ core:
     - list
     - watch
   - apiGroups:
-    - events.k8s.io
-    resources:
-    - events
-    verbs:
-    - create
-    - patch
-  - apiGroups:
     - ""
     resources:
     - configmaps
@@ -38,6 +31,12 @@ core:
     - get
     - create
     - update
+  - apiGroups:
+    - events.k8s.io
+    resources:
+    - events
+    verbs:
+    - create
   - apiGroups:
     - coordination.k8s.io
     resources:
@@ -82,7 +81,6 @@ core:
     - events
     verbs:
     - create
-    - patch
   view:
   - apiGroups:
     - credkeel.io

@@ -1,0 +1,86 @@
+package event
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// server is silent towards the namespace "away" until it is back, and refuses the note "refused".
+type server struct {
+	client.Client
+	mu    sync.Mutex
+	back  bool
+	notes map[string][]string
+}
+
+func (*server) GroupVersionKindFor(runtime.Object) (schema.GroupVersionKind, error) {
+	return corev1.SchemeGroupVersion.WithKind("Secret"), nil
+}
+
+func (s *server) Create(_ context.Context, object client.Object, _ ...client.CreateOption) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	event := object.(*eventsv1.Event)
+	switch {
+	case event.Namespace == "away" && !s.back:
+		return errors.New("connection refused")
+	case event.Note == "refused":
+		return apierrors.NewBadRequest("no")
+	}
+	s.notes[event.Namespace] = append(s.notes[event.Namespace], event.Note)
+	return nil
+}
+
+func (s *server) want(t *testing.T, notes map[string][]string) {
+	t.Helper()
+	synctest.Wait()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if diff := cmp.Diff(notes, s.notes); diff != "" {
+		t.Errorf("notes (-want +got):\n%s", diff)
+	}
+}
+
+func TestEventsArriveInOrderAndWaitOutAnOutage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		api := &server{notes: map[string][]string{}}
+		r := NewRecorder(api, logr.Discard())
+		go func() { _ = r.Start(t.Context()) }()
+		record := func(namespace, message string) {
+			r.Record(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "s"}}, corev1.EventTypeNormal, "Applied", message)
+		}
+
+		var kept []string
+		for i := range maxBacklog + 1 {
+			record("away", fmt.Sprint(i))
+			kept = append(kept, fmt.Sprint(i))
+		}
+		for _, message := range []string{"first", "refused", "a\x1bb", strings.Repeat("x", 2000)} {
+			record("shop", message)
+		}
+		shop := []string{"first", "a b", strings.Repeat("x", maxNoteBytes-3) + "..."}
+		api.want(t, map[string][]string{"shop": shop})
+
+		api.mu.Lock()
+		api.back = true
+		api.mu.Unlock()
+		time.Sleep(retryInterval) // The clock is synctest's.
+		api.want(t, map[string][]string{"shop": shop, "away": kept[:maxBacklog]})
+	})
+}
