@@ -74,7 +74,7 @@ verify: ## Fail if `make generate` changes anything
 .PHONY: lint
 lint: ## Run golangci-lint on both modules
 	@$(INSTALL) conda
-	$(TOOLS)/golangci-lint run $(PACKAGES)
+	GOLANGCI_LINT_CACHE='$(CURDIR)/.cache/lint' $(TOOLS)/golangci-lint run $(PACKAGES)
 
 .PHONY: tools
 tools: ## Install every pinned tool into .cache

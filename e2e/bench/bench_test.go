@@ -28,13 +28,17 @@ func convergeEach(b *testing.B, scale int) {
 	} {
 		b.Run(work.name, func(b *testing.B) {
 			r := newRig(b)
-			took := r.converge([]load{work.create(r, work.n)})
-			b.ReportMetric(took.Seconds(), "s")
-			b.ReportMetric(floor.Seconds(), "s-floor")
-			b.ReportMetric(took.Seconds()/floor.Seconds(), "floors")
-			r.reportMemory()
-			b.ReportMetric(float64(r.backendCalls())/float64(work.n), "calls/object")
-			b.ReportMetric(r.apiWrites()/float64(work.n), "writes/object")
+			loads := []load{work.create(r, work.n)}
+			r.againstFloor(func() time.Duration {
+				took := r.converge(loads)
+				cpu, _ := r.operator.Metric("process_cpu_seconds_total")
+				b.ReportMetric(cpu, "s-cpu")
+				b.ReportMetric(float64(r.backendCalls())/float64(work.n), "calls/object")
+				b.ReportMetric(r.apiWrites()/float64(work.n), "writes/object")
+				r.reportMemory()
+				r.operator.Stop()
+				return took
+			})
 		})
 	}
 }

@@ -6,15 +6,15 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
-	"sync"
 	"testing"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/credkeel/credkeel/e2e/internal/harness"
 )
@@ -28,12 +28,8 @@ const (
 	patience         = 15 * time.Minute
 )
 
-// The unrelated Secrets and the floor are the same for every benchmark of a run.
-var (
-	prepare sync.Once
-	crowd   string
-	floor   time.Duration
-)
+// crowd is the namespace of the unrelated Secrets, which all benchmarks of a run share.
+var crowd string
 
 // rig is a fresh namespace, with a slow proxy before each backend.
 type rig struct {
@@ -44,18 +40,19 @@ type rig struct {
 	operator           *harness.Operator
 }
 
+// newRig uses a broker of its own, since the operator lists whatever earlier benchmarks left on one.
 func newRig(b *testing.B) *rig {
-	h := harness.New(b)
+	h := harness.New(b).PrivateBroker()
 	slow := func(url string) *harness.Proxy {
 		proxy := h.Proxy(url)
 		proxy.After(func(harness.Request) { time.Sleep(backendDelay) })
 		return proxy
 	}
 	r := &rig{Harness: h, b: b, namespace: h.Namespace(), vault: slow(h.Stack.Vault.URL), broker: slow(h.Stack.RabbitMQ.URL), aws: slow(h.Stack.AWS.URL)}
-	prepare.Do(func() {
+	if crowd == "" {
 		crowd = r.crowdedNamespace(unrelatedSecrets)
-		floor = r.measureFloor()
-	})
+	}
+	r.unpack()
 	b.ReportMetric(0, "ns/op")
 	return r
 }
@@ -78,22 +75,20 @@ func (r *rig) crowdedNamespace(secrets int) string {
 	return namespace
 }
 
-// measureFloor times a plain client that creates 1,000 Secrets and patches 1,000 objects.
-func (r *rig) measureFloor() time.Duration {
-	const n = 1000
-	namespace := r.Namespace()
-	r.each(n, func(i int) error { return r.Client.Create(r.Context(), definition(namespace, i)) })
-	started := time.Now()
-	r.each(n, func(i int) error {
-		object := definition(namespace, i)
-		if err := r.Client.Create(r.Context(), &corev1.Secret{ObjectMeta: object.ObjectMeta, StringData: map[string]string{"a": "b"}}); err != nil {
-			return err
-		}
-		patch := client.MergeFrom(object.DeepCopy())
-		object.Annotations = map[string]string{"example.com/touched": "true"}
-		return r.Client.Patch(r.Context(), object, patch)
-	})
-	return time.Since(started)
+// unpack gives the operator a copy of the binary that was written as a container runtime writes
+// it, 32 KiB at a time. Linux caches a file in pieces as large as the writes were and maps whole
+// pieces, so the same binary written in one go would count up to 25 MiB more as resident.
+func (r *rig) unpack() {
+	content, err := os.ReadFile(r.Binary)
+	r.Must(err)
+	r.Binary = filepath.Join(r.b.TempDir(), "credkeel")
+	file, err := os.OpenFile(r.Binary, os.O_CREATE|os.O_WRONLY, 0o755)
+	r.Must(err)
+	for piece := range slices.Chunk(content, 32<<10) {
+		_, err := file.Write(piece)
+		r.Must(err)
+	}
+	r.Must(file.Close())
 }
 
 // converge starts the operator, and returns how long it took to make every object Ready.
