@@ -12,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/e2e/internal/harness"
@@ -82,12 +83,12 @@ func certificateReissued(f *fixture) {
 	d := e.define("certificate: {path: %s, commonName: shop.example.com}", e.path)
 	f.WaitReady(d)
 	due, first := d.Status.RenewAt.Time, f.data(d)
-	second := f.waitOther(d, "tls.key", first["tls.key"])
-	f.verified(first, root)
-	if issued := f.verified(second, root).NotAfter.Add(-15 * time.Second); issued.Before(due.Add(-time.Second)) {
-		f.t.Errorf("issued anew at %v, before %v", issued, due)
+	expiry := f.verified(first, root).NotAfter
+	second := f.verified(f.waitOther(d, "tls.key", first["tls.key"]), root)
+	if issued := second.NotAfter.Add(-15 * time.Second); issued.Before(due.Add(-time.Second)) || !issued.Before(expiry) {
+		f.t.Errorf("issued anew at %v, want it between %v and %v", issued, due, expiry)
 	}
-	e.checkIssued(2)
+	e.checkReplaced(9 * time.Second)
 }
 
 func certificateBounded(f *fixture) {
@@ -149,7 +150,16 @@ func TestCertificatesAcrossARestart(t *testing.T) {
 	f.WaitReady(kept)
 	f.WaitReady(deleted)
 	secret := f.secret(kept.Name)
+	f.operator.Kill()
 	f.Delete(deleted)
+
+	// Records that this release cannot read are left alone. These fill the sweep's first page.
+	unreadable := make([]client.Object, 100)
+	for i := range unreadable {
+		unreadable[i] = &corev1.ConfigMap{ObjectMeta: harness.Meta(f.operator.Namespace, fmt.Sprint("a-", i))}
+		unreadable[i].SetLabels(texts{"credkeel.io/record": "issued"})
+	}
+	f.Create(unreadable...)
 
 	// The alerts need the deadlines most while Vault is down.
 	undo := e.proxy.Drop()
@@ -165,4 +175,5 @@ func TestCertificatesAcrossARestart(t *testing.T) {
 	f.WaitReady(kept)
 	f.checkUntouched(secret)
 	e.checkIssued(2)
+	f.Must(f.Get(unreadable[0]))
 }

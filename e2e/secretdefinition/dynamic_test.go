@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
@@ -30,7 +31,7 @@ func renewedThenReplaced(f *fixture) {
 	e := f.brokerEngine("9s", "18s", nil)
 	d, first := e.leased("")
 	e.reconnectUntilDead(d, first)
-	e.checkIssued(2)
+	e.checkReplaced(13 * time.Second)
 	if e.proxy.Count(harness.Path("sys/leases/renew")) == 0 || e.proxy.Count(harness.Path("sys/leases/revoke")) != 0 {
 		f.t.Errorf("want the lease renewed and then left to run out, got %v", e.proxy.Requests(harness.Writes))
 	}

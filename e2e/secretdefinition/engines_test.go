@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"strings"
-	"testing"
 	"time"
 
 	vault "github.com/hashicorp/vault/api"
@@ -24,6 +23,8 @@ type issuing struct {
 	backend *corev1alpha1.Backend
 	// path is the role that the Backend's grant and policy allow.
 	path string
+	// since is before the Backend's first login.
+	since time.Time
 }
 
 func (f *fixture) write(path string, data fields) *vault.Secret {
@@ -78,8 +79,9 @@ func (f *fixture) issuing(path string, grant corev1alpha1.SecretsGrant, token fi
 		Vault:  &corev1alpha1.Vault{URL: corev1alpha1.URL(own.proxy.URL), Auth: corev1alpha1.VaultAuth{AppRole: auth}},
 		Grants: []corev1alpha1.Grant{{Namespaces: []string{f.ns}, Secrets: &grant}},
 	}}
+	e := &issuing{fixture: &own, backend: backend, path: path, since: time.Now()}
 	f.Create(login, backend)
-	return &issuing{fixture: &own, backend: backend, path: path}
+	return e
 }
 
 // useToken has the Backend use a periodic token in place of its login.
@@ -159,6 +161,15 @@ func (e *issuing) checkIssued(want int) {
 	}
 }
 
+// checkReplaced fails unless the first credentials were replaced, and no more often than once in
+// each period. A slow machine only loosens that bound.
+func (e *issuing) checkReplaced(period time.Duration) {
+	e.t.Helper()
+	if got, most := e.reads(e.path), 1+int(time.Since(e.since)/period); got < 2 || got > most {
+		e.t.Errorf("%d requests to issue, want 2 to %d", got, most)
+	}
+}
+
 // record returns the ConfigMap that records what was issued to a definition, or nil.
 func (f *fixture) record(d *definition) *corev1.ConfigMap {
 	f.t.Helper()
@@ -179,9 +190,4 @@ func (f *fixture) checkUnseen(d *definition, value string) {
 	if strings.Contains(fmt.Sprint(d, f.record(d), f.Events(d), f.secret(d.Name).ObjectMeta, f.operator.Log()), value) {
 		f.t.Error("an issued value is outside the Secret's data")
 	}
-}
-
-func alone(t *testing.T, options ...harness.Option) *fixture {
-	t.Parallel()
-	return start(t, harness.New(t), options...)
 }

@@ -11,8 +11,7 @@ import (
 )
 
 func TestThroughASharedBackend(t *testing.T) {
-	t.Parallel()
-	f := start(t, harness.New(t))
+	f := alone(t)
 	grant := func(paths ...string) corev1alpha1.Grant {
 		return corev1alpha1.Grant{Namespaces: []string{f.ns}, Secrets: &corev1alpha1.SecretsGrant{Paths: paths}}
 	}

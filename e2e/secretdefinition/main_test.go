@@ -50,10 +50,15 @@ func start(t *testing.T, h *harness.Harness, options ...harness.Option) *fixture
 	return f
 }
 
+// alone starts an operator for one test.
+func alone(t *testing.T, options ...harness.Option) *fixture {
+	t.Parallel()
+	return start(t, harness.New(t), options...)
+}
+
 // runAll runs tests side by side on one operator.
 func runAll(t *testing.T, tests map[string]func(*fixture)) {
-	t.Parallel()
-	shared := start(t, harness.New(t))
+	shared := alone(t)
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -146,15 +151,19 @@ func (f *fixture) waitData(name string, want texts) {
 	})
 }
 
-// waitFailure waits for a reason, and checks that its message has all of parts.
+// waitFailure waits for a reason whose message has all of parts. Another message may come
+// first, while the operator has yet to hear of a change to the Backend.
 func (f *fixture) waitFailure(d *definition, reason string, parts ...string) {
 	f.t.Helper()
-	message := f.WaitReason(d, reason).Message
-	for _, part := range parts {
-		if !strings.Contains(message, part) {
-			f.t.Errorf("message %q lacks %q", message, part)
+	f.Eventually(func() error {
+		message := f.WaitReason(d, reason).Message
+		for _, part := range parts {
+			if !strings.Contains(message, part) {
+				return fmt.Errorf("message %q lacks %q", message, part)
+			}
 		}
-	}
+		return nil
+	})
 }
 
 // checkUntouched fails if a Secret has been written or deleted since it was read.

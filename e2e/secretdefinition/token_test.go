@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/credkeel/credkeel/e2e/internal/harness"
 )
@@ -13,7 +14,7 @@ func TestLeaseIsReplacedBeforeItsTokenEnds(t *testing.T) {
 		"with a token that cannot be renewed": func(f *fixture) {
 			e := f.brokerEngine("1h", "2h", fields{"token_ttl": "12s", "token_max_ttl": "12s"})
 			e.reconnectUntilDead(e.leased(""))
-			e.checkIssued(2)
+			e.checkReplaced(8 * time.Second)
 		},
 		"with a replaced client": func(f *fixture) {
 			e := f.brokerEngine("1h", "2h", fields{"token_ttl": "12s"})
@@ -27,11 +28,13 @@ func TestLeaseIsReplacedBeforeItsTokenEnds(t *testing.T) {
 
 func TestLeasesAcrossARestart(t *testing.T) {
 	f := alone(t)
-	lasting, brief := f.brokerEngine("1h", "2h", nil), f.brokerEngine("1h", "2h", fields{"token_ttl": "15s"})
+	lasting, given := f.brokerEngine("1h", "2h", nil), f.brokerEngine("1h", "2h", nil)
 	kept, login := lasting.leased("")
-	given := f.brokerEngine("1h", "2h", nil)
+	// The given token is the older of the two, so it is renewed just before the restart, and
+	// would end before the other does.
 	given.useToken("15s")
 	_, onGivenToken := given.leased("")
+	brief := f.brokerEngine("1h", "2h", fields{"token_ttl": "15s"})
 	d, first := brief.leased("")
 
 	// While its token is renewed, a lease is kept.

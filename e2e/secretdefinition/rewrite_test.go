@@ -1,0 +1,88 @@
+package secretdefinition
+
+import (
+	"fmt"
+	"net/http"
+	"sync"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/credkeel/credkeel/e2e/internal/harness"
+)
+
+func TestRenamingAndReplacingLeaveNothingBehind(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	api := h.KubernetesProxy()
+	var secretWatch sync.Mutex
+	api.Intercept(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+		forward.ServeHTTP(gatedWriter{w, &secretWatch}, r)
+	}, harness.Path("/secrets"), harness.Not(harness.Path("/apis/")), func(r harness.Request) bool { return r.Query.Has("watch") })
+	f := start(t, h, harness.Through(api))
+
+	renamedAheadOfTheWatch(f, &secretWatch)
+	killedBetweenWrites(f, api)
+}
+
+// gatedWriter holds a reply back while its gate is locked.
+type gatedWriter struct {
+	http.ResponseWriter
+	gate *sync.Mutex
+}
+
+func (w gatedWriter) Write(text []byte) (int, error) {
+	w.gate.Lock()
+	defer w.gate.Unlock()
+	return w.ResponseWriter.Write(text)
+}
+
+func (w gatedWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+func renamedAheadOfTheWatch(f *fixture, secretWatch *sync.Mutex) {
+	secretWatch.Lock()
+	defer secretWatch.Unlock()
+	d, _ := f.synced("")
+	f.Update(d, func() { d.Spec.Name = "renamed" })
+	f.WaitReady(d)
+	f.waitData("renamed", texts{"password": planted})
+	f.checkAbsent(d.Name)
+}
+
+func killedBetweenWrites(f *fixture, api *harness.Proxy) {
+	d, _ := f.synced("")
+	killAfter := func(method string, edit func()) {
+		killed := make(chan struct{})
+		kill := sync.OnceFunc(func() {
+			f.operator.Kill()
+			close(killed)
+		})
+		undo := api.After(func(harness.Request) { kill() }, harness.Method(method), harness.Path("/namespaces/"+f.ns+"/secrets"))
+		f.Update(d, edit)
+		f.Eventually(func() error {
+			select {
+			case <-killed:
+				return nil
+			default:
+				return fmt.Errorf("no %s of a Secret", method)
+			}
+		})
+		undo()
+	}
+
+	// Status never hears of the second name, and the spec forgets it.
+	killAfter(http.MethodPost, func() { d.Spec.Name = "second" })
+	f.waitData(d.Name, texts{"password": planted})
+	f.Update(d, func() { d.Spec.Name = "third" })
+	f.operator.Restart()
+	f.WaitReady(d)
+	f.checkAbsent(d.Name)
+	f.checkAbsent("second")
+
+	killAfter(http.MethodDelete, func() { d.Spec.Type = corev1.SecretTypeBasicAuth })
+	f.operator.Restart()
+	f.WaitReady(d)
+	if secret := f.secret("third"); secret.Type != corev1.SecretTypeBasicAuth || string(secret.Data["password"]) != planted {
+		f.t.Errorf("the Secret came back as %s with %d keys", secret.Type, len(secret.Data))
+	}
+}
