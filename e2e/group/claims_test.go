@@ -2,6 +2,7 @@ package group_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -83,8 +84,9 @@ func TestClaims(t *testing.T) {
 
 	f.run("a missing group holds up no other, and is joined when it comes", func(f *fixture) {
 		user, present, missing := f.users(1)[0], f.foreign(), harness.Name("later")
-		member := f.membership(user, missing, present)
-		f.wantReason(member, corev1alpha1.ReasonNotFound, missing)
+		spelled := strings.ToUpper(missing)
+		member := f.membership(user, spelled, present)
+		f.wantReason(member, corev1alpha1.ReasonNotFound, spelled)
 		f.equal("status", []string{present}, member.Status.Groups)
 		group := f.readyGroup(spec{Name: missing, Users: []string{}})
 		f.WaitReady(member)
@@ -96,7 +98,7 @@ func TestClaims(t *testing.T) {
 			return nil
 		})
 		f.remove(group)
-		f.wantReason(member, corev1alpha1.ReasonNotFound, missing)
+		f.wantReason(member, corev1alpha1.ReasonNotFound, spelled)
 	})
 
 	f.run("a group that cannot be read holds up no other, and keeps its claim", func(f *fixture) {
@@ -145,7 +147,7 @@ func TestAMemberPassesBetweenObjectsWithoutLeaving(t *testing.T) {
 	leaving := f.readyMembership(users[1], name)
 
 	f.op.Stop()
-	arriving := f.membership(users[0], name)
+	arriving := f.membership(users[0], strings.ToUpper(name))
 	f.Update(group, func() { group.Spec.Users = users[1:] })
 	f.Delete(leaving)
 	f.op.Restart()

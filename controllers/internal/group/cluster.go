@@ -91,13 +91,15 @@ func (c *cluster) enforcing(ctx context.Context, object corev1alpha1.Object, req
 // joiners returns the cached Memberships that name a group. They must not be changed.
 func (c *cluster) joiners(group string) []*iamv1alpha1.Membership {
 	var found []*iamv1alpha1.Membership
-	c.env.Scope.Each(&iamv1alpha1.Membership{}, "", func(object client.Object) {
-		m := object.(*iamv1alpha1.Membership)
-		if slices.ContainsFunc(m.Spec.Groups, func(name string) bool { return strings.EqualFold(name, group) }) {
-			found = append(found, m)
-		}
+	c.env.Scope.EachUnder(&iamv1alpha1.Membership{}, iam.Fold(group), func(object client.Object) {
+		found = append(found, object.(*iamv1alpha1.Membership))
 	})
 	return found
+}
+
+// joinedGroups returns the keys under which joiners finds a Membership.
+func joinedGroups(object client.Object) []string {
+	return sortedKeys(byFold(object.(*iamv1alpha1.Membership).Spec.Groups))
 }
 
 // missingFor knows nothing of a namespace that cannot be read, so the claims from there stand.

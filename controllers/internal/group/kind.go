@@ -48,6 +48,9 @@ func Setup(env *loop.Env, edge *loop.Edge[*iamv1alpha1.Group, iam.Provider]) err
 	if err != nil {
 		return err
 	}
+	if err := env.Scope.Index(&iamv1alpha1.Membership{}, joinedGroups); err != nil {
+		return err
+	}
 	others.wakeGroup, others.wakeMembership = groups.Wake, memberships.Wake
 	return env.Run(offboarding)
 }

@@ -57,6 +57,9 @@ func (z *zone) load(ctx context.Context, given []client.Object, needed []string)
 			}
 		}
 		store := toolscache.NewIndexer(toolscache.MetaNamespaceKeyFunc, toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc})
+		if err := store.AddIndexers(w.indexers); err != nil {
+			return err
+		}
 		for _, object := range objects {
 			if namespace := object.(client.Object).GetNamespace(); namespace != z.namespace && z != z.scope.tenantZone(namespace) {
 				continue

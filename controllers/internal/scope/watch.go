@@ -11,10 +11,11 @@ import (
 type Handler func(before, after client.Object)
 
 type watch struct {
-	object  client.Object
-	kind    schema.GroupVersionKind
-	where   Where
-	handler Handler
+	object   client.Object
+	kind     schema.GroupVersionKind
+	where    Where
+	handler  Handler
+	indexers toolscache.Indexers
 }
 
 func (h Handler) forInformer() toolscache.ResourceEventHandler {

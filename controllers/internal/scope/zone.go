@@ -167,6 +167,9 @@ func (z *zone) open(ctx context.Context) (err error) {
 		if c.stores[w.kind] == nil {
 			c.stores[w.kind] = made.GetIndexer()
 		}
+		if err := c.stores[w.kind].AddIndexers(w.indexers); err != nil {
+			return err
+		}
 	}
 	go func() {
 		if err := fresh.Start(ctx); err != nil {

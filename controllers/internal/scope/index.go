@@ -1,0 +1,47 @@
+package scope
+
+import (
+	"fmt"
+
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const indexName = "keys"
+
+// Index files each object of a watched kind under some keys, for EachUnder. Unlike an index
+// kept by a Handler, it is never behind Get. A kind has one at most, given before Start.
+func (s *Scope) Index(example client.Object, keys func(client.Object) []string) error {
+	kind, err := s.api.GroupVersionKindFor(example)
+	if err != nil {
+		return err
+	}
+	for i, w := range s.watches {
+		if w.kind == kind {
+			s.watches[i].indexers = toolscache.Indexers{indexName: func(cached any) ([]string, error) {
+				return keys(cached.(client.Object)), nil
+			}}
+			return nil
+		}
+	}
+	return fmt.Errorf("%s cannot be indexed, as it is not watched", kind.Kind)
+}
+
+// EachUnder is Each for the objects that Index filed under a key, in every readable tenant namespace.
+func (s *Scope) EachUnder(example client.Object, key string, visit func(client.Object)) {
+	kind, err := s.api.GroupVersionKindFor(example)
+	if err != nil {
+		return
+	}
+	for _, z := range s.tenants {
+		c := z.current()
+		if c == nil || c.stores[kind] == nil {
+			continue
+		}
+		// A kind without an index has nothing under any key.
+		objects, _ := c.stores[kind].ByIndex(indexName, key)
+		for _, object := range objects {
+			visit(object.(client.Object))
+		}
+	}
+}
