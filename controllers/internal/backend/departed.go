@@ -26,12 +26,13 @@ type departure struct {
 func (r *Registry) depart(e *entry) {
 	e.gone.Store(true)
 	namespace := e.key.Namespace
-	kept := append(r.departed[namespace], departure{e, time.AfterFunc(gracePeriod, func() { r.dismiss(e) })})
-	if len(kept) > maxDeparted && !r.shared(namespace) {
+	kept := r.departed[namespace]
+	if len(kept) >= maxDeparted && !r.shared(namespace) {
 		// Closing waits for the entry's own lock, so it is left to the timer.
 		kept[0].timer.Reset(0)
 		kept = slices.Delete(kept, 0, 1)
 	}
+	kept = append(kept, departure{e, time.AfterFunc(gracePeriod, func() { r.dismiss(e) })})
 	r.departed[namespace] = kept
 }
 
