@@ -46,6 +46,11 @@ func TestFaults(t *testing.T) {
 		}
 		w.note("the round is over")
 		w.await("everything to be as declared", w.asDeclared)
+		// Amid faults a new password often falls into one reconcile with a rename, which only creates.
+		for _, object := range slices.Concat(w.all(importedUser), w.all(storedSecret)) {
+			w.rotate(object)
+		}
+		w.await("new passwords to arrive", w.asDeclared)
 		w.await("nothing to have piled up", w.nothingPiledUp)
 		w.checkHistory()
 		w.note("the round is judged")
