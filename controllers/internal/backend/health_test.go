@@ -6,13 +6,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/event"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/metrics"
 	"github.com/credkeel/credkeel/controllers/internal/scope"
@@ -24,7 +25,6 @@ func testConfig() Config {
 	return Config{
 		Scope:   scope.NewSnapshot(nil, scope.Namespaces{}, "ops"),
 		Metrics: metrics.New(prometheus.NewRegistry()),
-		Events:  &events.FakeRecorder{},
 	}
 }
 
@@ -41,6 +41,7 @@ func TestALaggingCacheHidesNoChangeOfHealth(t *testing.T) {
 		t.Fatal(err)
 	}
 	config.API = fake.NewClientBuilder().WithScheme(scheme).WithObjects(stored).WithStatusSubresource(stored).Build()
+	config.Events = event.NewRecorder(config.API, logr.Discard())
 	r := NewRegistry(config)
 	e := r.newEntry(stored)
 	report := func(cached *corev1alpha1.Backend, reason string) error {
