@@ -80,16 +80,8 @@ func (f *operatorFlags) complete(command *cobra.Command, api client.Reader) (opt
 
 	options = f.run.options
 	options.Namespace, options.Providers = f.namespace, ambient.Guard(newProviders())
-	if options.Kinds, err = selectKinds(f.run.controllers); err != nil {
-		return options, nil, fmt.Errorf("--controllers: %w", err)
-	}
-	if len(f.run.dropIn) > 0 {
-		if options.DropIn, err = selectKinds(f.run.dropIn); err != nil {
-			return options, nil, fmt.Errorf("--drop-in: %w", err)
-		}
-		if f.run.controllers == nil {
-			options.Kinds = options.DropIn
-		}
+	if options.Kinds, options.DropIn, err = f.run.kinds(); err != nil {
+		return options, nil, err
 	}
 	// One backend that cannot be had must not hold up the kinds that do not need it.
 	options.FlagBackends = map[corev1alpha1.Kind]controllers.FlagBackend{}

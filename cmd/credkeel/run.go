@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers"
 )
 
@@ -111,22 +112,31 @@ func (f *runFlags) complete() (controllers.Options, error) {
 	options.Log = zap.New(zap.UseFlagOptions(&f.log), quietLog)
 
 	var err error
-	if options.Kinds, err = selectKinds(f.controllers); err != nil {
-		return options, fmt.Errorf("--controllers: %w", err)
-	}
-	if len(f.dropIn) > 0 {
-		if options.DropIn, err = selectKinds(f.dropIn); err != nil {
-			return options, fmt.Errorf("--drop-in: %w", err)
-		}
-		// The other kinds' CRDs need not be installed.
-		if f.controllers == nil {
-			options.Kinds = options.DropIn
-		}
+	if options.Kinds, options.DropIn, err = f.kinds(); err != nil {
+		return options, err
 	}
 	if options.FlagBackends, err = f.backends.complete(options.Kinds); err != nil {
 		return options, err
 	}
 	return options, options.Validate()
+}
+
+// kinds returns the reconcilers to run, and those of them that are drop-in.
+func (f *runFlags) kinds() (all, dropIn []corev1alpha1.Kind, err error) {
+	if all, err = selectKinds(f.controllers); err != nil {
+		return nil, nil, fmt.Errorf("--controllers: %w", err)
+	}
+	if len(f.dropIn) == 0 {
+		return all, nil, nil
+	}
+	if dropIn, err = selectKinds(f.dropIn); err != nil {
+		return nil, nil, fmt.Errorf("--drop-in: %w", err)
+	}
+	// The other kinds' CRDs need not be installed.
+	if f.controllers == nil {
+		all = dropIn
+	}
+	return all, dropIn, nil
 }
 
 // quietLog leaves out stack traces unless they are asked for, and caps the verbosity below

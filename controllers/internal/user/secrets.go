@@ -88,13 +88,8 @@ func ownedSecrets(ctx context.Context, pass *pass) ([]*corev1.Secret, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The list may lack a Secret that was written a moment ago.
+	// The list lacks a Secret that has lost its annotation, or whose write has just gone unanswered.
 	names := []string{generatedName(user)}
-	for _, earlier := range []*corev1alpha1.SecretRef{user.Status.Credentials, user.Status.Binding} {
-		if earlier != nil && earlier.Name != importedName(user) && !slices.Contains(names, earlier.Name) {
-			names = append(names, earlier.Name)
-		}
-	}
 	if user.Spec.ImportCredentialsSecret != nil || user.Status.Revocation != nil {
 		names = append(names, recordName(user))
 	}
