@@ -67,7 +67,7 @@ func (c *cluster) pending(ctx context.Context, self record.Object, s *site, matc
 	}
 	if owner := s.record.Owner; owner.Object != self && s.owns(owner) {
 		var group iamv1alpha1.Group
-		if c.env.Scope.Get(ctx, keyOf(owner.Object), &group, client.UnsafeDisableDeepCopy) == nil {
+		if c.env.Scope.Get(keyOf(owner.Object), &group) == nil {
 			if w, err := groupWish(&group); err == nil && strings.EqualFold(w.name, s.name) {
 				consider(&group, w.request(iam.State{}))
 			}
@@ -103,13 +103,13 @@ func joinedGroups(object client.Object) []string {
 }
 
 // missingFor knows nothing of a namespace that cannot be read, so the claims from there stand.
-func (c *cluster) missingFor(ctx context.Context, object record.Object) (time.Duration, bool) {
+func (c *cluster) missingFor(object record.Object) (time.Duration, bool) {
 	var into client.Object = &iamv1alpha1.Membership{}
 	if object.Kind == kindGroup {
 		into = &iamv1alpha1.Group{}
 	}
 	missing := c.env.Scope.Readable(object.Namespace) &&
-		apierrors.IsNotFound(c.env.Scope.Get(ctx, keyOf(object), into, client.UnsafeDisableDeepCopy))
+		apierrors.IsNotFound(c.env.Scope.Get(keyOf(object), into))
 
 	c.mu.Lock()
 	defer c.mu.Unlock()

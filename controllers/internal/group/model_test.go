@@ -73,7 +73,7 @@ func (m *model) pending(_ context.Context, self record.Object, s *site, _ func(s
 	return users
 }
 
-func (*model) missingFor(context.Context, record.Object) (time.Duration, bool) { return 0, false }
+func (*model) missingFor(record.Object) (time.Duration, bool) { return 0, false }
 func (*model) wake(record.Object, time.Duration)                               {}
 func (*model) wakeJoiners(string)                                              {}
 

@@ -92,11 +92,11 @@ func (o *offboarding) run(ctx context.Context, key queue.Key) {
 	}
 	removed, err := o.sweep(ctx, key, binding)
 	if len(removed) > 0 {
-		o.announce(ctx, key, corev1.EventTypeNormal, "Offboarded", text.Sample(removed, "; "))
+		o.announce(key, corev1.EventTypeNormal, "Offboarded", text.Sample(removed, "; "))
 	}
 	next := o.env.RefreshInterval
 	if err != nil && ctx.Err() == nil {
-		o.announce(ctx, key, corev1.EventTypeWarning, failure.Reason(err), "blockedUsers may still be in some groups: "+err.Error())
+		o.announce(key, corev1.EventTypeWarning, failure.Reason(err), "blockedUsers may still be in some groups: "+err.Error())
 		next = min(next, retrySweep)
 	}
 	o.queue.AddAfter(key, next)
@@ -159,9 +159,9 @@ func (t *task) evict(ctx context.Context, provider iam.Provider, r record.Record
 	return failed
 }
 
-func (o *offboarding) announce(ctx context.Context, key queue.Key, eventType, reason, message string) {
+func (o *offboarding) announce(key queue.Key, eventType, reason, message string) {
 	var object corev1alpha1.Backend
-	if o.env.Scope.Get(ctx, key, &object) == nil {
+	if o.env.Scope.Get(key, &object) == nil {
 		o.env.Events.Record(&object, eventType, reason, message)
 	}
 }

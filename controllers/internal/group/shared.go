@@ -27,7 +27,7 @@ type others interface {
 	// site's group, with the right to enforce it, and has not recorded yet.
 	pending(ctx context.Context, self record.Object, s *site, match func(user string) bool) record.Names
 	// missingFor returns how long an object has been known not to exist, and whether it is.
-	missingFor(ctx context.Context, object record.Object) (time.Duration, bool)
+	missingFor(object record.Object) (time.Duration, bool)
 	wake(object record.Object, after time.Duration)
 	// wakeJoiners wakes the Memberships that name a group.
 	wakeJoiners(group string)

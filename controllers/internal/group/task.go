@@ -175,11 +175,11 @@ func (t *task) observeSite(ctx context.Context, provider iam.Provider, name stri
 
 func (t *task) findGone(ctx context.Context, s *site) {
 	if owner := s.record.Owner.Object; owner != t.self && owner != (record.Object{}) {
-		_, s.ownerGone = t.others.missingFor(ctx, owner)
+		_, s.ownerGone = t.others.missingFor(owner)
 		return
 	}
 	for object := range s.record.Claims {
-		if since, missing := t.others.missingFor(ctx, object); missing && since >= restoreGrace && object != t.self {
+		if since, missing := t.others.missingFor(object); missing && since >= restoreGrace && object != t.self {
 			s.gone = append(s.gone, object)
 		}
 	}

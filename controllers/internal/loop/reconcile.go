@@ -73,7 +73,7 @@ func (l *Loop[O, P]) reconcile(ctx context.Context, key queue.Key) {
 // begin returns a pass over the object, or nil if there is nothing to do for it any more.
 func (l *Loop[O, P]) begin(ctx context.Context, key queue.Key) (*Pass[O], error) {
 	object, memory := l.storage.New(), l.recall(key)
-	err := l.env.Scope.Get(ctx, key, object)
+	err := l.env.Scope.Get(key, object)
 	if err == nil && !l.env.Scope.Readable(key.Namespace) {
 		return nil, errors.New("the namespace's other objects are still being read")
 	}
@@ -89,7 +89,7 @@ func (l *Loop[O, P]) begin(ctx context.Context, key queue.Key) (*Pass[O], error)
 	if err != nil {
 		return nil, err
 	}
-	return newPass(l.env, l.gvk, l.storage, l.waiter(key), object, memory), nil
+	return newPass(l.env, l.gvk, l.storage, l.waiter(key), clone(object), memory), nil
 }
 
 func (l *Loop[O, P]) waiter(key queue.Key) queue.Waiter {

@@ -1,8 +1,6 @@
 package loop
 
 import (
-	"context"
-
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
@@ -54,7 +52,7 @@ func (p *Pass[O]) DropIn() bool {
 // cached returns an object that is shared with the cache, and must not be changed.
 func (l *Loop[O, P]) cached(key client.ObjectKey) (object O, err error) {
 	stored := l.storage.New()
-	if err := l.env.Scope.Get(context.Background(), key, stored, client.UnsafeDisableDeepCopy); err != nil {
+	if err := l.env.Scope.Get(key, stored); err != nil {
 		return object, err
 	}
 	return l.storage.View(stored), nil

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"sync"
 	"time"
 
@@ -149,8 +148,8 @@ func (s *Scope) Readable(namespace string) bool {
 	return z != nil && z.readable.Load()
 }
 
-// Get reads one object from the cache.
-func (s *Scope) Get(_ context.Context, key client.ObjectKey, into client.Object, options ...client.GetOption) error {
+// Get reads one object, which shares its maps and slices with the cache and must not be changed.
+func (s *Scope) Get(key client.ObjectKey, into client.Object) error {
 	kind, err := s.api.GroupVersionKindFor(into)
 	if err != nil {
 		return err
@@ -166,11 +165,7 @@ func (s *Scope) Get(_ context.Context, key client.ObjectKey, into client.Object,
 	if !ok {
 		return apierrors.NewNotFound(schema.GroupResource{Group: kind.Group, Resource: kind.Kind}, key.Name)
 	}
-	var found runtime.Object = objectOf(cached)
-	if !slices.Contains(options, client.GetOption(client.UnsafeDisableDeepCopy)) {
-		found = found.DeepCopyObject()
-	}
-	reflect.ValueOf(into).Elem().Set(reflect.ValueOf(found).Elem())
+	reflect.ValueOf(into).Elem().Set(reflect.ValueOf(objectOf(cached)).Elem())
 	into.GetObjectKind().SetGroupVersionKind(kind)
 	return nil
 }

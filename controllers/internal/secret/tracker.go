@@ -185,7 +185,7 @@ func (t *Tracker) setUses(waiter queue.Waiter, keep []client.ObjectKey) {
 func (t *Tracker) get(ctx context.Context, waiter queue.Waiter, key client.ObjectKey, live bool) (*corev1.Secret, error) {
 	u, secret := t.use(waiter, key), &corev1.Secret{}
 	if !live {
-		if kept, ok := t.recall(ctx, u); ok && kept == nil {
+		if kept, ok := t.recall(u); ok && kept == nil {
 			return nil, nil
 		} else if ok {
 			return secret, secret.Unmarshal(kept)
@@ -202,12 +202,12 @@ func (t *Tracker) get(ctx context.Context, waiter queue.Waiter, key client.Objec
 }
 
 // recall returns what is kept of a Secret, nil if it is known to be missing.
-func (t *Tracker) recall(ctx context.Context, u *use) (kept []byte, ok bool) {
+func (t *Tracker) recall(u *use) (kept []byte, ok bool) {
 	// The cache is read under the mutex so that the event for any later change finds seen set.
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	watched := metadata()
-	if err := t.scope.Get(ctx, u.key, watched, client.UnsafeDisableDeepCopy); client.IgnoreNotFound(err) != nil {
+	if err := t.scope.Get(u.key, watched); client.IgnoreNotFound(err) != nil {
 		return nil, false
 	}
 	if watched.ResourceVersion != u.version || u.version != "" && u.kept == nil {

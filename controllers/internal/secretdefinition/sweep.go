@@ -36,14 +36,14 @@ func (k *kind) sweep(ctx context.Context) error {
 
 func (k *kind) sweepOnce(ctx context.Context) error {
 	for _, key := range k.outbox.keys() {
-		if k.standingOf(ctx, key) != mayIssue {
+		if k.standingOf(key) != mayIssue {
 			k.outbox.remove(key)
 		}
 	}
 	return k.ledger.Each(ctx, func(record *ledger.Record) error {
 		record.Prune("", time.Now())
 		expired := len(record.Entries) == 0 && !k.env.Scope.Readable(record.Namespace)
-		if !expired && needed(record, k.standingOf(ctx, record.Key()), time.Now()) {
+		if !expired && needed(record, k.standingOf(record.Key()), time.Now()) {
 			return nil
 		}
 		if err := k.ledger.Delete(ctx, record); !failure.Raced(err) {
@@ -62,12 +62,12 @@ const (
 	gone
 )
 
-func (k *kind) standingOf(ctx context.Context, key client.ObjectKey) standing {
+func (k *kind) standingOf(key client.ObjectKey) standing {
 	if !k.env.Scope.Readable(key.Namespace) {
 		return mayIssue
 	}
 	var definition secretsv1alpha1.SecretDefinition
-	switch err := k.env.Scope.Get(ctx, key, &definition, client.UnsafeDisableDeepCopy); {
+	switch err := k.env.Scope.Get(key, &definition); {
 	case apierrors.IsNotFound(err):
 		return gone
 	case err == nil && definition.Spec.Dynamic == nil && definition.Spec.Certificate == nil:
