@@ -15,33 +15,16 @@ func TestRenamingAndReplacingLeaveNothingBehind(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
 	api := h.KubernetesProxy()
-	var secretWatch sync.Mutex
-	api.Intercept(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
-		forward.ServeHTTP(gatedWriter{w, &secretWatch}, r)
-	}, harness.Path("/secrets"), harness.Not(harness.Path("/apis/")), func(r harness.Request) bool { return r.Query.Has("watch") })
+	holdSecretWatch := api.Lag("secrets")
 	f := start(t, h, harness.Through(api))
 
-	renamedAheadOfTheWatch(f, &secretWatch)
+	release := holdSecretWatch()
+	renamedAheadOfTheWatch(f)
+	release()
 	killedBetweenWrites(f, api)
 }
 
-// gatedWriter holds a reply back while its gate is locked.
-type gatedWriter struct {
-	http.ResponseWriter
-	gate *sync.Mutex
-}
-
-func (w gatedWriter) Write(text []byte) (int, error) {
-	w.gate.Lock()
-	defer w.gate.Unlock()
-	return w.ResponseWriter.Write(text)
-}
-
-func (w gatedWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
-
-func renamedAheadOfTheWatch(f *fixture, secretWatch *sync.Mutex) {
-	secretWatch.Lock()
-	defer secretWatch.Unlock()
+func renamedAheadOfTheWatch(f *fixture) {
 	d, _ := f.synced("")
 	f.Update(d, func() { d.Spec.Name = "renamed" })
 	f.WaitReady(d)

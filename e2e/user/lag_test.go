@@ -1,8 +1,6 @@
 package user
 
 import (
-	"net/http"
-	"sync/atomic"
 	"testing"
 
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
@@ -10,33 +8,15 @@ import (
 	"github.com/credkeel/credkeel/e2e/internal/harness"
 )
 
-// stream is a response that delivers nothing more once it is muted.
-type stream struct {
-	http.ResponseWriter
-	muted *atomic.Bool
-}
-
-func (s stream) Write(data []byte) (int, error) {
-	if s.muted.Load() {
-		return len(data), nil
-	}
-	return s.ResponseWriter.Write(data)
-}
-
-func (s stream) Unwrap() http.ResponseWriter { return s.ResponseWriter }
-
 // No event of a Secret reaches this operator, so none can make up for what a pass got wrong.
 func TestWhileTheWatchOfSecretsLags(t *testing.T) {
 	t.Parallel()
-	var muted atomic.Bool
 	kube := harness.New(t).KubernetesProxy()
-	kube.Intercept(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
-		forward.ServeHTTP(stream{w, &muted}, r)
-	}, harness.Path("/secrets"), func(r harness.Request) bool { return r.Query.Has("watch") })
+	holdSecretWatch := kube.Lag("secrets")
 	w := newWorld(t, harness.Through(kube))
 	v := w.vhost()
 	w.ready(spec{}) // By now the watch has started.
-	muted.Store(true)
+	holdSecretWatch()
 
 	w.run("a Secret that moves keeps its password", func(w *world) {
 		u := w.ready(spec{})
