@@ -2,12 +2,13 @@
 //
 // client-go's recorder keeps a copy of each event for six minutes, sends all of them at once
 // beside the writes that someone is waiting for, and drops the message of a second event with
-// the same reason. Here a namespace's events go out one after the other, and are then forgotten.
+// the same reason. Here a namespace's events go out one after the other, and only a hash is kept.
 package event
 
 import (
 	"context"
 	"errors"
+	"hash/maphash"
 	"os"
 	"sync"
 	"time"
@@ -33,9 +34,11 @@ const (
 	controller = "credkeel"
 	workers    = 4
 	// Past maxBacklog in one namespace, new events are only logged.
-	maxBacklog    = 10_000
-	writeTimeout  = 30 * time.Second
-	retryInterval = 5 * time.Second
+	maxBacklog = 10_000
+	// An event that repeats, about an object that has not changed, is written once in this time.
+	repeatInterval = 10 * time.Minute
+	writeTimeout   = 30 * time.Second
+	retryInterval  = 5 * time.Second
 
 	// The API server's limits.
 	maxNoteBytes     = 1024
@@ -51,6 +54,10 @@ type Recorder struct {
 
 	mu       sync.Mutex
 	backlogs map[string][]*pending
+	// recent holds the hashes of the events since forgotAt.
+	recent   map[uint64]struct{}
+	seed     maphash.Seed
+	forgotAt time.Time
 }
 
 type pending struct {
@@ -69,6 +76,7 @@ func NewRecorder(api client.Client, log logr.Logger) *Recorder {
 		instance: text.Line(controller+"-"+host, maxInstanceBytes),
 		queue:    queue.New(workers, func(key queue.Key) queue.Place { return queue.Place{Lane: key.Namespace} }),
 		backlogs: map[string][]*pending{},
+		seed:     maphash.MakeSeed(),
 	}
 }
 
@@ -80,14 +88,25 @@ func (r *Recorder) Record(object client.Object, eventType, reason, message strin
 	r.log.Info(reason, "kind", kind.Kind, "namespace", namespace, "name", object.GetName(), "message", note)
 
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	backlog := r.backlogs[namespace]
-	if len(backlog) < maxBacklog {
-		r.backlogs[namespace] = append(backlog, &pending{kind, object.GetName(), object.GetUID(), time.Now(), eventType, reason, note})
+	if len(backlog) == maxBacklog || r.repeats(object, reason, note) {
+		return
 	}
-	r.mu.Unlock()
+	r.backlogs[namespace] = append(backlog, &pending{kind, object.GetName(), object.GetUID(), time.Now(), eventType, reason, note})
 	if len(backlog) == 0 {
 		r.queue.Add(queue.Key{Namespace: namespace}, queue.Urgent)
 	}
+}
+
+func (r *Recorder) repeats(object client.Object, reason, note string) bool {
+	if time.Since(r.forgotAt) >= repeatInterval {
+		r.recent, r.forgotAt = map[uint64]struct{}{}, time.Now()
+	}
+	hash := maphash.Comparable(r.seed, [...]string{string(object.GetUID()), object.GetResourceVersion(), reason, note})
+	_, seen := r.recent[hash]
+	r.recent[hash] = struct{}{}
+	return seen
 }
 
 // Start writes events until ctx ends.

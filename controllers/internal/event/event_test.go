@@ -57,7 +57,7 @@ func (s *server) want(t *testing.T, notes map[string][]string) {
 	}
 }
 
-func TestEventsArriveInOrderAndWaitOutAnOutage(t *testing.T) {
+func TestEventsArriveInOrderAndOnceAndWaitOutAnOutage(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		api := &server{notes: map[string][]string{}}
 		r := NewRecorder(api, logr.Discard())
@@ -71,7 +71,7 @@ func TestEventsArriveInOrderAndWaitOutAnOutage(t *testing.T) {
 			record("away", fmt.Sprint(i))
 			kept = append(kept, fmt.Sprint(i))
 		}
-		for _, message := range []string{"first", "refused", "a\x1bb", strings.Repeat("x", 2000)} {
+		for _, message := range []string{"first", "refused", "first", "a\x1bb", strings.Repeat("x", 2000)} {
 			record("shop", message)
 		}
 		shop := []string{"first", "a b", strings.Repeat("x", maxNoteBytes-3) + "..."}
@@ -82,5 +82,9 @@ func TestEventsArriveInOrderAndWaitOutAnOutage(t *testing.T) {
 		api.mu.Unlock()
 		time.Sleep(retryInterval) // The clock is synctest's.
 		api.want(t, map[string][]string{"shop": shop, "away": kept[:maxBacklog]})
+
+		time.Sleep(repeatInterval)
+		record("shop", "first")
+		api.want(t, map[string][]string{"shop": append(shop, "first"), "away": kept[:maxBacklog]})
 	})
 }
