@@ -74,12 +74,13 @@ func readMarkers(source fs.FS) (catalog, error) {
 }
 
 // completeDropIns lets each drop-in feature stand in for its reconciler's, by giving it all of that
-// one's rules but those for Credkeel's own kinds.
+// one's rules but those for Credkeel's own kinds, and for the records of leases, which only those have.
 func (c catalog) completeDropIns() {
 	for reconciler, group := range reconcilers() {
 		for role, rules := range c[reconciler] {
 			for _, rule := range rules {
-				if rule.APIGroups[0] != group {
+				leases := reconciler == "secretdefinition" && slices.Contains(rule.Resources, "configmaps")
+				if rule.APIGroups[0] != group && !leases {
 					c.add("drop-in-"+reconciler, role, rule)
 				}
 			}

@@ -131,17 +131,6 @@ drop-in-group:
     verbs:
     - get
 drop-in-secretdefinition:
-  operator:
-  - apiGroups:
-    - ""
-    resources:
-    - configmaps
-    verbs:
-    - get
-    - list
-    - create
-    - update
-    - delete
   tenant:
   - apiGroups:
     - secrets-manager.tuenti.io

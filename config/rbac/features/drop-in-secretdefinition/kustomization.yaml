@@ -5,13 +5,6 @@ patches:
 - patch: |
     - op: add
       path: /rules/-
-      value: {"verbs":["get","list","create","update","delete"],"apiGroups":[""],"resources":["configmaps"]}
-  target:
-    kind: Role|ClusterRole
-    name: credkeel-operator
-- patch: |
-    - op: add
-      path: /rules/-
       value: {"verbs":["get","list","watch","patch"],"apiGroups":["secrets-manager.tuenti.io"],"resources":["secretdefinitions"]}
     - op: add
       path: /rules/-
