@@ -28,9 +28,10 @@ type load [Urgent + 1]int
 func (l load) total() int { return l[Routine] + l[Urgent] }
 
 // admits keeps a quarter of the workers from routine work, so that an edit need not wait for
-// drift checks that are all waiting for one slow listing.
+// drift checks that are all waiting for one slow listing. Of two workers, both stay open to it,
+// or one lane's routine work could hold up another's.
 func (l load) admits(priority Priority, workers int) bool {
-	return l.total() < workers && (priority == Urgent || l[Routine] < most(workers))
+	return l.total() < workers && (priority == Urgent || l[Routine] < max(2, most(workers)))
 }
 
 // most is all but a quarter.

@@ -124,6 +124,13 @@ func TestStuckDriftChecksLeaveWorkersForEdits(t *testing.T) {
 	})
 }
 
+func TestOfTwoWorkersAStuckDriftCheckHoldsOnlyOne(t *testing.T) {
+	run(t, 2, func(t *testing.T, b *bench) {
+		b.add(Routine, "p/a/0", "p/a/1", "p/b/0")
+		b.wantStarted(t, "p/a/0", "p/b/0")
+	})
+}
+
 func TestAFloodOfEditsLeavesTurnsForDriftChecks(t *testing.T) {
 	run(t, 1, func(t *testing.T, b *bench) {
 		b.add(Urgent, many("p/busy/", 100)...)
