@@ -249,6 +249,7 @@ func TestCosts(t *testing.T) {
 	}
 	for _, u := range users {
 		f.WaitReady(u)
+		f.WaitEvent(u, "Applied")
 	}
 	perUser, inNamespace := harness.Path("/users/"+f.ns), harness.Path("/namespaces/"+f.ns)
 	listing := func(r harness.Request) bool { return r.Path == "/api/users" }

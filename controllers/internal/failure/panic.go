@@ -8,7 +8,7 @@ import (
 	"github.com/go-logr/logr"
 )
 
-// Contain, when deferred, turns a panic into an error, so that one bad object or reply cannot
+// Contain is deferred to turn a panic into an error, so that one bad object or reply cannot
 // end the process. The cause may quote a reply, so only the log gets it.
 func Contain(log logr.Logger, err *error) {
 	if cause := recover(); cause != nil {

@@ -74,8 +74,8 @@ func (m *model) pending(_ context.Context, self record.Object, s *site, _ func(s
 }
 
 func (*model) missingFor(record.Object) (time.Duration, bool) { return 0, false }
-func (*model) wake(record.Object, time.Duration)                               {}
-func (*model) wakeJoiners(string)                                              {}
+func (*model) wake(record.Object, time.Duration)              {}
+func (*model) wakeJoiners(string)                             {}
 
 // pass does what the loop does with one object.
 func (m *model) pass(object record.Object) error {

@@ -158,7 +158,7 @@ func (t *task) observeSite(ctx context.Context, provider iam.Provider, name stri
 		return nil, unsettled(s.name)
 	}
 	if owner {
-		t.findGone(ctx, s)
+		t.findGone(s)
 	} else {
 		owned, err := t.records.Of(ctx, r.Owner.Object)
 		if err != nil {
@@ -173,7 +173,7 @@ func (t *task) observeSite(ctx context.Context, provider iam.Provider, name stri
 	return s, nil
 }
 
-func (t *task) findGone(ctx context.Context, s *site) {
+func (t *task) findGone(s *site) {
 	if owner := s.record.Owner.Object; owner != t.self && owner != (record.Object{}) {
 		_, s.ownerGone = t.others.missingFor(owner)
 		return

@@ -30,7 +30,7 @@ type Tracker struct {
 	mu      sync.Mutex
 	entries map[client.ObjectKey]*entry
 	uses    map[queue.Waiter][]*use
-	owned   map[ownerKey][]string
+	owned   map[ownerKey][]string // sorted
 }
 
 type ownerKey struct{ namespace, owner string }
@@ -121,9 +121,12 @@ func (t *Tracker) index(object client.Object, present bool) {
 		return
 	}
 	key := ownerKey{object.GetNamespace(), owner}
-	names := slices.DeleteFunc(t.owned[key], func(name string) bool { return name == object.GetName() })
-	if present {
-		names = append(names, object.GetName())
+	names := t.owned[key]
+	switch i, found := slices.BinarySearch(names, object.GetName()); {
+	case present && !found:
+		names = slices.Insert(names, i, object.GetName())
+	case found && !present:
+		names = slices.Delete(names, i, i+1)
 	}
 	if t.owned[key] = names; len(names) == 0 {
 		delete(t.owned, key)
