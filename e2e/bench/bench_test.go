@@ -12,9 +12,10 @@ import (
 	"github.com/credkeel/credkeel/e2e/internal/strictiam"
 )
 
-func BenchmarkConverge(b *testing.B) { convergeEach(b, 1) }
-
-func BenchmarkTenfold(b *testing.B) { convergeEach(b, 10) }
+func BenchmarkConverge(b *testing.B) {
+	convergeEach(b, 1)
+	b.Run("UsersByPlainClient", usersByPlainClient)
+}
 
 func convergeEach(b *testing.B, scale int) {
 	for _, work := range []struct {
@@ -50,6 +51,7 @@ func BenchmarkTogether(b *testing.B) {
 	const objects = 2250
 	took := r.converge([]load{r.definitions(1000), r.users(1000), r.groups(250)})
 	b.ReportMetric(took.Seconds(), "s")
+	r.apiWrites() // The peak is to include the last events, and scrapes of the metrics.
 	r.reportMemory()
 
 	restart := func(options ...harness.Option) float64 {
@@ -73,6 +75,9 @@ func (r *rig) waitForReconciles(n float64) {
 		return nil
 	})
 }
+
+// BenchmarkTenfold comes late, as what it leaves in the cluster slows the API server.
+func BenchmarkTenfold(b *testing.B) { convergeEach(b, 10) }
 
 // BenchmarkEditLatency times edits of Users, from the API write to the broker's answer, while
 // 10,000 of them are drift-checked every ten seconds.

@@ -48,9 +48,9 @@ func (r *rig) floor() time.Duration {
 	return time.Since(started)
 }
 
-// BenchmarkUsersByPlainClient bounds what tuning can do for Users. It makes only the requests
+// usersByPlainClient bounds what tuning can do for Users. It makes only the requests
 // that no safe operator can leave out, with no start-up, no cache and no event.
-func BenchmarkUsersByPlainClient(b *testing.B) {
+func usersByPlainClient(b *testing.B) {
 	const n = 1000
 	r := newRig(b)
 	wait := r.watchReady(r.users(n))
