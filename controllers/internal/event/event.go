@@ -33,6 +33,9 @@ import (
 const (
 	controller = "credkeel"
 	workers    = 4
+	// Past burst in one namespace, each write is followed by a rest of three times its length.
+	// Events then give way while the API server is slow, and catch up once it is not.
+	burst = 100
 	// Past maxBacklog in one namespace, new events are only logged.
 	maxBacklog = 10_000
 	// An event that repeats, about an object that has not changed, is written once in this time.
@@ -120,6 +123,7 @@ func (r *Recorder) writeOldest(ctx context.Context, key queue.Key) {
 	oldest := r.backlogs[key.Namespace][0]
 	r.mu.Unlock()
 
+	started := time.Now()
 	switch err := r.write(ctx, key.Namespace, oldest); {
 	case err == nil, apierrors.IsAlreadyExists(err), apierrors.IsNotFound(err), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 	case unanswered(err):
@@ -137,7 +141,11 @@ func (r *Recorder) writeOldest(ctx context.Context, key queue.Key) {
 		return
 	}
 	backlog[0], r.backlogs[key.Namespace] = nil, backlog[1:]
-	r.queue.Add(key, queue.Urgent)
+	if len(backlog) > burst {
+		r.queue.AddAfter(key, 3*time.Since(started))
+	} else {
+		r.queue.Add(key, queue.Urgent)
+	}
 }
 
 func unanswered(err error) bool {

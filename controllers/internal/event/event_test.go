@@ -26,6 +26,7 @@ type server struct {
 	client.Client
 	mu    sync.Mutex
 	back  bool
+	delay time.Duration
 	notes map[string][]string
 }
 
@@ -34,6 +35,7 @@ func (*server) GroupVersionKindFor(runtime.Object) (schema.GroupVersionKind, err
 }
 
 func (s *server) Create(_ context.Context, object client.Object, _ ...client.CreateOption) error {
+	time.Sleep(s.delay) // The clock is synctest's.
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	event := object.(*eventsv1.Event)
@@ -80,11 +82,29 @@ func TestEventsArriveInOrderAndOnceAndWaitOutAnOutage(t *testing.T) {
 		api.mu.Lock()
 		api.back = true
 		api.mu.Unlock()
-		time.Sleep(retryInterval) // The clock is synctest's.
+		time.Sleep(retryInterval + time.Second)
 		api.want(t, map[string][]string{"shop": shop, "away": kept[:maxBacklog]})
 
 		time.Sleep(repeatInterval)
 		record("shop", "first")
 		api.want(t, map[string][]string{"shop": append(shop, "first"), "away": kept[:maxBacklog]})
+	})
+}
+
+func TestABurstGivesWayToOtherWrites(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		api := &server{delay: time.Second, notes: map[string][]string{}}
+		r := NewRecorder(api, logr.Discard())
+		var notes []string
+		for i := range burst + 10 {
+			notes = append(notes, fmt.Sprint(i))
+			r.Record(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "s"}}, corev1.EventTypeNormal, "Applied", notes[i])
+		}
+		go func() { _ = r.Start(t.Context()) }()
+
+		time.Sleep(40 * time.Second)
+		api.want(t, map[string][]string{"shop": notes[:10]})
+		time.Sleep(burst * time.Second)
+		api.want(t, map[string][]string{"shop": notes})
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -176,24 +177,29 @@ func (z *zone) open(ctx context.Context) (err error) {
 			z.scope.log.Error(err, "Cache stopped", "namespace", z.namespace)
 		}
 	}()
-	if !fresh.WaitForCacheSync(syncing) {
+	if awaitSync(syncing, informers) != nil {
 		return fmt.Errorf("the cache did not fill within %s", syncTimeout)
 	}
 	z.running.Store(c)
 
-	told := make([]toolscache.InformerSynced, len(watches))
+	told := make([]toolscache.ResourceEventHandlerRegistration, len(watches))
 	for i, w := range watches {
-		registration, err := informers[i].AddEventHandler(w.handler.forInformer())
-		if err != nil {
+		if told[i], err = informers[i].AddEventHandler(w.handler.forInformer()); err != nil {
 			return err
 		}
-		told[i] = registration.HasSynced
 	}
-	if !toolscache.WaitForCacheSync(ctx.Done(), told...) {
-		return ctx.Err()
+	if err := awaitSync(ctx, told); err != nil {
+		return err
 	}
 	z.readable.Store(true)
 	return nil
+}
+
+// awaitSync looks ten times as often as client-go's wait, four of which would add up at each start.
+func awaitSync[T interface{ HasSynced() bool }](ctx context.Context, all []T) error {
+	return wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(context.Context) (bool, error) {
+		return !slices.ContainsFunc(all, func(one T) bool { return !one.HasSynced() }), nil
+	})
 }
 
 // close stops the cache and tells the handlers that its objects are out of sight.
