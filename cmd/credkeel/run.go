@@ -55,10 +55,10 @@ func newRunCommand() *cobra.Command {
 }
 
 func runOperator(ctx context.Context, options controllers.Options) error {
-	// The heap is mostly long-lived caches and the process mostly waits, so collecting twice as
-	// often as Go's default costs little and saves a quarter of the heap.
+	// The heap is mostly long-lived caches and the process mostly waits, so collecting three
+	// times as often as Go's default costs little and saves a third of the heap.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
+		debug.SetGCPercent(30)
 	}
 	// The samples of a heap profile that nobody can fetch would take two megabytes.
 	if options.PprofBindAddress == "0" {
