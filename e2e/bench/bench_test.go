@@ -32,8 +32,7 @@ func convergeEach(b *testing.B, scale int) {
 			loads := []load{work.create(r, work.n)}
 			r.againstFloor(func() time.Duration {
 				took := r.converge(loads)
-				cpu, _ := r.operator.Metric("process_cpu_seconds_total")
-				b.ReportMetric(cpu, "s-cpu")
+				b.ReportMetric(r.cpu(), "s-cpu")
 				b.ReportMetric(float64(r.backendCalls())/float64(work.n), "calls/object")
 				b.ReportMetric(r.apiWrites()/float64(work.n), "writes/object")
 				r.reportMemory()
@@ -68,7 +67,7 @@ func BenchmarkTogether(b *testing.B) {
 
 func (r *rig) waitForReconciles(n float64) {
 	r.Eventually(func() error {
-		if done, _ := r.operator.Metric("credkeel_reconcile_duration_seconds_count"); done < n {
+		if done := r.reconciles(); done < n {
 			return fmt.Errorf("%.0f of %.0f reconciles", done, n)
 		}
 		time.Sleep(time.Second)
@@ -90,6 +89,7 @@ func BenchmarkEditLatency(b *testing.B) {
 
 	arrived := make(chan string, edits)
 	r.broker.After(func(request harness.Request) { arrived <- request.Path }, harness.Writes)
+	cpu, reconciles := r.cpu(), r.reconciles()
 	var latencies []time.Duration
 	for i := range edits {
 		edited := user(r.namespace, i)
@@ -101,6 +101,7 @@ func BenchmarkEditLatency(b *testing.B) {
 		latencies = append(latencies, time.Since(started))
 		time.Sleep(100 * time.Millisecond) // Spreads the edits over several rounds of checks.
 	}
+	b.ReportMetric(1000*(r.cpu()-cpu)/(r.reconciles()-reconciles), "ms-cpu/check")
 	slices.Sort(latencies)
 	b.ReportMetric(float64(latencies[edits/2].Milliseconds()), "ms-p50")
 	b.ReportMetric(float64(latencies[edits*99/100-1].Milliseconds()), "ms-p99")

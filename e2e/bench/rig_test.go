@@ -121,6 +121,17 @@ func (r *rig) reportMemory() {
 	r.b.ReportMetric(r.memory("RssFile"), "MiB-binary")
 }
 
+// cpu is the operator's processor time so far, in seconds.
+func (r *rig) cpu() float64 {
+	seconds, _ := r.operator.Metric("process_cpu_seconds_total")
+	return seconds
+}
+
+func (r *rig) reconciles() float64 {
+	count, _ := r.operator.Metric("credkeel_reconcile_duration_seconds_count")
+	return count
+}
+
 func (r *rig) backendCalls(match ...harness.Match) int {
 	return r.vault.Count(match...) + r.broker.Count(match...) + r.aws.Count(match...)
 }
