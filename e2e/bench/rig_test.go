@@ -138,15 +138,16 @@ func (r *rig) backendCalls(match ...harness.Match) int {
 
 // apiWrites counts the operator's writes to the API server, once its events have gone out too.
 func (r *rig) apiWrites() float64 {
-	for previous := -1.0; ; time.Sleep(500 * time.Millisecond) {
-		writes := 0.0
-		for _, method := range []string{"POST", "PUT", "PATCH", "DELETE"} {
-			count, _ := r.operator.Metric("rest_client_requests_total", "method="+method)
-			writes += count
+	requests := func(method string) float64 {
+		count, _ := r.operator.Metric("rest_client_requests_total", "method="+method)
+		return count
+	}
+	// Scrapes in quick succession would keep the operator busy, and its events waiting.
+	for previous := -1.0; ; time.Sleep(3 * time.Second) {
+		created := requests("POST")
+		if created == previous {
+			return created + requests("PUT") + requests("PATCH") + requests("DELETE")
 		}
-		if writes == previous {
-			return writes
-		}
-		previous = writes
+		previous = created
 	}
 }
