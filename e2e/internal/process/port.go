@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"strconv"
+	"syscall"
 	"time"
 )
 
@@ -39,8 +40,11 @@ func (p Port) Keep(ctx context.Context) error {
 
 // reserve holds a connection to the port, or with 0 to any, open. Meanwhile the kernel
 // offers the port to nobody else, while a server that asks for it by number gets it. So
-// there is no race between choosing a port and binding it, and nothing to retry.
+// there is no race between choosing a port and binding it.
 func reserve(ctx context.Context, port Port) (Port, error) {
+	// A child forked meanwhile would hold a copy of the listener, and so the port, until its exec.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", port.Addr())
 	if err != nil {
 		return 0, err

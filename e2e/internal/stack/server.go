@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/credkeel/credkeel/e2e/internal/process"
@@ -34,9 +35,21 @@ type Restartable struct {
 	process *process.Process
 }
 
-// Start starts the server and waits until it is ready. Nothing of the caller's
-// environment reaches it, so neither do their credentials or proxies.
+// Start starts the server and waits until it is ready. One that finds its port taken gets a few
+// more tries.
 func (r *Restartable) Start(ctx context.Context) error {
+	for tries := 1; ; tries++ {
+		err := r.start(ctx)
+		if err == nil || tries == 5 || ctx.Err() != nil || !strings.Contains(err.Error(), "address already in use") {
+			return err
+		}
+		r.process.Kill()
+		time.Sleep(time.Second)
+	}
+}
+
+// start passes on nothing of the caller's environment, and so none of their credentials or proxies.
+func (r *Restartable) start(ctx context.Context) error {
 	h, s := r.host, r.server
 	env := append([]string{
 		"HOME=" + s.dir,
