@@ -39,7 +39,7 @@ func TestWhatWouldChangeIsLeft(t *testing.T) {
 		Name: theirs.Name, KeysMap: map[string]secretsmanager.DataSource{"a": {Path: "secret/data/" + f.ns + "/stale"}},
 	}})
 
-	f.migrate(2, apply(), "0 handed over, 7 left", "(keys token)", "and set its password", "--allow-changes",
+	f.migrate(2, apply(), "0 handed over, 7 left", "(change key token)", "and set its password", "--allow-changes",
 		"example.com/backup", `nothing shows that it wrote Secret "theirs"`)
 	for _, r := range []relic{stale, wider, held} {
 		f.wantUntouched(r)
@@ -48,7 +48,7 @@ func TestWhatWouldChangeIsLeft(t *testing.T) {
 	f.equal("the annotations of somebody else's Secret", 0, len(theirs.Annotations))
 
 	t.Log("a change goes ahead once it is allowed")
-	f.migrate(2, apply("--allow-changes", "--kinds", "SecretDefinitions"), "1 handed over, 1 left", "(keys token)")
+	f.migrate(2, apply("--allow-changes", "--kinds", "SecretDefinitions"), "1 handed over, 1 left", "(change key token)")
 	data, err := f.Secret(f.ns, "stale-secret")
 	f.Must(err)
 	f.equal("the token", "newer", data["token"])

@@ -14,7 +14,6 @@ import (
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
-	"github.com/credkeel/credkeel/controllers/internal/text"
 )
 
 const (
@@ -67,22 +66,21 @@ func (o Owner) Diff(have *corev1.Secret, want Want) (*Write, error) {
 		return &Write{verb: "create", after: after}, nil
 	}
 
-	keys := changedKeys(have.Data, after.Data)
-	w := &Write{verb: "update", detail: "metadata", before: have, after: after}
-	w.recreate = have.Type != after.Type || ptr.Deref(have.Immutable, false) && (len(keys) > 0 || !want.Immutable)
+	sameData := maps.EqualFunc(have.Data, after.Data, bytes.Equal)
+	w := &Write{verb: "update", before: have, after: after}
+	w.recreate = have.Type != after.Type || ptr.Deref(have.Immutable, false) && (!sameData || !want.Immutable)
 	switch {
 	case w.recreate && len(have.Finalizers) > 0:
 		return nil, failure.New(corev1alpha1.ReasonConflict, "Secret %q must be replaced, but has finalizers; remove them first", have.Name)
 	case w.recreate:
-		w.verb, w.detail = "replace", ""
-	case len(keys) == 0 && equality.Semantic.DeepEqual(have.ObjectMeta, after.ObjectMeta) && ptr.Equal(have.Immutable, after.Immutable):
+		w.verb = "replace"
+	case sameData && equality.Semantic.DeepEqual(have.ObjectMeta, after.ObjectMeta) && ptr.Equal(have.Immutable, after.Immutable):
 		return nil, nil
 	case adopting:
-		w.verb = "adopt"
+		w.verb, w.detail = "adopt", describeAdoption(have, after)
+		return w, nil
 	}
-	if len(keys) > 0 {
-		w.detail = "keys " + text.Sample(keys, ", ")
-	}
+	w.detail = describe(have, after)
 	return w, nil
 }
 
@@ -106,20 +104,4 @@ func merge(entries, wanted, annotations map[string]string, record string) map[st
 		annotations[record] = strings.Join(keys, ",")
 	}
 	return entries
-}
-
-func changedKeys(before, after map[string][]byte) []string {
-	var keys []string
-	for key, value := range after {
-		if old, ok := before[key]; !ok || !bytes.Equal(old, value) {
-			keys = append(keys, key)
-		}
-	}
-	for key := range before {
-		if _, ok := after[key]; !ok {
-			keys = append(keys, key)
-		}
-	}
-	slices.Sort(keys)
-	return keys
 }

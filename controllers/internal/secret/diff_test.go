@@ -38,12 +38,21 @@ func TestDiff(t *testing.T) {
 	}{
 		{"nothing changed", func(*corev1.Secret, *Want) {}, ""},
 		{"others' metadata is theirs", func(s *corev1.Secret, _ *Want) { s.Labels["x"], s.Annotations["x"] = "y", "y" }, ""},
-		{"keys are named, values are not", func(s *corev1.Secret, _ *Want) { s.Data = map[string][]byte{"b": nil} }, `update Secret "s" (keys a, b)`},
-		{"a type cannot be updated", func(_ *corev1.Secret, w *Want) { w.Type = "other" }, `replace Secret "s"`},
-		{"nor can immutable content", func(s *corev1.Secret, w *Want) { s.Immutable, w.Immutable, s.Data = new(true), true, nil }, `replace Secret "s" (keys a)`},
+		{"keys are named, values are not", func(s *corev1.Secret, _ *Want) { s.Data = map[string][]byte{"b": nil} }, `update Secret "s" (add key a; remove key b)`},
+		{"added, changed and removed keys are told apart", func(s *corev1.Secret, w *Want) {
+			s.Data["gone"], w.Data = nil, map[string][]byte{"a": []byte("2"), "b": nil, "c": nil}
+		}, `update Secret "s" (add keys b, c; change key a; remove key gone)`},
+		{"labels and annotations are named", func(s *corev1.Secret, w *Want) {
+			s.Annotations["note"], s.Annotations[managedAnnotationsAnnotation], w.Labels = "x", "note", map[string]string{"team": "shop"}
+		}, `update Secret "s" (set label team; remove annotation note)`},
+		{"Credkeel's own are, if nothing else changes", func(_ *corev1.Secret, w *Want) { w.Notes = map[string]string{"credkeel.io/x": "1"} }, `update Secret "s" (set annotation credkeel.io/x)`},
+		{"Retain", func(_ *corev1.Secret, w *Want) { w.Policy = "Retain" }, `update Secret "s" (remove the owner reference)`},
+		{"immutable", func(_ *corev1.Secret, w *Want) { w.Immutable = true }, `update Secret "s" (make it immutable)`},
+		{"a type cannot be updated", func(_ *corev1.Secret, w *Want) { w.Type = "other" }, `replace Secret "s" (set type other)`},
+		{"nor can immutable content", func(s *corev1.Secret, w *Want) { s.Immutable, w.Immutable, s.Data = new(true), true, nil }, `replace Secret "s" (add key a)`},
 		{"a finalizer would stop a replacement halfway", func(s *corev1.Secret, w *Want) { s.Finalizers, w.Type = []string{"x"}, "other" }, "Conflict"},
-		{"a restore changes the UID", func(s *corev1.Secret, _ *Want) { s.OwnerReferences[0].UID = "0" }, `update Secret "s" (metadata)`},
-		{"the owner reference is proof too", func(s *corev1.Secret, _ *Want) { s.Annotations = nil }, `update Secret "s" (metadata)`},
+		{"a restore changes the UID", func(s *corev1.Secret, _ *Want) { s.OwnerReferences[0].UID = "0" }, `update Secret "s" (set the owner reference)`},
+		{"the owner reference is proof too", func(s *corev1.Secret, _ *Want) { s.Annotations = nil }, `update Secret "s" (set annotations credkeel.io/owner, credkeel.io/written-as)`},
 		{"a stranger's Secret", func(s *corev1.Secret, _ *Want) { s.Annotations, s.OwnerReferences = nil, nil }, "Conflict"},
 		{"another object's", func(s *corev1.Secret, _ *Want) { s.Annotations[corev1alpha1.OwnerAnnotation] = "User/other" }, "Conflict"},
 		{"somebody's copy", func(s *corev1.Secret, w *Want) { s.Name, w.Name = "backup", "backup" }, "Conflict"},

@@ -25,7 +25,7 @@ func Delete(secret *corev1.Secret) *Write { return &Write{verb: "delete", before
 func Note(secret *corev1.Secret, notes map[string]string) *Write {
 	after := secret.DeepCopy()
 	setNotes(after, notes)
-	return &Write{verb: "update", detail: "metadata", before: secret, after: after}
+	return &Write{verb: "update", detail: describe(secret, after), before: secret, after: after}
 }
 
 func setNotes(secret *corev1.Secret, notes map[string]string) {

@@ -37,17 +37,17 @@ func TestDiff(t *testing.T) {
 	}{
 		{why: "a new definition costs one write", spec: user, steps: []string{`create Secret "db"`}},
 		{why: "an idle one costs none", spec: user, target: synced, owned: []*corev1.Secret{synced}},
-		{why: "a changed value is named, not shown", spec: user, target: written("db", "old", false), steps: []string{`update Secret "db" (keys user)`}},
-		{why: "a label is no reason to replace", spec: user + "immutable: true\nlabels: {a: b}", target: written("db", "app", true), steps: []string{`update Secret "db" (metadata)`}},
-		{why: "immutable content cannot be updated", spec: user + "immutable: true", target: written("db", "old", true), steps: []string{`replace Secret "db" (keys user)`}},
-		{why: "nor can a type", spec: user + "type: example.com/login", target: synced, steps: []string{`replace Secret "db"`}},
+		{why: "a changed value is named, not shown", spec: user, target: written("db", "old", false), steps: []string{`update Secret "db" (change key user)`}},
+		{why: "a label is no reason to replace", spec: user + "immutable: true\nlabels: {a: b}", target: written("db", "app", true), steps: []string{`update Secret "db" (set label a)`}},
+		{why: "immutable content cannot be updated", spec: user + "immutable: true", target: written("db", "old", true), steps: []string{`replace Secret "db" (change key user)`}},
+		{why: "nor can a type", spec: user + "type: example.com/login", target: synced, steps: []string{`replace Secret "db" (set type example.com/login)`}},
 		{why: "an unfit replacement removes nothing", spec: user + "type: kubernetes.io/tls", target: synced, reason: corev1alpha1.ReasonInvalidSpec},
 		{why: "a move writes before it deletes", spec: user, owned: []*corev1.Secret{former}, steps: []string{`create Secret "db"`, `delete Secret "former"`}},
 		{why: "an interrupted move is finished", spec: user, target: synced, owned: []*corev1.Secret{synced, former}, steps: []string{`delete Secret "former"`}},
 		{why: "Retain lets go instead", spec: user + "deletionPolicy: Retain", owned: []*corev1.Secret{former}, steps: []string{`create Secret "db"`, `release Secret "former"`}},
 		{why: "a move with a missing key removes nothing", spec: "keysMap: {user: {path: kv/db, key: gone}}", owned: []*corev1.Secret{former}, reason: corev1alpha1.ReasonNotFound},
 		{why: "nor does a move onto another's Secret", spec: user, target: foreign(nil), owned: []*corev1.Secret{former}, reason: corev1alpha1.ReasonConflict},
-		{why: "an offered Secret is adopted", spec: user, target: foreign(map[string]string{corev1alpha1.AdoptAnnotation: "true"}), steps: []string{`adopt Secret "db" (keys user)`}},
+		{why: "an offered Secret is adopted", spec: user, target: foreign(map[string]string{corev1alpha1.AdoptAnnotation: "true"}), steps: []string{`adopt Secret "db" (add key user)`}},
 		{why: "tokens are denied even past the schema", spec: user + "type: kubernetes.io/service-account-token", reason: corev1alpha1.ReasonDenied},
 	} {
 		r, err := requestFor(test.spec)

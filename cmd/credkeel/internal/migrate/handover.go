@@ -217,7 +217,8 @@ func (h *handover) ask(ctx context.Context, from corev1alpha1.Object, mode corev
 // judge lets a trial pass if enforcing it would do nothing but adopt.
 func (h *handover) judge(verdict metav1.Condition, mode corev1alpha1.Mode) error {
 	const name = `"(?:[^"\\]|\\.)*"`
-	const step = `adopt (?:(?:user|group) ` + name + `|Secret ` + name + ` \(metadata\))`
+	const metadata = `(?:metadata|(?:set|remove) (?:label|annotation)s? [^;()]+)`
+	const step = `adopt (?:(?:user|group) ` + name + `|Secret ` + name + ` \(` + metadata + `(?:; ` + metadata + `)*\))`
 	switch {
 	case verdict.Status == metav1.ConditionTrue:
 		return nil
