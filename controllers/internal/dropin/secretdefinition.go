@@ -11,7 +11,6 @@ import (
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/apis/dropin/secretsmanager"
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
-	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/controllers/internal/secret"
 	"github.com/credkeel/credkeel/providers/store"
@@ -90,8 +89,8 @@ func (k definitionKind) Sync(ctx context.Context, pass *definitionPass) (loop.Ta
 // Teardown deletes the Secret, also one that has yet to be taken over. This kind has no leases.
 func (definitionKind) Teardown(ctx context.Context, pass *definitionPass) (loop.Task[store.Provider], error) {
 	if name := pass.Object.Spec.Name; objectName.MatchString(name) {
-		target, err := pass.Secrets.Get(ctx, name)
-		if err != nil && failure.Reason(err) != corev1alpha1.ReasonDenied {
+		target, err := pass.Secrets.GetOwnable(ctx, name)
+		if err != nil {
 			return nil, err
 		}
 		if pass.Owner.Owns(target) || target != nil && leftBySecretsManager(target) {

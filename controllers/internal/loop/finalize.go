@@ -77,7 +77,7 @@ func (l *Loop[O, P]) teardown(ctx context.Context, pass *Pass[O]) (status.Verdic
 // abandon lets the object go and leaves the backend as it is.
 func (l *Loop[O, P]) abandon(ctx context.Context, pass *Pass[O]) error {
 	if err := l.kind.Abandon(ctx, pass); err != nil {
-		return err
+		return fmt.Errorf("the deletion is waiting, or Kubernetes would collect what is to be kept: %w", err)
 	}
 	return pass.setFinalizer(ctx, false)
 }

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -74,7 +75,12 @@ func (l *Loop[O, P]) protectSecrets(ctx context.Context, pass *Pass[O]) error {
 	case pass.Mode != corev1alpha1.ModeEnforce:
 		return pass.setFinalizer(ctx, l.kind.NeedsFinalizer(pass))
 	case pass.retains():
-		return l.kind.Abandon(ctx, pass)
+		err := l.kind.Abandon(ctx, pass)
+		if err != nil {
+			// Until the owner references are gone, a deletion has to wait.
+			return cmp.Or(pass.setFinalizer(ctx, true), err)
+		}
+		return nil
 	default:
 		return nil
 	}

@@ -39,15 +39,34 @@ func (s *Session) Get(ctx context.Context, name string) (*corev1.Secret, error) 
 // GetFrom is Get for a Secret in any namespace. The caller answers for the right to read it.
 // Outside the watched namespaces every read is live, and no change wakes anyone.
 func (s *Session) GetFrom(ctx context.Context, key client.ObjectKey) (*corev1.Secret, error) {
+	secret, err := s.read(ctx, key)
+	if holdsToken(secret) {
+		return nil, failure.New(corev1alpha1.ReasonDenied, "Secret %q holds a ServiceAccount token, which Credkeel never reads or writes; name another", key.Name)
+	}
+	return secret, err
+}
+
+// GetOwnable is Get for one who looks for its own Secrets. A ServiceAccount token is never
+// among those, so it counts as none.
+func (s *Session) GetOwnable(ctx context.Context, name string) (*corev1.Secret, error) {
+	secret, err := s.read(ctx, client.ObjectKey{Namespace: s.namespace, Name: name})
+	if holdsToken(secret) {
+		return nil, nil
+	}
+	return secret, err
+}
+
+func (s *Session) read(ctx context.Context, key client.ObjectKey) (*corev1.Secret, error) {
 	s.used = append(s.used, key)
 	secret, err := s.tracker.get(ctx, s.waiter, key, s.live)
 	if err != nil {
 		return nil, fmt.Errorf("reading Secret %q: %w", key.Name, err)
 	}
-	if secret != nil && secret.Type == corev1.SecretTypeServiceAccountToken {
-		return nil, failure.New(corev1alpha1.ReasonDenied, "Secret %q holds a ServiceAccount token, which Credkeel never reads or writes; name another", key.Name)
-	}
 	return secret, nil
+}
+
+func holdsToken(secret *corev1.Secret) bool {
+	return secret != nil && secret.Type == corev1.SecretTypeServiceAccountToken
 }
 
 // Owned returns the Secrets that owner owns, by name. It finds those that an earlier spec
@@ -55,8 +74,8 @@ func (s *Session) GetFrom(ctx context.Context, key client.ObjectKey) (*corev1.Se
 func (s *Session) Owned(ctx context.Context, owner Owner) ([]*corev1.Secret, error) {
 	var owned []*corev1.Secret
 	for _, name := range s.tracker.ownedBy(s.waiter, ownerKey{s.namespace, owner.String()}) {
-		secret, err := s.Get(ctx, name)
-		if err != nil && failure.Reason(err) != corev1alpha1.ReasonDenied {
+		secret, err := s.GetOwnable(ctx, name)
+		if err != nil {
 			return nil, err
 		}
 		if owner.Owns(secret) {

@@ -15,7 +15,6 @@ import (
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
-	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/controllers/internal/restart"
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/ledger"
@@ -72,8 +71,8 @@ func (k *kind) Teardown(_ context.Context, p *pass) (loop.Task[store.Provider], 
 
 func (*kind) Abandon(ctx context.Context, p *pass) error {
 	// The last Secret to be written may be too new for Owned to know of.
-	target, err := p.Secrets.Get(ctx, secretName(p.Object))
-	if err != nil && failure.Reason(err) != corev1alpha1.ReasonDenied {
+	target, err := p.Secrets.GetOwnable(ctx, secretName(p.Object))
+	if err != nil {
 		return err
 	}
 	if keep := p.Owner.Keep(target); keep != nil {

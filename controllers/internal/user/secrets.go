@@ -100,8 +100,8 @@ func ownedSecrets(ctx context.Context, pass *pass) ([]*corev1.Secret, error) {
 		if slices.ContainsFunc(owned, func(s *corev1.Secret) bool { return s.Name == name }) {
 			continue
 		}
-		found, err := pass.Secrets.Get(ctx, name)
-		if err != nil && failure.Reason(err) != corev1alpha1.ReasonDenied {
+		found, err := pass.Secrets.GetOwnable(ctx, name)
+		if err != nil {
 			return nil, err
 		}
 		if pass.Owner.Owns(found) {
