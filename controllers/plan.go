@@ -119,7 +119,7 @@ func (s *session) planKind(ctx context.Context, kind string, objects []client.Ob
 
 // expect turns a preview into an outcome, and lets later objects count on what it makes.
 func (s *session) expect(object client.Object, preview loop.Preview, taken claims) Outcome {
-	outcome := Outcome{Backend: preview.Backend, Mode: preview.Mode}
+	outcome := outcomeOf(preview)
 	enforced := preview.Mode == corev1alpha1.ModeEnforce
 	var conflict error
 	if enforced && (preview.Err == nil || len(preview.Changes) > 0) {

@@ -15,6 +15,7 @@ import (
 	"github.com/credkeel/credkeel/apis/dropin/ack"
 	"github.com/credkeel/credkeel/apis/dropin/rabbitmq"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/loop"
 )
 
 // Outcome is what the operator would make of one object. It holds no secret value.
@@ -25,11 +26,28 @@ type Outcome struct {
 	Mode corev1alpha1.Mode
 	// Changes are the writes that mode Enforce makes, in order.
 	Changes []string
+	// Warnings are about what works as it is written, but hardly as it was meant.
+	Warnings []Warning
 	// Err is what the object would report, under Reason, after any Changes.
 	Err    error
 	Reason string
 	// Doubt names what was not known, if Err may be wrong for the lack of it.
 	Doubt string
+}
+
+// Warning is what a warning event would say of an object that is Ready nonetheless.
+type Warning struct {
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+}
+
+// outcomeOf has no changes and no error yet.
+func outcomeOf(preview loop.Preview) Outcome {
+	outcome := Outcome{Backend: preview.Backend, Mode: preview.Mode}
+	for _, warning := range preview.Warnings {
+		outcome.Warnings = append(outcome.Warnings, Warning(warning))
+	}
+	return outcome
 }
 
 func (o *Outcome) fail(err error) {
@@ -69,7 +87,7 @@ func Review(ctx context.Context, options Options, objects []*unstructured.Unstru
 		}
 		doubt := s.standInForImport(ctx, object, standIns)
 		preview := l.Review(ctx, object)
-		outcome.Backend, outcome.Mode = preview.Backend, preview.Mode
+		*outcome = outcomeOf(preview)
 		outcome.fail(cmp.Or(preview.Err, taken.take(object, preview.Claims)))
 
 		if preview.ByLabel && s.api.Get(ctx, client.ObjectKey{Name: object.GetNamespace()}, &metav1.PartialObjectMetadata{}) != nil {

@@ -34,8 +34,7 @@ func (l *Loop[O, P]) apply(ctx context.Context, pass *Pass[O], task Task[P], pro
 		}
 		err := task.Apply(ctx, provider, step.Change)
 		if err == nil && !step.Quiet {
-			pass.applied = append(pass.applied, step.Change.String())
-			pass.scheduled = pass.scheduled || step.Scheduled
+			pass.applied = append(pass.applied, step)
 		}
 		if err == nil || errors.Is(err, ErrSkipped) {
 			continue

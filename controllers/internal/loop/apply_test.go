@@ -65,7 +65,11 @@ func TestApply(t *testing.T) {
 				if err != nil {
 					verdict = status.Failed(err)
 				}
-				got := []string{strings.Join(task.tried, " "), strings.Join(pass.applied, " "), verdict.Reason}
+				var applied []string
+				for _, step := range pass.applied {
+					applied = append(applied, step.Change.String())
+				}
+				got := []string{strings.Join(task.tried, " "), strings.Join(applied, " "), verdict.Reason}
 				if diff := cmp.Diff([]string{c.tried, c.applied, c.reason}, got); diff != "" {
 					t.Errorf("tried, applied and reason (-want +got):\n%s", diff)
 				}

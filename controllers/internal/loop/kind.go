@@ -81,6 +81,9 @@ type Step struct {
 	Quiet bool
 	// Scheduled marks a change that the clock calls for. A pass that makes one is no drift repair.
 	Scheduled bool
+	// Cause, if set, is the reason of the event that records the change, such as "Revoked".
+	// Such a change is no drift repair.
+	Cause string
 }
 
 // Add appends changes whose failure stops the plan.

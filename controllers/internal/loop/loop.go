@@ -63,6 +63,9 @@ type Config[O corev1alpha1.Object] struct {
 	// Deadlines, if set, reads from status when the object's credentials fall due and expire;
 	// zero for never. They are exported after every pass, also one that never reached the backend.
 	Deadlines func(O) (due, expiry time.Time)
+	// AwaitsRevocation, if set, reads from the object and its status whether revoke-at has yet to
+	// end its credentials. An object that is not Ready then says so, in its message and a metric.
+	AwaitsRevocation func(O) bool
 }
 
 // Loop reconciles the objects of one kind.
@@ -83,6 +86,8 @@ type memory struct {
 	// written is the resource version of the loop's own last write.
 	written  string
 	failures int
+	// warned holds the warnings that stand, and have been announced.
+	warned []string
 }
 
 // Add sets up the loop for a kind. It fails if the kind's CRD is not installed.
@@ -182,7 +187,7 @@ func (l *Loop[O, P]) recall(key queue.Key) memory {
 func (l *Loop[O, P]) remember(key queue.Key, m memory) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if m == (memory{}) {
+	if m.written == "" && m.failures == 0 && len(m.warned) == 0 {
 		delete(l.memory, key)
 	} else {
 		l.memory[key] = m

@@ -28,6 +28,9 @@ type Pass[O corev1alpha1.Object] struct {
 	Mode corev1alpha1.Mode
 	// Forced is set when the reconcile-at annotation asked for this pass.
 	Forced bool
+	// Preview is set for the command line, which applies nothing. Its user reads the backend
+	// with rights of their own, so nothing that the backend says need be withheld.
+	Preview bool
 	// Secrets reads and writes the Secrets of the object's namespace, and has them watched.
 	Secrets *secret.Session
 	// Owner stands for the object in the Secrets that it writes.
@@ -44,8 +47,8 @@ type Pass[O corev1alpha1.Object] struct {
 	settled      bool
 	interval     time.Duration
 	asOf, wakeAt time.Time
-	applied      []string
-	scheduled    bool
+	applied      []Step
+	warnings     []Warning
 	locked       []string
 	unlock       func()
 }
@@ -114,11 +117,6 @@ func (p *Pass[O]) WakeAt(at time.Time) {
 	if p.wakeAt.IsZero() || at.Before(p.wakeAt) {
 		p.wakeAt = at
 	}
-}
-
-// Event records an event on the object, and logs it.
-func (p *Pass[O]) Event(eventType, reason, message string) {
-	p.env.Events.Record(p.stored, eventType, reason, message)
 }
 
 func (p *Pass[O]) use(binding *backend.Binding) {

@@ -33,8 +33,9 @@ type Preview struct {
 	Mode    corev1alpha1.Mode
 	Claims  []Claim
 	// Changes leaves out bookkeeping.
-	Changes []Change
-	Err     error
+	Changes  []Change
+	Warnings []Warning
+	Err      error
 }
 
 // A Claim is something that only one object can own.
@@ -82,6 +83,7 @@ func (l *Loop[O, P]) Review(ctx context.Context, object client.Object) Preview {
 	var preview Preview
 	for _, standIn := range l.env.Backends.StandIns(request) {
 		pass.use(standIn)
+		pass.warnings = nil
 		if preview, _ = l.authorize(ctx, pass); preview.Err == nil {
 			break
 		}
@@ -113,7 +115,7 @@ func (l *Loop[O, P]) Plan(ctx context.Context, object client.Object, coming func
 	}
 	here := func(thing string) bool { return coming(Claim{Thing: thing, Where: pass.Backend.Location()}) }
 	plan, err := l.plan(ctx, pass, anticipating[P]{task, here}, provider)
-	if preview.Err = err; err != nil {
+	if preview.Warnings, preview.Err = pass.warnings, err; err != nil {
 		return preview
 	}
 	for _, step := range plan.Steps {
@@ -127,7 +129,7 @@ func (l *Loop[O, P]) Plan(ctx context.Context, object client.Object, coming func
 
 func (l *Loop[O, P]) previewPass(object client.Object) *Pass[O] {
 	pass := newPass(l.env, l.gvk, l.storage, l.waiter(client.ObjectKeyFromObject(object)), object, memory{})
-	pass.Forced = true
+	pass.Forced, pass.Preview = true, true
 	return pass
 }
 
@@ -146,6 +148,7 @@ func (l *Loop[O, P]) authorize(ctx context.Context, pass *Pass[O]) (Preview, Tas
 		}
 	}
 	preview.Err = task.Authorize(pass.Backend.Grants)
+	preview.Warnings = pass.warnings
 	return preview, task
 }
 

@@ -17,7 +17,6 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/queue"
 	"github.com/credkeel/credkeel/controllers/internal/scope"
 	"github.com/credkeel/credkeel/controllers/internal/status"
-	"github.com/credkeel/credkeel/controllers/internal/text"
 )
 
 const (
@@ -56,6 +55,7 @@ func (l *Loop[O, P]) reconcile(ctx context.Context, key queue.Key) {
 	if pass.released() {
 		return
 	}
+	pass.announceWarnings(err != nil)
 	if !failure.Raced(err) || pass.failures >= quietRaces {
 		if unreported := l.report(ctx, pass, verdict); unreported != nil {
 			verdict, err = status.Verdict{Reconciling: true}, unreported
@@ -66,7 +66,7 @@ func (l *Loop[O, P]) reconcile(ctx context.Context, key queue.Key) {
 	if err != nil {
 		failures = pass.failures + 1
 	}
-	l.remember(key, memory{written: pass.written, failures: failures})
+	l.remember(key, memory{written: pass.written, failures: failures, warned: pass.warned})
 	l.queue.AddAfter(key, pass.nextIn(verdict, failures))
 }
 
@@ -112,21 +112,12 @@ func (l *Loop[O, P]) attempt(ctx context.Context, pass *Pass[O]) (verdict status
 	return l.sync(ctx, pass)
 }
 
-func (l *Loop[O, P]) announceChanges(pass *Pass[O]) {
-	if len(pass.applied) == 0 {
-		return
-	}
-	reason := "Applied"
-	if pass.settled && !pass.scheduled {
-		reason = "DriftRepaired"
-		l.env.Metrics.DriftRepairs.WithLabelValues(l.gvk.Kind).Inc()
-	}
-	pass.Event(corev1.EventTypeNormal, reason, text.Sample(pass.applied, "; "))
-}
-
 func (l *Loop[O, P]) report(ctx context.Context, pass *Pass[O], verdict status.Verdict) error {
-	news := verdict.Record(pass.Object, &pass.Object.SyncStatus().Status)
 	readiness := metrics.Readiness{Reason: verdict.Reason, Ready: verdict.Ready()}
+	if readiness.Revoking = !verdict.Ready() && l.config.AwaitsRevocation != nil && l.config.AwaitsRevocation(pass.Object); readiness.Revoking {
+		verdict.Message = "a revocation is waiting, and the old credentials may still work: " + verdict.Message
+	}
+	news := verdict.Record(pass.Object, &pass.Object.SyncStatus().Status)
 	if l.config.Deadlines != nil {
 		readiness.Due, readiness.Expiry = l.config.Deadlines(pass.Object)
 	}

@@ -15,6 +15,8 @@ type Readiness struct {
 	Ready  bool
 	// Due and Expiry are when its credentials fall due and expire. A zero time has no series.
 	Due, Expiry time.Time
+	// Revoking is set while a revoke-at request cannot be carried out.
+	Revoking bool
 }
 
 // Mirror exports the outcome of each reconcile under other names.
@@ -48,7 +50,7 @@ func (m *Metrics) ForgetObject(kind string, key types.NamespacedName) {
 
 // objects builds its series when it is scraped. A GaugeVec would hold a kilobyte for each.
 type objects struct {
-	ready, due, expiry *prometheus.Desc
+	ready, due, expiry, revoking *prometheus.Desc
 
 	mu     sync.Mutex
 	states map[object]Readiness
@@ -70,6 +72,9 @@ func newObjects() *objects {
 		expiry: prometheus.NewDesc("credkeel_credentials_expiry_timestamp_seconds",
 			"When an object's credentials stop working unless they are renewed or replaced.",
 			[]string{"kind", "namespace", "name"}, nil),
+		revoking: prometheus.NewDesc("credkeel_revocation_waiting",
+			"1 for an object whose revoke-at request cannot be carried out yet. Other objects have no series.",
+			[]string{"kind", "namespace", "name"}, nil),
 		states: map[object]Readiness{},
 	}
 }
@@ -78,6 +83,7 @@ func (o *objects) Describe(out chan<- *prometheus.Desc) {
 	out <- o.ready
 	out <- o.due
 	out <- o.expiry
+	out <- o.revoking
 }
 
 func (o *objects) Collect(out chan<- prometheus.Metric) {
@@ -94,6 +100,9 @@ func (o *objects) Collect(out chan<- prometheus.Metric) {
 			gauge(o.ready, 1, state.Reason)
 		} else {
 			gauge(o.ready, 0, state.Reason)
+		}
+		if state.Revoking {
+			gauge(o.revoking, 1)
 		}
 		if !state.Due.IsZero() {
 			gauge(o.due, float64(state.Due.Unix()))

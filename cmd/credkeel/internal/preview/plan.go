@@ -40,6 +40,8 @@ type Planned struct {
 	Changes   []string          `json:"changes"`
 	Reason    string            `json:"reason,omitempty"`
 	Error     string            `json:"error,omitempty"`
+
+	Warnings []controllers.Warning `json:"warnings,omitempty"`
 }
 
 // NewPlan asks the operator's reconcilers what they would do with the input.
@@ -61,6 +63,7 @@ func NewPlan(ctx context.Context, input Input, config *rest.Config, api client.R
 		planned := Planned{
 			Kind: object.stored.GetKind(), Namespace: object.stored.GetNamespace(), Name: object.stored.GetName(), File: object.File, Line: object.Line,
 			Backend: outcome.Backend, Mode: outcome.Mode, Changes: append([]string{}, outcome.Changes...), Reason: outcome.Reason,
+			Warnings: outcome.Warnings,
 		}
 		if outcome.Err != nil {
 			planned.Error = outcome.Err.Error()
@@ -134,8 +137,9 @@ func (plan *Plan) Print(p *terminal.Printer) {
 	changing, unchanged := 0, 0
 	for _, object := range plan.Objects {
 		if len(object.Changes) == 0 && object.Error == "" && object.Mode != corev1alpha1.ModeSuspend {
-			unchanged++
-			continue
+			if unchanged++; len(object.Warnings) == 0 {
+				continue
+			}
 		}
 		if len(object.Changes) > 0 && object.Mode == corev1alpha1.ModeEnforce {
 			changing++
@@ -160,6 +164,9 @@ func (o Planned) print(p *terminal.Printer) {
 	}
 	for _, change := range o.Changes {
 		p.Line(terminal.Yellow, "  ~ "+change)
+	}
+	for _, warning := range o.Warnings {
+		p.Line(terminal.Yellow, "  warning: "+warning.Reason+": "+warning.Message)
 	}
 	if o.Error != "" {
 		p.Line(terminal.Red, "  ! "+o.Reason+": "+o.Error)

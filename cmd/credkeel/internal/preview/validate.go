@@ -37,13 +37,15 @@ func Validate(ctx context.Context, input Input, options controllers.Options) (*V
 		if outcome.Backend == "" && outcome.Err == nil && object.GroupVersionKind.Kind != "Backend" {
 			v.GrantsUnchecked++
 		}
+		finding := Finding{File: object.File, Line: object.Line, Severity: severityWarning, Object: describe(object.Document, input.Namespace)}
+		for _, warning := range outcome.Warnings {
+			finding.Reason, finding.Message = warning.Reason, warning.Message
+			v.Findings = append(v.Findings, finding)
+		}
 		if outcome.Err == nil {
 			continue
 		}
-		finding := Finding{
-			File: object.File, Line: object.Line, Severity: severityError, Object: describe(object.Document, input.Namespace),
-			Reason: outcome.Reason, Message: outcome.Err.Error(),
-		}
+		finding.Severity, finding.Reason, finding.Message = severityError, outcome.Reason, outcome.Err.Error()
 		byNamespace := outcome.Reason == corev1alpha1.ReasonDenied && outcome.Backend != "" || object.GroupVersionKind.Kind == "Backend"
 		if byNamespace && !input.Given && object.Node.GetNamespace() == "" {
 			outcome.Doubt = "the object names no namespace, and -n gives none"
