@@ -111,9 +111,7 @@ func TestALocalBackendsRepliesGoNowhere(t *testing.T) {
 		})) {
 			for _, reporter := range []client.Object{backend, object} {
 				c.Reconcile(reporter)
-				if shown := fmt.Sprintf("%+v %+v", reporter, c.Events(reporter)); strings.Contains(shown, private) || strings.Contains(shown, "Reason:Synced") {
-					t.Errorf("after a %d reply: %s", reply.status, shown)
-				}
+				c.NotShown(c.operator, reporter, private, corev1alpha1.ReasonSynced)
 			}
 		}
 	}

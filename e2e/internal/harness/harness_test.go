@@ -6,14 +6,37 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/credkeel/credkeel/e2e/internal/harness"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+// With raceVariable set, the test binary stands in for an operator that has a race.
+const raceVariable, raceOver = "PLANTED_RACE", "the race is over"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(raceVariable) != "" {
+		race()
+	}
+	harness.Main(m)
+}
+
+// race writes one variable from two goroutines, and then waits to be killed.
+func race() {
+	var shared int
+	var writer sync.WaitGroup
+	writer.Go(func() { shared++ })
+	shared++
+	writer.Wait()
+	fmt.Println(raceOver, shared)
+	time.Sleep(harness.Timeout)
+	os.Exit(1)
+}
 
 // Many tests assert that a proxy saw no write, which proves something only if it
 // would have seen one.

@@ -163,7 +163,7 @@ func (h *Harness) Secret(namespace, name string) (map[string]string, error) {
 	return data, nil
 }
 
-// Events lists the events about obj.
+// Events lists the events about obj that have arrived. To show that one is absent, use AllEvents.
 func (h *Harness) Events(obj client.Object) []corev1.Event {
 	h.t.Helper()
 	var events corev1.EventList

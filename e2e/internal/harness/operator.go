@@ -16,17 +16,19 @@ import (
 )
 
 // Operator is a `credkeel run` process. It is killed when its test ends, and its
-// log is shown if that test failed.
+// log is shown if that test failed. A report of the race detector fails the test.
 type Operator struct {
 	// Namespace is the operator's own.
 	Namespace string
 	// MetricsURL and ProbeURL are http://host:port, and change on a restart.
 	MetricsURL, ProbeURL string
 
-	h       *Harness
-	launch  launch
-	log     string
-	process *process.Process
+	h      *Harness
+	launch launch
+	log    string
+	// earlierLog is the length of what was logged before the last start.
+	earlierLog int
+	process    *process.Process
 }
 
 // Operator starts an operator and waits until it is ready.
@@ -46,6 +48,7 @@ func (h *Harness) Launch(opts ...Option) *Operator {
 	o.start(opts)
 	h.t.Cleanup(func() {
 		o.Kill()
+		o.reportRaces()
 		if h.t.Failed() {
 			h.t.Logf("end of the log of the operator in %s:\n%s", o.Namespace, process.Tail(o.log, 100))
 		}
@@ -159,6 +162,7 @@ func (o *Operator) Restart(opts ...Option) {
 func (o *Operator) Relaunch(opts ...Option) {
 	o.h.t.Helper()
 	o.Kill()
+	o.earlierLog = len(o.Log())
 	o.start(opts)
 }
 
