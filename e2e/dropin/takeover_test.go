@@ -96,7 +96,7 @@ func TestTakeOverChangesNothing(t *testing.T) {
 
 	same(f, "the Secrets", secrets, f.secrets())
 	same(f, "the usernames", usernames, []string{generated.Status.Username, imported.Status.Username})
-	same(f, "the Secret in status", "imported-user-credentials", imported.Status.Credentials.Name)
+	same(f, "the Secret in status", "mine", imported.Status.Credentials.Name)
 	same(f, "writes to IAM", 0, len(f.iam.Writes()))
 	same(f, "ACK's own condition", "ACK.ResourceSynced True", listed.Status.Conditions[1].Type+" "+listed.Status.Conditions[1].Status)
 	after, err := f.Broker().GetUser(usernames[0])

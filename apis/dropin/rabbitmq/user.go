@@ -153,7 +153,8 @@ func (u *User) Convert() brokerv1alpha1.UserSpec {
 		ImportCredentialsSecret: u.Spec.ImportCredentialsSecret.convert(),
 	}
 	if spec.ImportCredentialsSecret != nil {
-		// The topology operator copies imported credentials to <name>-user-credentials.
+		// Before 1.20 the topology operator copies imported credentials to <name>-user-credentials.
+		// A caller that knows of no such copy drops this.
 		spec.Secret = &brokerv1alpha1.GeneratedSecret{}
 	}
 	if limits := u.Spec.Limits; limits != nil {

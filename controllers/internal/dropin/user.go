@@ -56,6 +56,8 @@ func viewUser(stored client.Object) user {
 	if own := original.Status.Credkeel; own != nil {
 		view.Status = *own
 	}
+	// An import gets no copy. The reconciler finds one that is already there.
+	view.Spec.Secret = nil
 	view.Spec.Adopt = original.Annotations[corev1alpha1.AdoptAnnotation] == "true"
 	if takingOverUser(original) {
 		view.Spec.Adopt, view.Spec.Username = true, original.Status.Username
@@ -69,9 +71,8 @@ func withUserStatus(stored client.Object, view user) client.Object {
 	s.TakingOver = takingOverUser(&update) && !ready(view.SyncStatus())
 	s.Credkeel, s.ObservedGeneration = &view.Status, view.Status.ObservedGeneration
 	s.Username = cmp.Or(view.Status.Username, s.Username)
-	// The topology operator names the generated Secret, also for imported credentials.
-	if view.Status.Credentials != nil {
-		s.Credentials = &rabbitmq.SecretRef{Name: view.Name + "-user-credentials"}
+	if source := view.Status.Credentials; source != nil {
+		s.Credentials = &rabbitmq.SecretRef{Name: source.Name}
 	}
 	s.Conditions = nil
 	for _, c := range view.Status.Conditions {

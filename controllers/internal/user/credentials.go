@@ -83,7 +83,11 @@ func resolveUsername(user *brokerv1alpha1.User, secrets secrets, alt string) (st
 	if secrets.imported != nil {
 		if _, ok := secrets.imported.Data[usernameKey]; ok {
 			name, err := readUsername(secrets.imported)
-			if err == nil && declared != "" && declared != name {
+			switch differs := err == nil && declared != "" && declared != name; {
+			case differs && secrets.dropIn:
+				return "", failure.New(corev1alpha1.ReasonInvalidSpec,
+					"the user to take over is %q, but Secret %q holds another username; put that one back until the User is Synced", declared, secrets.imported.Name)
+			case differs:
 				return "", failure.New(corev1alpha1.ReasonInvalidSpec,
 					"spec.username is %q, but Secret %q holds another username; make them agree or drop one", declared, secrets.imported.Name)
 			}
@@ -93,6 +97,9 @@ func resolveUsername(user *brokerv1alpha1.User, secrets secrets, alt string) (st
 			return "", failure.New(corev1alpha1.ReasonInvalidSpec,
 				"Secret %q has none of the keys username, password and passwordHash; add one, in that letter case", secrets.imported.Name)
 		}
+	}
+	if declared != "" && secrets.dropIn {
+		return declared, checkUsername(declared, "the name of the user to take over")
 	}
 	if declared != "" {
 		return declared, checkUsername(declared, "spec.username")

@@ -1,6 +1,7 @@
 package user
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -21,6 +22,8 @@ import (
 
 // secrets are the Secrets that bear on a User. Each is nil if it does not exist or is not called for.
 type secrets struct {
+	// dropIn is set for the topology operator's kind, whose spec has no username and no secret.
+	dropIn   bool
 	imported *corev1.Secret
 	// generates is set if the spec calls for a generated Secret.
 	generates bool
@@ -40,6 +43,7 @@ func (s secrets) passwordSource() *corev1.Secret { return cmp.Or(s.generated, s.
 
 func readSecrets(ctx context.Context, pass *pass) (s secrets, err error) {
 	user := pass.Object
+	s.dropIn = pass.DropIn()
 	if name := importedName(user); name != "" {
 		if s.imported, err = pass.Secrets.Get(ctx, name); err != nil {
 			return s, err
@@ -51,6 +55,10 @@ func readSecrets(ctx context.Context, pass *pass) (s secrets, err error) {
 
 	if s.generates = user.Spec.Secret != nil || !hasPassword(s.imported); s.generates {
 		name := generatedName(user)
+		if name == importedName(user) && s.dropIn {
+			return s, failure.New(corev1alpha1.ReasonInvalidSpec,
+				"Secret %q is imported, and so never written to, but holds no password; add the key password or passwordHash", name)
+		}
 		if name == importedName(user) || name == recordName(user) || name == previousName(user) {
 			return s, failure.New(corev1alpha1.ReasonInvalidSpec,
 				"Secret %q is imported or reserved, and so never written to; name another in spec.secret.name", name)
@@ -71,6 +79,10 @@ func readSecrets(ctx context.Context, pass *pass) (s secrets, err error) {
 			s.record = found
 		case found.Name == previousName(user):
 			s.previous = found
+		case s.dropIn && !s.generates && found.Name == generatedName(user):
+			if followsImport(found, s.imported) {
+				s.generates, s.generated = true, found
+			}
 		case !s.generates || found.Name != generatedName(user):
 			s.stale = append(s.stale, found)
 			if from := user.Status.Credentials; from != nil && from.Name == found.Name {
@@ -79,6 +91,21 @@ func readSecrets(ctx context.Context, pass *pass) (s secrets, err error) {
 		}
 	}
 	return s, err
+}
+
+// followsImport reports whether a drop-in User's <name>-user-credentials is kept equal to its
+// imported Secret. Applications may read a copy that Credkeel has written, or one that is up to
+// date. One that the topology operator has let go stale is left as it is.
+func followsImport(found, imported *corev1.Secret) bool {
+	key := passwordKey
+	if _, hashed := imported.Data[passwordHashKey]; hashed {
+		key = passwordHashKey
+	}
+	same := func(key string) bool {
+		value, given := imported.Data[key]
+		return !given || bytes.Equal(found.Data[key], value)
+	}
+	return found.Annotations[corev1alpha1.OwnerAnnotation] != "" || same(usernameKey) && same(key)
 }
 
 // ownedSecrets returns the Secrets that the object owns and may write.
