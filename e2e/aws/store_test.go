@@ -130,6 +130,31 @@ func TestParameterNamesAndVersions(t *testing.T) {
 	)
 }
 
+// Secrets Manager does not fill in the stage before it evaluates a condition on secretsmanager:VersionStage.
+func TestAPolicyThatAllowsOnlySomeStages(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	s, name, longStage := storesOf(h), harness.Name("shop"), strings.Repeat("stage-", 6)
+	first := s.createText(name, "one")
+	s.putVersion(name, "two")
+	s.putVersion(name, "staged", longStage)
+	s.createText("/"+name+"/slashed", "with a slash")
+	proxy := h.Proxy(h.Stack.AWS.URL)
+	proxy.Fail(http.StatusBadRequest, `{"__type":"AccessDeniedException","Message":"not authorized to perform: secretsmanager:GetSecretValue"}`,
+		harness.Body(`"SecretId"`), harness.Not(harness.Body(`"VersionStage":"AWSCURRENT"`)), harness.Not(harness.Body(`"VersionStage":"`+longStage)))
+
+	checkReads(t, openStores(h, proxy.URL),
+		read{path: name, want: "two"},
+		read{path: name + "/slashed", want: "with a slash"},
+		// A label as long as a version id is first tried as one.
+		read{path: name, version: longStage, want: "staged"},
+		read{path: name, version: longStage + "x", class: providers.ErrRejected, want: "denied secretsmanager:GetSecretValue"},
+		read{path: name, version: "AWSPREVIOUS", class: providers.ErrRejected, want: "denied secretsmanager:GetSecretValue"},
+		read{path: name, version: *first.VersionId, class: providers.ErrRejected, want: "denied secretsmanager:GetSecretValue"},
+		read{path: name + "/missing", class: providers.ErrNotFound, want: "no secret"},
+	)
+}
+
 // Moto has no policies and no KMS refusals, so a proxy gives those answers.
 func TestStoreRefusals(t *testing.T) {
 	t.Parallel()
@@ -145,7 +170,9 @@ func TestStoreRefusals(t *testing.T) {
 	answer(http.StatusBadRequest, denied, `"SecretId":"/missing-`+name)
 	answer(http.StatusBadRequest, denied, `"/denied"`)
 	answer(http.StatusBadRequest, `{"__type":"AccessDeniedException","Message":"Access to KMS is not allowed"}`, `"SecretId":"sealed"`)
+	answer(http.StatusBadRequest, `{"__type":"AccessDeniedException","Message":"User: x is not authorized to perform: kms:Decrypt on resource: y"}`, `"SecretId":"/sealed-`+name)
 	answer(http.StatusBadRequest, `{"__type":"InvalidKeyId"}`, `"Name":"/sealed"`)
+	answer(http.StatusBadRequest, `{"__type":"ResourceNotFoundException","Message":"Secrets Manager can't find the specified secret value for staging label: AWSCURRENT"}`, `"SecretId":"empty"`)
 	answer(http.StatusOK, `{"Name":"billing","SecretString":"theirs"}`, `"SecretId":"billing-AbCdEf"`)
 	answer(http.StatusOK, `{"Parameter":{"Name":"/BILLING/db","Value":"theirs"}}`, `"Name":"/billing/db"`)
 
@@ -157,7 +184,9 @@ func TestStoreRefusals(t *testing.T) {
 		read{path: "missing-" + name, class: providers.ErrRejected, want: "on both names"},
 		read{path: "ssm:/denied", class: providers.ErrRejected, want: "ssm:GetParameter"},
 		read{path: "sealed", class: providers.ErrRejected, want: "kms:Decrypt"},
+		read{path: "sealed-" + name, class: providers.ErrRejected, want: "kms:Decrypt"},
 		read{path: "ssm:/sealed", class: providers.ErrRejected, want: "kms:Decrypt"},
+		read{path: "empty", class: providers.ErrNotFound, want: "no value yet; put one"},
 		// Were a service to match loosely, its answer for another name is still not used.
 		read{path: "billing-AbCdEf", class: providers.ErrNotFound, want: "no secret"},
 		read{path: "ssm:/billing/db", class: providers.ErrNotFound, want: "no parameter"},

@@ -2,6 +2,7 @@
 package secretsmanager
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -64,19 +65,26 @@ func (c *client) Observe(ctx context.Context, ref store.Ref) (store.State, error
 
 // read tries a version as an id if it is as long as one, and otherwise or then as a label.
 func (c *client) read(ctx context.Context, name, version string) ([]byte, error) {
-	if len(version) >= shortestID && len(version) <= longestID {
-		value, err := c.get(ctx, &sdk.GetSecretValueInput{SecretId: &name, VersionId: &version})
-		if !noSuchVersion(err) {
-			return value, err
-		}
+	byLabel := &sdk.GetSecretValueInput{SecretId: &name, VersionStage: stage(version)}
+	if len(version) < shortestID || len(version) > longestID {
+		return c.get(ctx, byLabel)
 	}
-	return c.get(ctx, &sdk.GetSecretValueInput{SecretId: &name, VersionStage: stage(version)})
+	// A policy that names labels denies every id.
+	value, idErr := c.get(ctx, &sdk.GetSecretValueInput{SecretId: &name, VersionId: &version})
+	if !noSuchVersion(idErr) && !nameDenied(idErr) {
+		return value, idErr
+	}
+	value, err := c.get(ctx, byLabel)
+	if nameDenied(idErr) && awsauth.Code(err) == codeNotFound {
+		// The id may well exist.
+		return nil, idErr
+	}
+	return value, err
 }
 
+// stage names the default label too: a condition on secretsmanager:VersionStage sees only what was sent.
 func stage(version string) *string {
-	switch upper := strings.ToUpper(version); upper {
-	case "":
-		return nil
+	switch upper := strings.ToUpper(cmp.Or(version, "AWSCURRENT")); upper {
 	case "AWSCURRENT", "AWSPREVIOUS", "AWSPENDING":
 		return &upper
 	}
@@ -114,7 +122,9 @@ func nameDenied(err error) bool {
 }
 
 func kmsRefused(err error) bool {
-	return awsauth.Code(err) == "DecryptionFailure" || awsauth.AccessDenied(err) && strings.Contains(awsauth.Text(err), "access to kms")
+	text := awsauth.Text(err)
+	return awsauth.Code(err) == "DecryptionFailure" ||
+		awsauth.AccessDenied(err) && (strings.Contains(text, "access to kms") || strings.Contains(text, "kms:decrypt"))
 }
 
 func explain(ref store.Ref, err error) error {
@@ -122,8 +132,9 @@ func explain(ref store.Ref, err error) error {
 	case ref.Version != "" && (noSuchSecret(err) || noSuchVersion(err)):
 		return providers.Errorf(providers.ErrNotFound, "Secrets Manager has no secret %q with the staging label or version id %q", ref.Path, ref.Version)
 	case noSuchSecret(err):
+		// Some servers that stand in for AWS give the same answer for a missing AWSCURRENT.
 		return providers.Errorf(providers.ErrNotFound,
-			"Secrets Manager has no secret %q; check its letter case and the Backend's region, or write %s before a parameter", ref.Path, store.ParameterPrefix)
+			"Secrets Manager has no secret %q, or it has no value yet; check its letter case and the Backend's region, or write %s before a parameter", ref.Path, store.ParameterPrefix)
 	case noSuchVersion(err):
 		return providers.Errorf(providers.ErrNotFound, "secret %q has no value yet; put one", ref.Path)
 	case awsauth.Code(err) == "InvalidRequestException" && strings.Contains(awsauth.Text(err), "delet"):
