@@ -209,7 +209,7 @@ func TestPodIdentity(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
 	ns, server := h.Namespace(), strictiam.Start(t)
-	id, secret := server.AddKey("pod")
+	id, secret := server.AddPodKey("pod")
 	agent := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "projected-token" {
 			w.WriteHeader(http.StatusUnauthorized)
@@ -230,4 +230,13 @@ func TestPodIdentity(t *testing.T) {
 	wantReason(t, h, corev1alpha1.ReasonBackendUnavailable, "caBundle", backend)
 	h.Update(backend, func() { backend.Spec.AWS.CABundle = caBundle })
 	wantCreatedBy(t, h, server, createGroup(h, ns, backend), "user/pod")
+
+	t.Log("a role on top of it must let the session's tags in")
+	spec := at(server)
+	spec.RoleARN = server.AddRole("groups", strictiam.Trust{})
+	chained := createBackend(h, op.Namespace, spec, nil, anyGroup(ns))
+	group := createGroup(h, ns, chained)
+	wantReason(t, h, corev1alpha1.ReasonBackendRejected, "denied sts:TagSession", chained, group)
+	h.Update(chained, func() { chained.Spec.AWS.RoleARN = server.AddRole("tagged", strictiam.Trust{TagSession: true}) })
+	wantCreatedBy(t, h, server, group, "assumed-role/tagged/")
 }

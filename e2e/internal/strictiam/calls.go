@@ -23,7 +23,7 @@ func (c Call) IsWrite() bool {
 }
 
 func (c Call) service() string {
-	if c.Action == "GetCallerIdentity" || strings.HasPrefix(c.Action, "AssumeRole") {
+	if c.Action == "GetCallerIdentity" || c.Action == "TagSession" || strings.HasPrefix(c.Action, "AssumeRole") {
 		return "sts"
 	}
 	return "iam"

@@ -130,6 +130,23 @@ func (s *Server) readGroup(call Call) (any, *Fault) {
 	}
 }
 
+func (s *Server) readUser(name string) (any, *Fault) {
+	u := s.users[fold(name)]
+	if u == nil {
+		return nil, noSuch("user", name)
+	}
+	return struct{ User wireUser }{s.wireUser(u, nil)}, nil
+}
+
+func (s *Server) readPolicy(arn string) (any, *Fault) {
+	if !s.policies[arn] {
+		return nil, faultf(http.StatusNotFound, "NoSuchEntity", "Policy %s was not found.", arn)
+	}
+	return struct {
+		Arn string `xml:"Policy>Arn"`
+	}{arn}, nil
+}
+
 // authorizationDetails lists users and groups as one sequence, as far as the filter has them.
 func (s *Server) authorizationDetails(params url.Values) (any, *Fault) {
 	var filter []string

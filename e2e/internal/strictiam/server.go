@@ -45,6 +45,7 @@ type Server struct {
 	policies   map[string]bool // by ARN
 	roles      map[string]Trust
 	keys       map[string]key
+	tagged     map[string]bool // by the caller's ARN
 	groupQuota int
 	shortPage  int
 	pagesSent  int
@@ -67,6 +68,7 @@ func StartIn(t testing.TB, partition string) *Server {
 		past:       map[string][]replaced{},
 		policies:   map[string]bool{},
 		roles:      map[string]Trust{},
+		tagged:     map[string]bool{},
 		groupQuota: defaultGroupQuota,
 	}
 	s.keys = map[string]key{AccessKeyID: {secret: SecretAccessKey, caller: s.arn("user/administrator")}}
@@ -139,6 +141,10 @@ func (s *Server) dispatch(call Call) (any, *Fault) {
 		return s.authorizationDetails(call.Params)
 	case "GetGroup", "ListAttachedGroupPolicies", "ListGroupPolicies", "GetGroupPolicy":
 		return s.readGroup(call)
+	case "GetUser":
+		return s.readUser(call.Params.Get("UserName"))
+	case "GetPolicy":
+		return s.readPolicy(call.Params.Get("PolicyArn"))
 	case "CreateGroup":
 		return s.createGroup(call.Params)
 	default:

@@ -26,6 +26,8 @@ type Trust struct {
 	// WebIdentityToken, if set, is the token that AssumeRoleWithWebIdentity accepts. The
 	// role is then closed to AssumeRole.
 	WebIdentityToken string
+	// TagSession admits a caller whose session has transitive tags.
+	TagSession bool
 }
 
 type key struct {
@@ -61,6 +63,15 @@ func (s *Server) AddKey(user string) (accessKeyID, secretAccessKey string) {
 	return accessKeyID, secretAccessKey
 }
 
+// AddPodKey is AddKey for EKS Pod Identity, whose session tags pass on to each role that it assumes.
+func (s *Server) AddPodKey(user string) (accessKeyID, secretAccessKey string) {
+	accessKeyID, secretAccessKey = s.AddKey(user)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.tagged[s.keys[accessKeyID].caller] = true
+	return accessKeyID, secretAccessKey
+}
+
 // ExpireSessions ends the sessions of all assumed roles before their time.
 func (s *Server) ExpireSessions() {
 	s.mu.Lock()
@@ -80,6 +91,9 @@ func (s *Server) assumeRole(call Call) (any, *Fault) {
 	case trust.WebIdentityToken != call.Params.Get("WebIdentityToken"):
 		return nil, faultf(http.StatusBadRequest, "InvalidIdentityToken", "The token could not be validated.")
 	case trust.ExternalID != "" && trust.ExternalID != call.Params.Get("ExternalId"):
+		return nil, accessDenied(call)
+	case s.tagged[call.Caller] && !trust.TagSession:
+		call.Action = "TagSession"
 		return nil, accessDenied(call)
 	}
 	session := wireSession{

@@ -93,7 +93,7 @@ func (a ambient) Retrieve(ctx context.Context) (aws.Credentials, error) {
 		return keys, err
 	}
 	if call, ok := errors.AsType[*smithy.OperationError](err); ok && call.Service() == sts.ServiceID {
-		return keys, Classify(err)
+		return keys, Classify(trustedError{err})
 	}
 	return keys, providers.Errorf(providers.ErrRejected,
 		"the operator could get no AWS identity of its own; give it one through IRSA or Pod Identity, or set the Backend's aws.secretRef")

@@ -30,6 +30,9 @@ func newConfig(conn providers.Connection) (aws.Config, error) {
 		Retryer:    newRetryer,
 		APIOptions: []func(*middleware.Stack) error{dropEnvironmentHeaders},
 	}
+	if conn.Trusted {
+		config.APIOptions = append(config.APIOptions, markTrusted)
+	}
 
 	var err error
 	switch {

@@ -80,7 +80,7 @@ func Classify(err error) error {
 	}
 	switch status := status(err); {
 	case AccessDenied(err):
-		return denied(action)
+		return denied(err)
 	case expired(err):
 		return providers.Errorf(providers.ErrRejected, "the token in the Backend's credentials has expired; replace it")
 	case Throttled(err):
@@ -93,16 +93,6 @@ func Classify(err error) error {
 		return providers.Errorf(providers.ErrUnavailable, "the server gave an unexpected answer to %s (HTTP %d); check the Backend's endpoint", action, status)
 	}
 	return providers.Unanswered(err)
-}
-
-func denied(action string) error {
-	switch action {
-	case "sts:AssumeRole":
-		return providers.Errorf(providers.ErrRejected, "AWS denied sts:AssumeRole; check the Backend's roleARN and externalID, and the role's trust policy")
-	case "sts:AssumeRoleWithWebIdentity":
-		return providers.Errorf(providers.ErrRejected, "AWS denied sts:AssumeRoleWithWebIdentity; check that the role's trust policy names the operator's ServiceAccount")
-	}
-	return providers.Errorf(providers.ErrRejected, "AWS denied %s; allow it to the Backend's identity", action)
 }
 
 // action names the call that failed as a policy would. That is the innermost one, since a

@@ -185,3 +185,25 @@ func TestRepliesAreClassedAndNeverQuoted(t *testing.T) {
 		wantError(t, check(t, c.connection(corev1alpha1.AWS{RoleARN: c.role})), c.class, c.text)
 	}
 }
+
+func TestADenialKeepsItsAction(t *testing.T) {
+	setEnvironment(t, nil)
+	const refusal = "User: PLANTED is not authorized to perform: "
+	for _, c := range []struct {
+		trusted       bool
+		message, want string
+	}{
+		{false, refusal + "sts:TagSession on resource: PLANTED", "denied sts:TagSession; allow it beside sts:AssumeRole"},
+		{false, refusal + "sts:SetSourceIdentity", "denied sts:SetSourceIdentity"},
+		{false, refusal + "sts:PLANTED", "denied sts:AssumeRole; check"},
+		{false, refusal + "sts:TagSessionPLANTED", "denied sts:AssumeRole; check"},
+		{true, refusal + "sts:SomethingNew on resource: PLANTED", "denied sts:SomethingNew"},
+		{true, refusal + "PLANTED", "denied sts:AssumeRole; check"},
+		{false, refusal + "sts:AssumeRole with an explicit deny in a service control policy: PLANTED", "denied sts:AssumeRole; allow it in the service control policy"},
+	} {
+		s := &server{status: http.StatusForbidden, body: "<ErrorResponse><Error><Code>AccessDenied</Code><Message>" + c.message + "</Message></Error></ErrorResponse>"}
+		conn := s.connection(corev1alpha1.AWS{RoleARN: role})
+		conn.Trusted = c.trusted
+		wantError(t, check(t, conn), providers.ErrRejected, c.want)
+	}
+}
