@@ -74,46 +74,67 @@ func (o *Operator) Args() []string {
 	return args
 }
 
-// environment returns those of the named variables that the operator has. A Secret or ConfigMap
-// that the caller cannot read is returned as a note.
-func (o *Operator) environment(ctx context.Context, api client.Reader, names []string) (values map[string]string, notes []string) {
-	read := func(kind, name string) map[string]string {
+// variables is what could be learnt of the operator's environment.
+type variables struct {
+	values map[string]string
+	// unread holds the names whose values may be in a Secret or ConfigMap that exists and cannot be read.
+	unread map[string]bool
+	// notes names every Secret and ConfigMap that was not read.
+	notes []string
+}
+
+// environment returns those of the named variables that the operator has.
+func (o *Operator) environment(ctx context.Context, api client.Reader, names []string) variables {
+	found := variables{values: map[string]string{}, unread: map[string]bool{}}
+	read := func(kind, name string) (data map[string]string, unread bool) {
 		key, secret, configMap := client.ObjectKey{Namespace: o.Namespace, Name: name}, &corev1.Secret{}, &corev1.ConfigMap{Data: map[string]string{}}
 		var into client.Object = configMap
 		if kind == "Secret" {
 			into = secret
 		}
-		if err := api.Get(ctx, key, into); err != nil {
-			notes = append(notes, fmt.Sprintf("%s %s, which is part of the operator's environment, cannot be read (%s)", kind, key, apierrors.ReasonForError(err)))
+		err := api.Get(ctx, key, into)
+		if err != nil {
+			found.notes = append(found.notes, fmt.Sprintf("%s %s, which is part of the operator's environment, cannot be read (%s)", kind, key, apierrors.ReasonForError(err)))
 		}
 		for key, value := range secret.Data {
 			configMap.Data[key] = string(value)
 		}
-		return configMap.Data
+		return configMap.Data, client.IgnoreNotFound(err) != nil
 	}
 
-	values = map[string]string{}
 	for _, from := range o.container.EnvFrom {
-		var data map[string]string
+		var (
+			data   map[string]string
+			unread bool
+		)
 		if from.SecretRef != nil {
-			data = read("Secret", from.SecretRef.Name)
+			data, unread = read("Secret", from.SecretRef.Name)
 		} else if from.ConfigMapRef != nil {
-			data = read("ConfigMap", from.ConfigMapRef.Name)
+			data, unread = read("ConfigMap", from.ConfigMapRef.Name)
 		}
-		for key, value := range data {
-			values[from.Prefix+key] = value
+		for _, name := range names {
+			key, fits := strings.CutPrefix(name, from.Prefix)
+			if value, there := data[key]; fits && there {
+				found.values[name], found.unread[name] = value, false
+			} else if fits && unread {
+				found.unread[name] = true
+			}
 		}
 	}
 	for _, variable := range o.container.Env {
+		name := variable.Name
 		switch from := variable.ValueFrom; {
-		case !slices.Contains(names, variable.Name):
+		case !slices.Contains(names, name):
 		case from == nil:
-			values[variable.Name] = variable.Value
+			found.values[name], found.unread[name] = variable.Value, false
 		case from.SecretKeyRef != nil:
-			values[variable.Name] = read("Secret", from.SecretKeyRef.Name)[from.SecretKeyRef.Key]
+			data, unread := read("Secret", from.SecretKeyRef.Name)
+			found.values[name], found.unread[name] = data[from.SecretKeyRef.Key], unread
 		case from.ConfigMapKeyRef != nil:
-			values[variable.Name] = read("ConfigMap", from.ConfigMapKeyRef.Name)[from.ConfigMapKeyRef.Key]
+			data, unread := read("ConfigMap", from.ConfigMapKeyRef.Name)
+			found.values[name], found.unread[name] = data[from.ConfigMapKeyRef.Key], unread
 		}
 	}
-	return values, slices.Compact(notes)
+	found.notes = slices.Compact(found.notes)
+	return found
 }

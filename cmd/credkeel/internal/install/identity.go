@@ -1,13 +1,8 @@
 package install
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"os"
-	"slices"
-
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/credkeel/credkeel/controllers"
 	"github.com/credkeel/credkeel/providers"
@@ -15,33 +10,6 @@ import (
 
 // ErrNoIdentity means that a backend knows the operator by something that only its pod has.
 var ErrNoIdentity = errors.New("this command cannot have the operator's identity")
-
-// Impersonate replaces this process's backend variables with the operator's, so that the shell's
-// credentials never go to an address that was read from the cluster. With ownLogin they are kept.
-// Variables that name a file or a program are never taken over.
-func (o *Operator) Impersonate(ctx context.Context, api client.Reader, ownLogin bool) (notes []string, err error) {
-	names := []string{"VAULT_ADDR", "VAULT_NAMESPACE", "AZURE_KV_NAME", "AWS_ENDPOINT_URL"}
-	if !ownLogin {
-		names = slices.Concat(names, []string{
-			"VAULT_ROLE_ID", "VAULT_SECRET_ID", "VAULT_TOKEN", "RABBITMQ_USERNAME", "RABBITMQ_PASSWORD",
-			"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN",
-			"AZURE_TENANT_ID", "AZURE_CLIENT_ID", "AZURE_CLIENT_SECRET", "AZURE_MANAGED_CLIENT_ID", "AZURE_MANAGED_RESOURCE_ID",
-		})
-	}
-	values, notes := o.environment(ctx, api, names)
-	for _, name := range names {
-		if values[name] == "" {
-			err = errors.Join(err, os.Unsetenv(name))
-		} else {
-			err = errors.Join(err, os.Setenv(name, values[name]))
-		}
-	}
-	// The SDK would prefer the shell's profile to the operator's keys.
-	if !ownLogin {
-		err = errors.Join(err, os.Unsetenv("AWS_PROFILE"))
-	}
-	return notes, err
-}
 
 // Ambient says for which backends this process's own identity may stand in for the pod's.
 type Ambient struct{ AWS, Azure, Vault bool }
