@@ -66,6 +66,7 @@ type client struct {
 	session *awsauth.Session
 	api     calls
 	join    func(awsauth.Account) *account
+	listing listing
 
 	mu     sync.Mutex
 	joined *account

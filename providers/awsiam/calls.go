@@ -19,6 +19,8 @@ type calls struct {
 	GetAccountAuthorizationDetails call[sdk.GetAccountAuthorizationDetailsInput, sdk.GetAccountAuthorizationDetailsOutput]
 	GetGroup                       call[sdk.GetGroupInput, sdk.GetGroupOutput]
 	GetGroupPolicy                 call[sdk.GetGroupPolicyInput, sdk.GetGroupPolicyOutput]
+	GetPolicy                      call[sdk.GetPolicyInput, sdk.GetPolicyOutput]
+	GetUser                        call[sdk.GetUserInput, sdk.GetUserOutput]
 	ListAttachedGroupPolicies      call[sdk.ListAttachedGroupPoliciesInput, sdk.ListAttachedGroupPoliciesOutput]
 	ListGroupPolicies              call[sdk.ListGroupPoliciesInput, sdk.ListGroupPoliciesOutput]
 	PutGroupPolicy                 call[sdk.PutGroupPolicyInput, sdk.PutGroupPolicyOutput]
@@ -37,6 +39,8 @@ func callsOf(client *sdk.Client) calls {
 		GetAccountAuthorizationDetails: client.GetAccountAuthorizationDetails,
 		GetGroup:                       client.GetGroup,
 		GetGroupPolicy:                 client.GetGroupPolicy,
+		GetPolicy:                      client.GetPolicy,
+		GetUser:                        client.GetUser,
 		ListAttachedGroupPolicies:      client.ListAttachedGroupPolicies,
 		ListGroupPolicies:              client.ListGroupPolicies,
 		PutGroupPolicy:                 client.PutGroupPolicy,

@@ -42,7 +42,7 @@ func missing(change iam.Change, err error) error {
 		return nil
 	case iam.AddMember:
 		if !blamesGroup(err) {
-			return providers.Errorf(providers.ErrNotFound, "IAM user %q does not exist; create it or correct the name", change.User)
+			return noSuchUser(change.User)
 		}
 	case iam.AttachPolicy:
 		if !blamesGroup(err) {
@@ -50,6 +50,10 @@ func missing(change iam.Change, err error) error {
 		}
 	}
 	return providers.Errorf(providers.ErrNotFound, "IAM group %q does not exist", change.Target())
+}
+
+func noSuchUser(name string) error {
+	return providers.Errorf(providers.ErrNotFound, "IAM user %q does not exist; create it or correct the name", name)
 }
 
 // blamesGroup reads the reply's text, since one code stands for both things that a write names.

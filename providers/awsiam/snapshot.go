@@ -135,7 +135,7 @@ func (c *client) fromSnapshot(ctx context.Context, ref iam.Ref) (state iam.State
 // fails only where those would make matters worse.
 func (c *client) refresh(ctx context.Context, s *snapshot, interval time.Duration) error {
 	began := time.Now()
-	groups, err := c.readAccount(ctx)
+	groups, _, err := c.readAccount(ctx)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -154,10 +154,11 @@ func (c *client) refresh(ctx context.Context, s *snapshot, interval time.Duratio
 	return nil
 }
 
-// readAccount returns the SDK's own error, for the caller to tell the causes apart.
-func (c *client) readAccount(ctx context.Context) (map[string]iam.State, error) {
+// readAccount returns the groups and users by folded name, or the SDK's own error, for the caller
+// to tell the causes apart.
+func (c *client) readAccount(ctx context.Context) (map[string]iam.State, map[string]bool, error) {
 	var r reading
-	groups := map[string]iam.State{}
+	groups, users := map[string]iam.State{}, map[string]bool{}
 	members := map[string]map[string]string{}
 	err := r.pages(func(marker *string) (bool, *string, error) {
 		page, err := c.api.GetAccountAuthorizationDetails(ctx, &sdk.GetAccountAuthorizationDetailsInput{
@@ -170,6 +171,7 @@ func (c *client) readAccount(ctx context.Context) (map[string]iam.State, error) 
 		}
 		for _, user := range page.UserDetailList {
 			name := r.text(nameFormat, user.UserName)
+			users[iam.Fold(name)] = true
 			for _, joined := range user.GroupList {
 				group := iam.Fold(r.text(nameFormat, &joined))
 				if members[group] == nil {
@@ -185,12 +187,12 @@ func (c *client) readAccount(ctx context.Context) (map[string]iam.State, error) 
 		return page.IsTruncated, page.Marker, nil
 	})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	for name, state := range groups {
 		maps.Copy(state.Members, members[name])
 	}
-	return groups, nil
+	return groups, users, nil
 }
 
 func (r *reading) groupDetail(detail types.GroupDetail) iam.State {

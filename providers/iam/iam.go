@@ -3,6 +3,7 @@
 package iam
 
 import (
+	"context"
 	"strings"
 	"time"
 
@@ -16,6 +17,14 @@ import (
 type Provider interface {
 	providers.Provider[Ref, State]
 	providers.Applier[Change]
+}
+
+// Finder is a Provider that can tell beforehand whether what a change names exists.
+type Finder interface {
+	// Find fails with providers.ErrNotFound if the user of an AddMember or the policy of an
+	// AttachPolicy does not exist. Any other error leaves that open. It changes nothing, and may
+	// need rights that Observe and Apply do not.
+	Find(ctx context.Context, change Change) error
 }
 
 // Ref names a group.

@@ -78,7 +78,8 @@ func viewGroup(stored client.Object) group {
 func withGroupStatus(stored client.Object, view group) client.Object {
 	update := *stored.(*ack.Group)
 	status := &update.Status
-	status.TakingOver = takingOverGroup(&update) && !ready(view.SyncStatus())
+	// A read-only Group is Ready without having taken anything over, and may yet be made writable.
+	status.TakingOver = takingOverGroup(&update) && (!ready(view.SyncStatus()) || view.Spec.Mode == corev1alpha1.ModeObserve)
 	status.Credkeel = &view.Status
 	// While a take-over lasts, what ACK wrote is its evidence.
 	if !status.TakingOver && view.Status.GroupID != "" {
@@ -125,7 +126,7 @@ func (k groupKind) Sync(ctx context.Context, pass *loop.Pass[group]) (loop.Task[
 	}
 	spec.Adopt = true
 	adopting, err := k.Kind.Sync(ctx, pass)
-	return &groupTakeOver{Task: task, adopting: adopting, original: original, name: spec.Name}, err
+	return &groupTakeOver{Task: task, adopting: adopting, original: original, name: spec.Name, preview: pass.Preview}, err
 }
 
 func (k groupKind) Teardown(ctx context.Context, pass *loop.Pass[group]) (loop.Task[iam.Provider], error) {

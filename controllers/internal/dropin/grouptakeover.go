@@ -25,6 +25,10 @@ type groupTakeOver struct {
 	adopting loop.Task[iam.Provider]
 	original *ack.Group
 	name     string
+	// preview is set if whoever reads the messages may read the group too.
+	preview bool
+	// missing is set if IAM has no group of that name.
+	missing bool
 }
 
 func (t *groupTakeOver) Authorize(grants grant.Set) error {
@@ -46,6 +50,7 @@ func (t *groupTakeOver) Observe(ctx context.Context, provider iam.Provider, maxA
 	if err != nil {
 		return time.Time{}, err
 	}
+	t.missing = !state.Exists()
 	if state.ID == t.original.Status.GroupID {
 		if err := t.checkMembers(state); err != nil {
 			return time.Time{}, err
@@ -53,6 +58,14 @@ func (t *groupTakeOver) Observe(ctx context.Context, provider iam.Provider, maxA
 		t.Task = t.adopting
 	}
 	return t.Task.Observe(ctx, provider, maxAge)
+}
+
+// Diff does not make a group again only to delete it.
+func (t *groupTakeOver) Diff() (loop.Plan, error) {
+	if t.missing && t.original.DeletionTimestamp != nil {
+		return loop.Plan{}, nil
+	}
+	return t.Task.Diff()
 }
 
 // checkAccount keeps a group that ACK made in another account from being made again in this one.
@@ -70,8 +83,8 @@ func (t *groupTakeOver) checkAccount(ctx context.Context, provider iam.Provider)
 		"ACK made this group in account %.32q, and the operator's backend leads to another; serve this namespace from a release for that account", location.OwnerAccountID)
 }
 
-// checkMembers holds back a take-over that would change who is in the group. It names only
-// declared users: the others may be more than the namespace's grant lets it know.
+// checkMembers holds back a take-over that would change who is in the group. In status it names
+// only declared users: the others may be more than the namespace's grant lets it know.
 func (t *groupTakeOver) checkMembers(state iam.State) error {
 	if t.original.Spec.Users == nil || t.original.DeletionTimestamp != nil {
 		return nil
@@ -86,6 +99,8 @@ func (t *groupTakeOver) checkMembers(state iam.State) error {
 	}
 	const advice = "make spec.users equal to the group's members, or drop it, until the Group is Ready"
 	switch {
+	case len(unlisted) > 0 && t.preview:
+		return failure.New(corev1alpha1.ReasonConflict, "taking over group %q would remove %s; %s", state.Name, strings.Join(slices.Sorted(maps.Values(unlisted)), ", "), advice)
 	case len(unlisted) > 0:
 		return failure.New(corev1alpha1.ReasonConflict, "taking over group %q would remove %d of its members; %s", state.Name, len(unlisted), advice)
 	case len(absent) > 0:

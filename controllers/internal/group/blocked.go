@@ -13,34 +13,40 @@ import (
 	"github.com/credkeel/credkeel/providers/iam"
 )
 
-// identify returns the system that an object's Backend leads to, and the users that are blocked
-// there. The lists of the account's other Backends count too, or the object would put back
-// whoever their sweeps take out.
-func (o *offboarding) identify(ctx context.Context, provider iam.Provider, own *backend.Binding, namespace string) (string, record.Names, error) {
-	system, err := own.System(ctx)
-	if err != nil {
-		return "", nil, err
+// blocklist maps the folded name of each blocked user to a Backend that lists it.
+type blocklist map[string]queue.Key
+
+func (b blocklist) add(backend queue.Key, users []string) {
+	for _, user := range users {
+		b[iam.Fold(user)] = backend
 	}
+}
+
+func (b blocklist) users() record.Names { return record.NamesOf(sortedKeys(b)...) }
+
+// blockedIn returns the users that are blocked in the system that an object's Backend leads to.
+// The lists of the account's other Backends count too, and so does an edit that the object's own
+// has had since it was resolved, or the object would put back whoever their sweeps take out.
+func (o *offboarding) blockedIn(ctx context.Context, provider iam.Provider, system string, own *backend.Binding, namespace string) (blocklist, error) {
 	identity, err := provider.Identity(ctx)
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
 	if own.Pin.Scope != corev1alpha1.ScopeLocal {
 		namespace = o.env.Scope.OperatorNamespace()
 	}
-	users := record.NamesOf(own.Spec.AWS.BlockedUsers...)
+	blocked := blocklist{}
 	o.env.Scope.Each(&corev1alpha1.Backend{}, namespace, func(object client.Object) {
 		aws, key := object.(*corev1alpha1.Backend).Spec.AWS, client.ObjectKeyFromObject(object)
-		if aws == nil || len(aws.BlockedUsers) == 0 || key.Name == own.Pin.Name && own.Pin.Scope != corev1alpha1.ScopeFlags {
+		if aws == nil || len(aws.BlockedUsers) == 0 {
 			return
 		}
 		if other := o.blocking(ctx, key); other != nil && o.leadsTo(ctx, key, other, system, identity) {
-			for _, user := range other.Spec.AWS.BlockedUsers {
-				users.Add(user)
-			}
+			blocked.add(key, other.Spec.AWS.BlockedUsers)
 		}
 	})
-	return system, users, nil
+	blocked.add(queue.Key{Namespace: namespace, Name: own.Pin.Name}, own.Spec.AWS.BlockedUsers)
+	return blocked, nil
 }
 
 // leadsTo reports whether a Backend is for an account, which is given both as its system and as

@@ -16,7 +16,8 @@ type difference struct {
 	remove, add []iam.Change
 	// claim is the object's recorded claim once the removals are made.
 	claim record.Names
-	// blocked lists the wished users that are kept out.
+	// keptOut holds every blocked user, and blocked lists those of them that are wished for.
+	keptOut record.Names
 	blocked []string
 	// waiting lists the users that stay until another object has recorded its claim on them.
 	waiting []string
@@ -27,7 +28,7 @@ type difference struct {
 // What Credkeel added is removed even if it was not seen: the read may have been stale, and
 // the record is about to forget it.
 func diffContents(s *site, w wish, blocked record.Names) difference {
-	d := difference{claim: record.NamesOf(sortedKeys(w.users)...)}
+	d := difference{claim: record.NamesOf(sortedKeys(w.users)...), keptOut: blocked}
 	d.removeMembers(s, w, blocked)
 	for _, user := range sortedKeys(w.users) {
 		if blocked.Has(user) {

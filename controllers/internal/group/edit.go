@@ -51,7 +51,11 @@ func schedule(plan *loop.Plan, edits ...*edit) {
 	for _, e := range edits {
 		for _, change := range e.remove {
 			// Removing what was not even seen is a precaution, not news.
-			plan.Steps = append(plan.Steps, loop.Step{Change: removal{Change: change, edit: e}, Independent: true, Quiet: !holds(e.site.state, change)})
+			step := loop.Step{Change: removal{Change: change, edit: e}, Independent: true, Quiet: !holds(e.site.state, change), Cause: e.causeOf(change)}
+			if member, ok := change.(iam.RemoveMember); ok && !step.Quiet && e.keptOut.Has(member.User) {
+				step.Change = eviction{RemoveMember: member, edit: e}
+			}
+			plan.Steps = append(plan.Steps, step)
 		}
 	}
 	for _, e := range edits {

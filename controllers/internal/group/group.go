@@ -2,7 +2,10 @@ package group
 
 import (
 	"cmp"
+	"context"
+	"slices"
 	"strconv"
+	"time"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
@@ -28,7 +31,27 @@ func (g *groupSync) Authorize(grants grant.Set) error {
 	return grants.AllowGroups(g.wish.request(iam.State{}))
 }
 
+func (g *groupSync) Observe(ctx context.Context, provider iam.Provider, maxAge time.Duration) (time.Time, error) {
+	asOf, err := g.task.Observe(ctx, provider, maxAge)
+	if err == nil && g.preview {
+		g.lookUp(ctx, provider, wishedAdditions(g.wish, g.blocked, slices.Concat(g.wished, g.former)))
+	}
+	return asOf, err
+}
+
 func (g *groupSync) Diff() (loop.Plan, error) {
+	plan, err := g.diff()
+	// Of a group that belongs to another namespace, a read-only Group learns only that it matches.
+	target := g.wished[0]
+	if owner := target.record.Owner.Object; g.wish.readOnly && !g.preview && target.reservedFrom(g.self) && owner.Namespace != g.self.Namespace {
+		if err != nil || slices.ContainsFunc(plan.Steps, func(step loop.Step) bool { return !step.Quiet }) {
+			return loop.Plan{}, reserved(g.wish, owner)
+		}
+	}
+	return plan, err
+}
+
+func (g *groupSync) diff() (loop.Plan, error) {
 	tenure, err := diffOwnership(g.wish, g.wished[0], g.former, g.now())
 	if err != nil {
 		return loop.Plan{}, err
@@ -45,11 +68,11 @@ func (g *groupSync) Diff() (loop.Plan, error) {
 	if path := pathFor(g.wish, s.confirmed(s.record.Owner)); s.state.Exists() && path != "" && path != s.state.Path {
 		plan.AddIndependent(unrecorded{Change: iam.UpdateGroup{Group: s.name, NewName: s.name, NewPath: path}, state: s.state})
 	}
-	d := diffContents(s, g.wish, g.blocked)
+	d := diffContents(s, g.wish, g.blocked.users())
 	g.refusals.order(g.self, d.add)
 	schedule(&plan, newEdit(s, g.wish, d))
 	g.waiters.add(g.self, g.system, d.waiting...)
-	plan.Unmet = blockedError(d.blocked)
+	plan.Unmet = cmp.Or(blockedError(d.blocked), sampleOf(g.absent))
 	g.found = tenure.found
 	return plan, nil
 }
@@ -83,6 +106,18 @@ func blockedError(users []string) error {
 	}
 	return failure.New(corev1alpha1.ReasonDenied,
 		"the account's blockedUsers keeps out %s; drop them from this object, or ask whoever runs the Backend", quoted(users))
+}
+
+// sampleOf gives a sample of the failures under the reason of the first, or nil if there are none.
+func sampleOf(failures []error) error {
+	if len(failures) == 0 {
+		return nil
+	}
+	var messages []string
+	for _, err := range failures {
+		messages = append(messages, err.Error())
+	}
+	return failure.New(failure.Reason(failures[0]), "%s", text.Sample(messages, "; "))
 }
 
 func quoted(names []string) string {

@@ -62,6 +62,9 @@ func (k groupKind) Sync(_ context.Context, pass *loop.Pass[*iamv1alpha1.Group]) 
 	if err != nil {
 		return nil, err
 	}
+	// The other operator's kind comes to be in mode Observe only by being marked read-only.
+	w.readOnly = pass.DropIn() && pass.Object.Spec.Mode == corev1alpha1.ModeObserve
+	w.namesOthers = pass.Preview
 	return &groupSync{task: k.task(pass, w.name), wish: w, status: &pass.Object.Status}, nil
 }
 
@@ -96,10 +99,11 @@ type kind[O corev1alpha1.Object] struct {
 
 func (k kind[O]) task(pass *loop.Pass[O], groups ...string) *task {
 	return &task{
-		shared: k.shared, self: objectOf(pass.Object), names: byFold(groups), lock: pass.Lock,
-		local: pass.Backend.Pin.Scope == corev1alpha1.ScopeLocal,
-		identify: func(ctx context.Context, provider iam.Provider) (string, record.Names, error) {
-			return k.offboarding.identify(ctx, provider, pass.Backend, pass.Object.GetNamespace())
+		shared: k.shared, offboarding: k.offboarding, self: objectOf(pass.Object), names: byFold(groups),
+		identify: pass.Backend.System, lock: pass.Lock,
+		local: pass.Backend.Pin.Scope == corev1alpha1.ScopeLocal, preview: pass.Preview, warn: pass.Warn,
+		blockedIn: func(ctx context.Context, provider iam.Provider, system string) (blocklist, error) {
+			return k.offboarding.blockedIn(ctx, provider, system, pass.Backend, pass.Object.GetNamespace())
 		},
 	}
 }
@@ -107,9 +111,8 @@ func (k kind[O]) task(pass *loop.Pass[O], groups ...string) *task {
 func (kind[O]) NeedsFinalizer(*loop.Pass[O]) bool { return true }
 
 func (k kind[O]) Abandon(ctx context.Context, pass *loop.Pass[O]) error {
-	self := objectOf(pass.Object)
-	records, err := k.shared.records.Of(ctx, self)
-	return errors.Join(err, k.withdraw(ctx, self, records))
+	records, err := k.shared.records.Of(ctx, objectOf(pass.Object))
+	return errors.Join(err, k.withdraw(ctx, pass, records))
 }
 
 // retain withdraws a deleted object from the records of the groups that it leaves as they are,
@@ -124,7 +127,7 @@ func (k kind[O]) retain(ctx context.Context, pass *loop.Pass[O]) (done bool, err
 	if !slices.ContainsFunc(records, func(r record.Record) bool {
 		return policy != corev1alpha1.DeletionPolicyRetain && (r.Owner.Object != self || !retains(policy, r.Owner))
 	}) {
-		return true, k.withdraw(ctx, self, records)
+		return true, k.withdraw(ctx, pass, records)
 	}
 
 	system, err := pass.Backend.System(ctx)
@@ -136,29 +139,28 @@ func (k kind[O]) retain(ctx context.Context, pass *loop.Pass[O]) (done bool, err
 		return false, failure.New(corev1alpha1.ReasonBackendNotFound,
 			"group %q is not in the account that %s now leads to; restore the Backend that this object used", records[0].Group, pass.Backend)
 	}
-	return false, k.withdraw(ctx, self, elsewhere)
+	return false, k.withdraw(ctx, pass, elsewhere)
 }
 
-func (k kind[O]) withdraw(ctx context.Context, self record.Object, records []record.Record) error {
+// withdraw takes a deleted object out of records, and leaves their groups as they are.
+func (k kind[O]) withdraw(ctx context.Context, pass *loop.Pass[O], records []record.Record) error {
+	self := objectOf(pass.Object)
 	k.shared.forget(self)
 	for _, r := range records {
-		if err := k.withdrawFrom(ctx, self, r.Key()); err != nil {
+		// A teardown that failed earlier in this pass may hold the name already.
+		if err := pass.LockIn(ctx, r.System, r.Key().Group); err != nil {
+			return err
+		}
+		r, err := k.shared.records.Get(ctx, r.Key())
+		if err != nil {
+			return err
+		}
+		k.shared.released.add(r, self)
+		err = k.shared.records.Put(ctx, without(r, self))
+		k.shared.wakeOwnerOf(r, self)
+		if err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (k kind[O]) withdrawFrom(ctx context.Context, self record.Object, key record.Key) error {
-	unlock, err := k.env.Locks.Lock(ctx, key.System+"/"+key.Group)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	r, err := k.shared.records.Get(ctx, key)
-	if err != nil {
-		return err
-	}
-	defer k.shared.wakeOwnerOf(r, self)
-	return k.shared.records.Put(ctx, without(r, self))
 }

@@ -1,14 +1,15 @@
 package group
 
 import (
+	"context"
 	"slices"
+	"time"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/grant"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
-	"github.com/credkeel/credkeel/controllers/internal/text"
 	"github.com/credkeel/credkeel/providers/iam"
 )
 
@@ -25,13 +26,22 @@ func (m *membershipSync) Authorize(grants grant.Set) error {
 	return grants.AllowGroups(joinRequest(m.user, spellings(m.names)))
 }
 
+func (m *membershipSync) Observe(ctx context.Context, provider iam.Provider, maxAge time.Duration) (time.Time, error) {
+	asOf, err := m.task.Observe(ctx, provider, maxAge)
+	if err == nil && m.preview && len(m.wished) > 0 {
+		w := wish{name: m.wished[0].name, users: byFold([]string{m.user})}
+		m.lookUp(ctx, provider, wishedAdditions(w, m.blocked, slices.Concat(m.wished, m.former)))
+	}
+	return asOf, err
+}
+
 func (m *membershipSync) Diff() (loop.Plan, error) {
 	var (
 		edits                     []*edit
 		missing, blocked, waiting []string
 	)
 	for _, s := range slices.Concat(m.former, m.wished) {
-		w, keptOut := wish{self: m.self}, m.blocked
+		w, keptOut := wish{self: m.self}, m.blocked.users()
 		name, wished := m.names[iam.Fold(s.name)]
 		if wished {
 			w.users = byFold([]string{m.user})
@@ -54,23 +64,17 @@ func (m *membershipSync) Diff() (loop.Plan, error) {
 	case len(blocked) > 0:
 		plan.Unmet = blockedError(slices.Compact(blocked))
 	case len(m.unread) > 0:
-		plan.Unmet = unreadError(m.unread)
+		plan.Unmet = sampleOf(m.unread)
 	case len(missing) > 0:
-		plan.Unmet = failure.New(corev1alpha1.ReasonNotFound, "there is no group %s; create it, or drop it from spec.groups", quoted(missing))
+		noGroup := failure.New(corev1alpha1.ReasonNotFound, "there is no group %s; create it, or drop it from spec.groups", quoted(missing))
+		plan.Unmet = sampleOf(append([]error{noGroup}, m.absent...))
+	case len(m.absent) > 0:
+		plan.Unmet = sampleOf(m.absent)
 	case m.deleted && len(waiting) > 0:
 		plan.Unmet = failure.New(corev1alpha1.ReasonBackendUnavailable,
 			"another object also claims %s and has yet to take over; wait for it, or set deletionPolicy to Retain", quoted(waiting[:1]))
 	}
 	return plan, nil
-}
-
-// unreadError gives a sample of the failures, under the reason of the first.
-func unreadError(failures []error) error {
-	var messages []string
-	for _, err := range failures {
-		messages = append(messages, err.Error())
-	}
-	return failure.New(failure.Reason(failures[0]), "%s", text.Sample(messages, "; "))
 }
 
 func (m *membershipSync) Report() {

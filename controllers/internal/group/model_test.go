@@ -86,8 +86,9 @@ func (m *model) pass(object record.Object) error {
 	m.running, m.account.now = object, m.account.now.Add(time.Millisecond)
 	base := &task{
 		shared: m.shared, self: object,
-		identify: func(context.Context, iam.Provider) (string, record.Names, error) { return "system", nil, nil },
-		lock:     func(context.Context, ...string) error { return nil },
+		identify:  func(context.Context) (string, error) { return "system", nil },
+		blockedIn: func(context.Context, iam.Provider, string) (blocklist, error) { return nil, nil },
+		lock:      func(context.Context, ...string) error { return nil },
 	}
 	if !d.deleted {
 		base.names = byFold(d.groups)

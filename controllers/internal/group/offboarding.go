@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,8 +17,8 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/group/record"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/controllers/internal/namelock"
 	"github.com/credkeel/credkeel/controllers/internal/queue"
-	"github.com/credkeel/credkeel/controllers/internal/text"
 	"github.com/credkeel/credkeel/providers"
 	"github.com/credkeel/credkeel/providers/iam"
 )
@@ -33,13 +34,19 @@ type offboarding struct {
 	env   *loop.Env
 	queue *queue.Queue
 
+	// evicting holds a group and a Backend for the time of one eviction. It is apart from the
+	// loop's locks, so that nobody stays in a group for the length of a long plan.
+	evicting namelock.Table
+
 	mu sync.Mutex
+	// evicted holds the removals that each Backend's list has caused and has yet to announce.
+	evicted map[queue.Key][]string
 	// systems holds where each swept Backend last led, or "" if it has never been able to say.
 	systems map[queue.Key]string
 }
 
 func newOffboarding(env *loop.Env, s *shared) *offboarding {
-	o := &offboarding{shared: s, env: env, systems: map[queue.Key]string{}}
+	o := &offboarding{shared: s, env: env, evicted: map[queue.Key][]string{}, systems: map[queue.Key]string{}}
 	o.queue = queue.New(env.Concurrency, func(key queue.Key) queue.Place { return env.Backends.Place(o.request(key)) })
 	env.Backends.Subscribe(func(change backend.Change) { o.enqueue(cmp.Or(change.Namespace, env.Scope.OperatorNamespace())) })
 	return o
@@ -83,6 +90,7 @@ func (o *offboarding) blocking(ctx context.Context, key queue.Key) *backend.Bind
 }
 
 func (o *offboarding) run(ctx context.Context, key queue.Key) {
+	defer o.announceEvictions(ctx, key)
 	binding := o.blocking(ctx, key)
 	if binding == nil {
 		o.mu.Lock()
@@ -90,10 +98,7 @@ func (o *offboarding) run(ctx context.Context, key queue.Key) {
 		delete(o.systems, key)
 		return
 	}
-	removed, err := o.sweep(ctx, key, binding)
-	if len(removed) > 0 {
-		o.announce(key, corev1.EventTypeNormal, "Offboarded", text.Sample(removed, "; "))
-	}
+	err := o.sweep(ctx, key, binding)
 	next := o.env.RefreshInterval
 	if err != nil && ctx.Err() == nil {
 		o.announce(key, corev1.EventTypeWarning, failure.Reason(err), "blockedUsers may still be in some groups: "+err.Error())
@@ -102,7 +107,7 @@ func (o *offboarding) run(ctx context.Context, key queue.Key) {
 	o.queue.AddAfter(key, next)
 }
 
-func (o *offboarding) sweep(ctx context.Context, key queue.Key, binding *backend.Binding) (removed []string, failed error) {
+func (o *offboarding) sweep(ctx context.Context, key queue.Key, binding *backend.Binding) (failed error) {
 	// The loop's own recovery does not reach here, and the server may be a tenant's.
 	defer failure.Contain(o.env.Log, &failed)
 	system, err := binding.System(ctx)
@@ -111,51 +116,55 @@ func (o *offboarding) sweep(ctx context.Context, key queue.Key, binding *backend
 	o.systems[key] = cmp.Or(system, o.systems[key])
 	o.mu.Unlock()
 	if err != nil {
-		return nil, err
+		return err
 	}
 
 	connected, err := binding.Client(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	records, err := o.records.In(ctx, system)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	t := &task{shared: o.shared, system: system, blocked: record.NamesOf(binding.Spec.AWS.BlockedUsers...)}
+	t := &task{shared: o.shared, offboarding: o, system: system, blocked: blocklist{}}
+	t.blocked.add(key, binding.Spec.AWS.BlockedUsers)
 	for _, r := range records {
-		err := t.evict(ctx, connected.(iam.Provider), r, o.env.RefreshInterval)
+		err := t.sweepGroup(ctx, connected.(iam.Provider), r, o.env.RefreshInterval)
 		if failed = cmp.Or(failed, err); errors.Is(err, providers.ErrUnavailable) {
 			break
 		}
 	}
-	for _, change := range t.made {
-		removed = append(removed, change.String())
-	}
-	return removed, failed
+	return failed
 }
 
-// evict takes the blocked users out of one group. It leaves the record as it is, and so need
+// sweepGroup takes the blocked users out of one group. It leaves the record as it is, and so need
 // not wait for the name's lock behind a long plan.
-func (t *task) evict(ctx context.Context, provider iam.Provider, r record.Record, maxAge time.Duration) (failed error) {
+func (t *task) sweepGroup(ctx context.Context, provider iam.Provider, r record.Record, maxAge time.Duration) (failed error) {
 	state, err := provider.Observe(ctx, iam.Ref{Group: r.Group, MaxAge: maxAge})
 	if err != nil {
 		return fmt.Errorf("reading group %q: %w", r.Group, err)
 	}
 	state, _ = t.recent.correct(r.Key(), state)
-	changes := evictions(state.Name, state, t.blocked)
+	changes := evictions(state.Name, state, t.blocked.users())
 	switch s := (&site{record: r, state: state}); {
 	case len(changes) == 0, !s.owns(r.Owner) && len(held(r, r.Owner.Object)) == 0:
 		return nil
 	case maxAge > 0:
-		return t.evict(ctx, provider, r, 0)
+		return t.sweepGroup(ctx, provider, r, 0)
 	}
 	for _, change := range changes {
-		if err := t.write(ctx, provider, change, state); err != nil {
+		if err := t.evict(ctx, provider, change.(iam.RemoveMember), state); err != nil {
 			failed = cmp.Or(failed, fmt.Errorf("could not %s: %w", change, err))
 		}
 	}
 	t.wakeOwnerOf(r, record.Object{})
+	// A claimant on another Backend hears nothing of the edit, and would stay Ready without its member.
+	for object, claim := range r.Claims {
+		if slices.ContainsFunc(sortedKeys(t.blocked), claim.Has) {
+			t.others.wake(object, 0)
+		}
+	}
 	return failed
 }
 

@@ -27,6 +27,9 @@ type tenure struct {
 // diffOwnership decides between keeping, renaming, adopting and creating. target is the name
 // wished for, and former are the other names whose records mention the object.
 func diffOwnership(w wish, target *site, former []*site, now time.Time) (tenure, error) {
+	if w.readOnly && target.state.Exists() {
+		return watching(w, target), nil
+	}
 	if target.reservedFrom(w.self) {
 		return tenure{}, reserved(w, target.record.Owner.Object)
 	}
@@ -54,7 +57,7 @@ func diffOwnership(w wish, target *site, former []*site, now time.Time) (tenure,
 		adopted := *target
 		adopted.record = ownedBy(target.record, target.name, record.Owner{Object: w.self, GroupID: target.state.ID, Adopted: true})
 		t.site, t.adopts = &adopted, true
-		t.plan.Add(adoption{save{adopted.record}})
+		t.plan.Steps = append(t.plan.Steps, loop.Step{Change: adoption{save{adopted.record}}, Cause: loop.CauseApplied})
 	case target.record.Owner.Object == w.self && target.record.Owner.GroupID != "":
 		return tenure{}, failure.New(corev1alpha1.ReasonConflict,
 			"group %q was replaced by another of the same name; set spec.adopt to take that one over, or choose another spec.name", target.name)
@@ -65,6 +68,14 @@ func diffOwnership(w wish, target *site, former []*site, now time.Time) (tenure,
 		t.plan.Steps = append(t.plan.Steps, quietly(save{without(s.record, w.self)}))
 	}
 	return t, nil
+}
+
+// watching is the tenure of a read-only Group over a group that exists: it compares the group as
+// IAM has it, whoever owns it and whatever is on record.
+func watching(w wish, target *site) tenure {
+	owner := record.Owner{Object: w.self, GroupID: target.state.ID, Adopted: true}
+	bare := &site{name: target.name, state: target.state, record: record.Record{Owner: owner}}
+	return tenure{site: bare, found: target, adopts: target.record.Owner.Object != w.self}
 }
 
 // findOwned returns the first site whose group is self's, by any of self's records: a group
@@ -161,11 +172,13 @@ func retains(policy corev1alpha1.DeletionPolicy, owner record.Owner) bool {
 
 func quietly(change loop.Change) loop.Step { return loop.Step{Change: change, Quiet: true} }
 
-// reserved names the owner only within its own namespace: other tenants have no need to know it.
+// reserved keeps the owner's name out of the status of other namespaces, which have no need to know it.
 func reserved(w wish, owner record.Object) error {
 	who := "a Group in another namespace"
 	if owner.Namespace == w.self.Namespace {
 		who = "Group " + owner.Name
+	} else if w.namesOthers {
+		who = "Group " + keyOf(owner).String()
 	}
 	return failure.New(corev1alpha1.ReasonConflict,
 		"group %q belongs to %s; choose another spec.name, or join it with a Membership", w.name, who)

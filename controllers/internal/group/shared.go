@@ -19,6 +19,7 @@ type shared struct {
 	recent   recentWrites
 	waiters  waiters
 	refusals refusals
+	released released
 }
 
 // others is the rest of the cluster's Groups and Memberships, as one of them sees it.
@@ -37,6 +38,7 @@ type others interface {
 func (s *shared) forget(object record.Object) {
 	s.waiters.forget(object)
 	s.refusals.order(object, nil)
+	s.released.take(object)
 }
 
 // wakeOwnerOf has a group's owner recount its members, and remove those that only it may.

@@ -25,6 +25,8 @@ type site struct {
 	pending record.Names
 	// gone lists the claimants that have vanished without withdrawing their claims.
 	gone []record.Object
+	// released holds the users whose last claim has ended since the owner last looked.
+	released record.Names
 	// ownerGone is set if the recorded owner no longer exists.
 	ownerGone bool
 	// renaming is set for a Membership if the owner is part way through a rename.

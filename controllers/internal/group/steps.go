@@ -179,6 +179,7 @@ func (c commit) apply(ctx context.Context, t *task, _ iam.Provider) error {
 	if err := t.put(ctx, e.recorded(false)); err != nil {
 		return err
 	}
+	t.released.add(e.before, t.self, e.claim, e.before.Added.Members)
 	var claimed []string
 	for user := range e.claim {
 		if !e.before.Claims[t.self].Has(user) {

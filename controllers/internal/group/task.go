@@ -26,24 +26,32 @@ const (
 // task is the part of a loop.Task that is the same for both kinds, syncing or deleted.
 type task struct {
 	*shared
+	offboarding *offboarding
 
 	self record.Object
 	// names are the groups that the object wishes for, by folded name.
 	names map[string]string
-	// identify returns the system and the users that are blocked there.
-	identify func(ctx context.Context, provider iam.Provider) (string, record.Names, error)
+	// identify returns the system that the Backend leads to.
+	identify func(ctx context.Context) (string, error)
+	// blockedIn returns the users that are blocked there.
+	blockedIn func(ctx context.Context, provider iam.Provider, system string) (blocklist, error)
 	// lock holds some of that system's names until the pass ends.
 	lock func(ctx context.Context, names ...string) error
 	// local is set if the Backend is the tenant's own.
 	local bool
+	// preview is set if the plan is only to be printed.
+	preview bool
+	warn    func(reason, message string)
 
 	system  string
-	blocked record.Names
+	blocked blocklist
 	// wished and former are the observed sites: those in names, and the others whose records
 	// mention the object.
 	wished, former []*site
 	// unread says why each of a Membership's other groups could not be observed.
 	unread []error
+	// absent says which wished users and policies do not exist. Only a preview looks.
+	absent []error
 	made   []iam.Change
 }
 
@@ -58,7 +66,7 @@ func (t *task) put(ctx context.Context, r record.Record) error {
 
 // Observe reads the groups that the object wishes for or is on record in.
 func (t *task) Observe(ctx context.Context, provider iam.Provider, maxAge time.Duration) (asOf time.Time, err error) {
-	if t.system, t.blocked, err = t.identify(ctx, provider); err != nil {
+	if t.system, err = t.identify(ctx); err != nil {
 		return time.Time{}, err
 	}
 	names, err := t.involved(ctx)
@@ -95,7 +103,9 @@ func (t *task) Observe(ctx context.Context, provider iam.Provider, maxAge time.D
 	if len(t.unread) > 0 && len(t.unread) == len(names) {
 		return time.Time{}, t.unread[0]
 	}
-	return asOf, nil
+	// The lists come last, so that they hold whomever a sweep had taken out by the time of the reads.
+	t.blocked, err = t.blockedIn(ctx, provider, t.system)
+	return asOf, err
 }
 
 // canDoWithout reports whether the pass goes on after failing to read a group. A Group's names
@@ -158,6 +168,9 @@ func (t *task) observeSite(ctx context.Context, provider iam.Provider, name stri
 		return nil, unsettled(s.name)
 	}
 	if owner {
+		if live {
+			s.released = t.released.take(t.self)
+		}
 		t.findGone(s)
 	} else {
 		owned, err := t.records.Of(ctx, r.Owner.Object)
@@ -181,6 +194,7 @@ func (t *task) findGone(s *site) {
 	for object := range s.record.Claims {
 		if since, missing := t.others.missingFor(object); missing && since >= restoreGrace && object != t.self {
 			s.gone = append(s.gone, object)
+			s.released = s.released.Union(s.record.Claims[object])
 		}
 	}
 }

@@ -33,6 +33,10 @@ type wish struct {
 	adopt, exclusive bool
 	policies         map[string]string
 	inlinePolicies   map[string]inlinePolicy
+	// readOnly asks only whether the group matches, and lays no claim to it.
+	readOnly bool
+	// namesOthers lets a message name an object in another namespace.
+	namesOthers bool
 }
 
 type inlinePolicy struct{ name, document string }

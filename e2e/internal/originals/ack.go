@@ -41,13 +41,19 @@ func Group(h *harness.Harness, iam *strictiam.Server, group *ack.Group, byHand .
 		Name: group.Spec.Name, Path: group.Spec.Path, Members: members, Policies: policies, InlinePolicies: group.Spec.InlinePolicies,
 	})
 
-	group.Finalizers = append(group.Finalizers, ack.Finalizer)
+	// ACK writes only the status of a read-only Group. Any other gets a finalizer, and IAM's path.
+	if group.Annotations[ack.ReadOnlyAnnotation] != "true" {
+		group.Finalizers, group.Spec.Path = append(group.Finalizers, ack.Finalizer), held.Path
+	}
 	h.Create(group)
 	patchStatus(h, group, fmt.Sprintf(`{"status": {
-		"ackResourceMetadata": {"arn": %q, "ownerAccountID": %q, "region": %q},
+		"ackResourceMetadata": {"arn": %q, "ownerAccountID": %q, "partition": %q, "region": %q},
 		"groupID": %q, "createDate": "2025-01-01T00:00:00Z",
-		"conditions": [{"type": "ACK.ResourceSynced", "status": "True"}, {"type": "Ready", "status": "True"}]
-	}}`, held.ARN, iam.Account, h.Stack.AWS.Region, held.ID))
+		"conditions": [
+			{"type": "ACK.ResourceSynced", "status": "True", "reason": "", "message": "Resource synced successfully"},
+			{"type": "Ready", "status": "True", "reason": "", "message": "Resource synced successfully"}
+		]
+	}}`, held.ARN, iam.Account, iam.Partition, h.Stack.AWS.Region, held.ID))
 	return held
 }
 
