@@ -4,9 +4,10 @@ import (
 	"context"
 	"slices"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/cluster"
-	"github.com/credkeel/credkeel/controllers/internal/loop"
 )
 
 // dropsIn reports whether a kind is served under its original API group.
@@ -14,11 +15,11 @@ func (o *Options) dropsIn(kind corev1alpha1.Kind) bool { return slices.Contains(
 
 // nameCluster keeps no name for secrets-manager's drop-in alone, which needs none, and whose
 // RBAC has no ConfigMaps.
-func nameCluster(ctx context.Context, env *loop.Env, o *Options) (string, error) {
+func nameCluster(ctx context.Context, api client.Client, o *Options) (string, error) {
 	if len(o.Kinds) == 1 && o.dropsIn(corev1alpha1.KindSecretDefinition) {
 		return o.ClusterName, nil
 	}
-	return cluster.Name(ctx, env.API, o.Namespace, o.ClusterName)
+	return cluster.Name(ctx, api, o.Namespace, o.ClusterName)
 }
 
 // edgeFor returns edge for a kind that drops in, and otherwise nil.

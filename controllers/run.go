@@ -12,11 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	runtimemetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
@@ -34,16 +31,12 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/user"
 )
 
-// Leader election:
-// +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=get;create;update,namespace=credkeel-system
-// +kubebuilder:rbac:groups="",resources=events,verbs=create;patch,namespace=credkeel-system
-
 // Run reconciles until ctx ends. It is called once per process.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err := options.Validate(); err != nil {
 		return err
 	}
-	mgr, err := newManager(config, &options)
+	mgr, err := newReplica(config, &options)
 	if err != nil {
 		return err
 	}
@@ -51,7 +44,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	clusterName, err := nameCluster(ctx, env, &options)
+	clusterName, err := nameCluster(ctx, mgr.GetClient(), &options)
 	if err != nil {
 		return err
 	}
@@ -100,39 +93,16 @@ func newScheme() (*runtime.Scheme, error) {
 	return scheme, kinds.AddToScheme(scheme)
 }
 
-func newManager(config *rest.Config, options *Options) (manager.Manager, error) {
-	scheme, err := newScheme()
-	if err != nil {
-		return nil, err
-	}
-	return manager.New(config, manager.Options{
-		Scheme:                        scheme,
-		Logger:                        options.Log,
-		Metrics:                       metricsserver.Options{BindAddress: options.MetricsBindAddress},
-		HealthProbeBindAddress:        options.HealthProbeBindAddress,
-		PprofBindAddress:              options.PprofBindAddress,
-		LeaderElection:                options.LeaderElect,
-		LeaderElectionID:              options.LeaderElectionID,
-		LeaderElectionNamespace:       options.Namespace,
-		LeaderElectionReleaseOnCancel: true,
-		// The manager's own cache stays empty. Package scope holds the caches.
-		NewClient: func(config *rest.Config, o client.Options) (client.Client, error) {
-			o.Cache = nil
-			return client.New(config, o)
-		},
-	})
-}
-
 // newEnv builds what the reconcilers share.
-func newEnv(mgr manager.Manager, options *Options) (*loop.Env, error) {
+func newEnv(mgr *replica, options *Options) (*loop.Env, error) {
 	namespaces, err := options.namespaces()
 	if err != nil {
 		return nil, err
 	}
 	env := &loop.Env{
-		API:             mgr.GetClient(),
+		API:             mgr.api,
 		Metrics:         metrics.New(runtimemetrics.Registry),
-		Events:          event.NewRecorder(mgr.GetClient(), options.Log),
+		Events:          event.NewRecorder(mgr.api, options.Log),
 		Log:             options.Log,
 		Run:             mgr.Add,
 		RefreshInterval: options.RefreshInterval,
@@ -142,13 +112,13 @@ func newEnv(mgr manager.Manager, options *Options) (*loop.Env, error) {
 	if env.Secrets, err = secret.NewTracker(env.API, env.Scope, scope.Tenants|scope.Operator); err != nil {
 		return nil, err
 	}
-	if env.Backends, err = newRegistry(mgr.GetConfig(), env, options); err != nil {
+	if env.Backends, err = newRegistry(mgr.GetConfig(), env, options, mgr.awaitLease); err != nil {
 		return nil, err
 	}
 	return env, errors.Join(mgr.Add(env.Scope), mgr.Add(env.Events), mgr.Add(env.Backends))
 }
 
-func newRegistry(config *rest.Config, env *loop.Env, options *Options) (*backend.Registry, error) {
+func newRegistry(config *rest.Config, env *loop.Env, options *Options, awaitLease func(context.Context) error) (*backend.Registry, error) {
 	hosts, err := options.hosts()
 	if err != nil {
 		return nil, err
@@ -168,6 +138,7 @@ func newRegistry(config *rest.Config, env *loop.Env, options *Options) (*backend
 		TenantBackends:  options.TenantBackends,
 		AllowedHosts:    hosts,
 		ConsentSuffices: options.dropsIn(corev1alpha1.KindUser),
+		AwaitLease:      awaitLease,
 		TokenFile:       options.ServiceAccountTokenFile,
 		CheckInterval:   options.RefreshInterval,
 		Concurrency:     options.Concurrency,

@@ -63,7 +63,7 @@ func newSession(config *rest.Config, options *Options) (*session, error) {
 	if s.Secrets, err = secret.NewTracker(s.api, s.Scope, scope.Tenants|scope.Operator); err != nil {
 		return nil, err
 	}
-	s.Backends, err = newRegistry(config, &s.Env, options)
+	s.Backends, err = newRegistry(config, &s.Env, options, nil)
 	return s, err
 }
 

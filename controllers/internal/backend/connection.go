@@ -62,6 +62,7 @@ func (e *entry) newConnection(s settings) (*connection, error) {
 		MaxReplyValues: maxLocalReplyValues,
 		Hosts:          e.hosts(),
 		UseProxy:       trusted,
+		AwaitLease:     e.registry.config.AwaitLease,
 		Observe:        e.observeRequest,
 	}
 	if s.spec.Timeout != nil {

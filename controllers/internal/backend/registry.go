@@ -61,6 +61,8 @@ type Config struct {
 	ConsentSuffices bool
 	// TokenFile holds the operator's own ServiceAccount token.
 	TokenFile string
+	// AwaitLease, if set, holds back every request to a backend while this replica may not be the leader.
+	AwaitLease func(context.Context) error
 
 	CheckInterval time.Duration
 	Concurrency   int

@@ -40,6 +40,9 @@ type Policy struct {
 	Hosts Hosts
 	// UseProxy honours HTTPS_PROXY and its like.
 	UseProxy bool
+	// AwaitLease, if set, is the last thing that a request waits for. Reads wait too, since Vault
+	// issues credentials on a GET.
+	AwaitLease func(context.Context) error
 	// Observe is told of each request's outcome; status is 0 if there was no reply.
 	Observe func(status int, elapsed time.Duration)
 }
@@ -104,6 +107,9 @@ func (t *transport) admit(request *http.Request) error {
 	}
 	if t.limiter.Wait(request.Context()) != nil {
 		return providers.Errorf(providers.ErrUnavailable, "the Backend's limit of %d requests per second left no time for this one", t.policy.QPS)
+	}
+	if await := t.policy.AwaitLease; await != nil && await(request.Context()) != nil {
+		return providers.Errorf(providers.ErrUnavailable, "this replica of the operator may no longer be the leader, so it sent nothing")
 	}
 	return nil
 }
