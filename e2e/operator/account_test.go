@@ -56,15 +56,24 @@ func (a *account) bind(namespace string, extra ...rbacv1.PolicyRule) {
 	a.awaitRights(namespace)
 }
 
+// allowOnSecrets replaces what the account may do with Secrets in a namespace that it is bound in.
+func (a *account) allowOnSecrets(namespace, verbs string) {
+	role := &rbacv1.Role{ObjectMeta: harness.Meta(namespace, a.namespace)}
+	a.h.Update(role, func() { role.Rules[0] = rule("", "secrets", verbs) })
+	a.awaitVerb(namespace, "get", verbs == "*")
+}
+
 // awaitRights waits until the API server honours a new binding in namespace, or with "" in all.
-func (a *account) awaitRights(namespace string) {
+func (a *account) awaitRights(namespace string) { a.awaitVerb(namespace, "list", true) }
+
+func (a *account) awaitVerb(namespace, verb string, allowed bool) {
 	a.h.Eventually(func() error {
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 			User:               "system:serviceaccount:" + a.namespace + ":" + accountName,
-			ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: namespace, Verb: "list", Resource: "secrets"},
+			ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: namespace, Verb: verb, Resource: "secrets"},
 		}}
-		if a.h.Create(review); !review.Status.Allowed {
-			return fmt.Errorf("the account has no rights in %q", namespace)
+		if a.h.Create(review); review.Status.Allowed != allowed {
+			return fmt.Errorf("the account may %s Secrets in %q: %t", verb, namespace, !allowed)
 		}
 		return nil
 	})

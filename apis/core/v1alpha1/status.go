@@ -12,6 +12,13 @@ const (
 	ConditionStalled = "Stalled"
 )
 
+const (
+	// ConditionLate is present on a Backend whose objects are checked less often than they ask.
+	ConditionLate = "Late"
+	// ReasonIntervalsMissed is its reason.
+	ReasonIntervalsMissed = "IntervalsMissed"
+)
+
 // The reasons of the Ready condition.
 const (
 	ReasonSynced             = "Synced"
@@ -25,6 +32,10 @@ const (
 	ReasonBackendNotFound    = "BackendNotFound"
 	ReasonBackendUnavailable = "BackendUnavailable"
 	ReasonBackendRejected    = "BackendRejected"
+
+	ReasonKubernetesUnavailable = "KubernetesUnavailable"
+	ReasonWriteConflict         = "WriteConflict"
+	ReasonInternalError         = "InternalError"
 )
 
 // Status holds the status fields that every kind has.

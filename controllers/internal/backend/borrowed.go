@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
@@ -49,7 +48,7 @@ func (r *Registry) borrow(ctx context.Context, request Request) (Request, error)
 	kind, name, _ := strings.Cut(key.Name, ":")
 	target := client.ObjectKey{Namespace: key.Namespace, Name: name}
 	annotations, err := r.annotationsOf(ctx, target, request.foreign.ConnectionSecret != nil)
-	if err != nil && !apierrors.IsForbidden(err) && failure.Reason(err) == corev1alpha1.ReasonBackendUnavailable {
+	if failure.Interrupted(err) {
 		return request, err
 	}
 	if err := consent(kind, target, annotations, request.Namespace); err != nil {

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/providers"
 )
 
@@ -69,7 +70,7 @@ func (m *tokenMinter) tokenFor(namespace string) tokenSource {
 		case apierrors.IsForbidden(err):
 			return "", providers.Errorf(providers.ErrRejected, "the operator may not request tokens for ServiceAccount %s/%s; allow it to create serviceaccounts/token for that name", namespace, name)
 		case err != nil:
-			return "", providers.Errorf(providers.ErrUnavailable, "the API server issued no token for ServiceAccount %s/%s: %v", namespace, name, providers.Unanswered(err))
+			return "", unanswered("it issued no token for ServiceAccount %s/%s: %v", namespace, name, err)
 		}
 		if err := m.checkAudience(ctx, audience, request.Status.Token); err != nil {
 			return "", err
@@ -97,6 +98,11 @@ func (m *tokenMinter) checkAudience(ctx context.Context, audience, token string)
 	case err == nil, apierrors.IsForbidden(err):
 		return providers.Errorf(providers.ErrDenied, "the API server accepts tokens with audience %q, so they are never sent to Vault; give the Backend another audience", audience)
 	default:
-		return providers.Errorf(providers.ErrUnavailable, "the API server could not be asked about audience %q: %v", audience, providers.Unanswered(err))
+		return unanswered("it could not be asked about audience %q: %v", audience, err)
 	}
+}
+
+// unanswered is an outage to the provider that asked for a token, but not the backend's.
+func unanswered(format string, args ...any) error {
+	return failure.New(corev1alpha1.ReasonKubernetesUnavailable, "%w", providers.Errorf(providers.ErrUnavailable, format, args...))
 }

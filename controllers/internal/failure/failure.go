@@ -4,6 +4,8 @@ package failure
 import (
 	"errors"
 	"fmt"
+	"io"
+	"net/url"
 	"strings"
 	"time"
 
@@ -48,8 +50,40 @@ func Reason(err error) string {
 		return corev1alpha1.ReasonNotFound
 	case apierrors.IsForbidden(err):
 		return corev1alpha1.ReasonDenied
+	case Raced(err):
+		return corev1alpha1.ReasonWriteConflict
+	case !errors.Is(err, providers.ErrUnavailable) && fromKubernetes(err):
+		return corev1alpha1.ReasonKubernetesUnavailable
 	default:
 		return corev1alpha1.ReasonBackendUnavailable
+	}
+}
+
+// fromKubernetes can go by the types of error, because a provider's errors wrap only their class.
+func fromKubernetes(err error) bool {
+	return errors.As(err, new(*apierrors.StatusError)) || errors.As(err, new(*url.Error)) || errors.Is(err, io.ErrUnexpectedEOF)
+}
+
+// Message returns the text of err for status. Kubernetes' errors do not say whose they are.
+func Message(err error) string {
+	switch Reason(err) {
+	case corev1alpha1.ReasonKubernetesUnavailable:
+		return "the Kubernetes API server failed: " + err.Error()
+	case corev1alpha1.ReasonWriteConflict:
+		return "something else in Kubernetes keeps writing to this object or what it uses; stop the other writer: " + err.Error()
+	default:
+		return err.Error()
+	}
+}
+
+// Interrupted reports whether err says nothing about the request itself: something was down,
+// broke, or got there first. The request may have taken effect, and may work next time.
+func Interrupted(err error) bool {
+	switch Reason(err) {
+	case corev1alpha1.ReasonBackendUnavailable, corev1alpha1.ReasonKubernetesUnavailable, corev1alpha1.ReasonWriteConflict, corev1alpha1.ReasonInternalError:
+		return err != nil
+	default:
+		return false
 	}
 }
 

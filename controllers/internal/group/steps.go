@@ -214,7 +214,7 @@ func outcomeOf(err error) outcome {
 	switch {
 	case err == nil:
 		return made
-	case failure.Reason(err) == corev1alpha1.ReasonBackendUnavailable:
+	case failure.Interrupted(err):
 		return unknown
 	default:
 		return unmade

@@ -40,7 +40,7 @@ func (l *Loop[O, P]) apply(ctx context.Context, pass *Pass[O], task Task[P], pro
 			continue
 		}
 		err = fmt.Errorf("could not %s: %w", step.Change, err)
-		if !step.Independent || failure.Reason(err) == corev1alpha1.ReasonBackendUnavailable {
+		if !step.Independent || failure.Interrupted(err) {
 			failed = slices.Insert(failed, 0, err)
 			break
 		}

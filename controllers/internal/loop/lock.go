@@ -6,6 +6,17 @@ import (
 	"slices"
 )
 
+// Lock waits until no other pass works on any of these names in the Backend's broker or
+// account, and holds them until this one ends. A call that adds names first lets go of the
+// earlier ones, to rule out deadlock, so whatever was read under them must be read again.
+func (p *Pass[O]) Lock(ctx context.Context, names ...string) error {
+	system, err := p.Backend.System(ctx)
+	if err != nil {
+		return err
+	}
+	return p.LockIn(ctx, system, names...)
+}
+
 // LockIn is Lock for names in a given system, which the Backend may not lead to or be able to
 // name. A pass takes every lock through one of the two, and so never waits for itself.
 func (p *Pass[O]) LockIn(ctx context.Context, system string, names ...string) error {

@@ -144,10 +144,15 @@ func (l *Loop[O, P]) objectChanged(before, after client.Object) {
 	}
 }
 
-// edited is false for the loop's own writes, which touch only status and finalizers.
+// edited is false for the loop's own writes, which touch only status, finalizers and the first pin.
 func edited(before, after client.Object) bool {
+	annotations := func(object client.Object) map[string]string {
+		all := maps.Clone(object.GetAnnotations())
+		delete(all, firstPinAnnotation)
+		return all
+	}
 	return before.GetUID() != after.GetUID() || before.GetGeneration() != after.GetGeneration() ||
-		!maps.Equal(before.GetAnnotations(), after.GetAnnotations()) || !maps.Equal(before.GetLabels(), after.GetLabels())
+		!maps.Equal(annotations(before), annotations(after)) || !maps.Equal(before.GetLabels(), after.GetLabels())
 }
 
 func (l *Loop[O, P]) backendChanged(change backend.Change) {

@@ -2,9 +2,7 @@ package loop
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -74,6 +72,7 @@ func newPass[O corev1alpha1.Object](env *Env, kind schema.GroupVersionKind, stor
 	if spec.RefreshInterval != nil {
 		p.interval = spec.RefreshInterval.Duration
 	}
+	p.recoverPin()
 	p.Secrets = env.Secrets.Begin(waiter, object.GetNamespace(), p.Forced)
 	return p
 }
@@ -83,33 +82,6 @@ func clone[O client.Object](object O) O { return object.DeepCopyObject().(O) }
 func (p *Pass[O]) end() {
 	p.unlock()
 	p.Secrets.End()
-}
-
-// Lock waits until no other pass works on any of these names in the Backend's broker or
-// account, and holds them until this one ends. A call that adds names first lets go of the
-// earlier ones, to rule out deadlock, so whatever was read under them must be read again.
-func (p *Pass[O]) Lock(ctx context.Context, names ...string) error {
-	system, err := p.Backend.System(ctx)
-	if err != nil {
-		return err
-	}
-	all := slices.Clone(p.locked)
-	for _, name := range names {
-		if key := system + "/" + name; !slices.Contains(all, key) {
-			all = append(all, key)
-		}
-	}
-	if len(all) == len(p.locked) {
-		return nil
-	}
-	p.unlock()
-	p.locked, p.unlock = nil, func() {}
-	unlock, err := p.env.Locks.Lock(ctx, all...)
-	if err != nil {
-		return fmt.Errorf("waiting for another object to finish with the same name: %w", err)
-	}
-	p.locked, p.unlock = all, unlock
-	return nil
 }
 
 // WakeAt brings the next pass forward to at, if it would otherwise come later.
@@ -124,26 +96,6 @@ func (p *Pass[O]) use(binding *backend.Binding) {
 	if p.Mode == corev1alpha1.ModeEnforce || binding.Mode() == corev1alpha1.ModeSuspend {
 		p.Mode = binding.Mode()
 	}
-}
-
-// moving reports whether the object may own things through another Backend than the one it resolved to.
-func (p *Pass[O]) moving() bool {
-	old := p.Object.SyncStatus().Backend
-	return old != nil && old.System != "" && p.storage.holds(p.stored) && !p.pinnedTo(old)
-}
-
-func (p *Pass[O]) pinnedTo(pin *corev1alpha1.BackendPin) bool {
-	return pin != nil && pin.Name == p.Backend.Pin.Name && pin.Scope == p.Backend.Pin.Scope
-}
-
-// pin records the Backend in status. An empty system keeps what is known of that Backend.
-func (p *Pass[O]) pin(system string) {
-	pin := p.Backend.Pin
-	if old := p.Object.SyncStatus().Backend; system == "" && p.pinnedTo(old) {
-		system = old.System
-	}
-	pin.System = system
-	p.Object.SyncStatus().Backend = &pin
 }
 
 func (p *Pass[O]) retains() bool {

@@ -124,8 +124,8 @@ func (l *Loop[O, P]) plan(ctx context.Context, pass *Pass[O], task Task[P], prov
 
 	started := time.Now()
 	plan, err := look(sharedReadAge(pass.interval))
-	switch reason := failure.Reason(err); {
-	case err != nil && (reason == corev1alpha1.ReasonBackendUnavailable || reason == corev1alpha1.ReasonBackendRejected):
+	switch {
+	case failure.Interrupted(err), failure.Reason(err) == corev1alpha1.ReasonBackendRejected:
 		return plan, err
 	case err == nil && plan.Unmet == nil && (len(plan.Steps) == 0 || !l.config.WritesBackend):
 		return plan, nil

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -52,10 +53,17 @@ func (p *Pass[O]) reread(ctx context.Context) error {
 }
 
 func (p *Pass[O]) setFinalizer(ctx context.Context, present bool) error {
-	if p.storage.holds(p.stored) == present {
+	note := ""
+	if present {
+		note = p.firstPinToNote()
+	}
+	if p.storage.holds(p.stored) == present && note == "" {
 		return nil
 	}
 	update := clone(p.stored)
+	if note != "" {
+		update.SetAnnotations(labels.Merge(update.GetAnnotations(), labels.Set{firstPinAnnotation: note}))
+	}
 	if present {
 		controllerutil.AddFinalizer(update, p.storage.Finalizer)
 	} else {

@@ -23,7 +23,7 @@ type Verdict struct {
 // Failed returns the verdict for an error.
 func Failed(err error) Verdict {
 	reason := failure.Reason(err)
-	return Verdict{Reason: reason, Message: err.Error(), Reconciling: !failure.Stalls(reason)}
+	return Verdict{Reason: reason, Message: failure.Message(err), Reconciling: !failure.Stalls(reason)}
 }
 
 // Ready reports whether all is as declared.

@@ -34,8 +34,7 @@ type lockout struct {
 
 // blocks reports whether an error lasts until someone acts, and leaves the broker within reach.
 func blocks(err error) bool {
-	reason := failure.Reason(err)
-	return err != nil && reason != corev1alpha1.ReasonBackendUnavailable && reason != corev1alpha1.ReasonBackendRejected
+	return err != nil && !failure.Interrupted(err) && failure.Reason(err) != corev1alpha1.ReasonBackendRejected
 }
 
 func (l *lockout) Authorize(grants grant.Set) error {
