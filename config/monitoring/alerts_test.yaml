@@ -12,13 +12,22 @@ tests:
         eval_time: 20m
         exp_alerts:
           - exp_labels: {severity: critical}
-            exp_annotations: {summary: "No Credkeel replica is reconciling. Credentials keep working, but nothing is created or repaired."}
+            exp_annotations:
+              summary: "No Credkeel replica is reconciling. Credentials keep working, but nothing is created or repaired."
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
 
   # A failure whose reason changes is still one failure.
   - interval: 1m
     input_series:
       - {series: 'credkeel_object_ready{job="credkeel", kind="User", namespace="shop", name="orders", reason="Denied"}', values: 0+0x9 stale}
+      - {series: 'credkeel_object_failing{job="credkeel", kind="User", namespace="shop", name="orders", backend="ops/broker", reason="Denied"}', values: 1+0x9 stale}
       - {series: 'credkeel_object_ready{job="credkeel", kind="User", namespace="shop", name="orders", reason="Conflict"}', values: _x10 0+0x10}
+      - {series: 'credkeel_object_failing{job="credkeel", kind="User", namespace="shop", name="orders", backend="ops/broker", reason="Conflict"}', values: _x10 1+0x10}
+      - {series: 'credkeel_object_ready{job="credkeel", kind="User", namespace="shop", name="on-and-off", reason="Denied"}', values: 0+0x4 stale _x4 0+0x10}
+      - {series: 'credkeel_object_failing{job="credkeel", kind="User", namespace="shop", name="on-and-off", backend="ops/broker", reason="Denied"}', values: 1+0x4 stale _x4 1+0x10}
+      - {series: 'credkeel_object_ready{job="credkeel", kind="User", namespace="shop", name="on-and-off", reason="Synced"}', values: _x5 1+0x4 stale}
+      - {series: 'credkeel_object_ready{job="credkeel", kind="User", namespace="shop", name="typo", reason="BackendNotFound"}', values: 0+0x20}
+      - {series: 'credkeel_object_failing{job="credkeel", kind="User", namespace="shop", name="typo", backend="", reason="BackendNotFound"}', values: 1+0x20}
       - {series: 'credkeel_object_ready{job="credkeel", kind="User", namespace="shop", name="parked", reason="Suspended"}', values: 0+0x20}
       - {series: 'credkeel_object_ready{job="credkeel", kind="User", namespace="shop", name="fine", reason="Synced"}', values: 1+0x20}
       - {series: 'credkeel_namespace_readable{job="credkeel", namespace="gone"}', values: 0+0x20}
@@ -28,13 +37,21 @@ tests:
       - alertname: CredkeelObjectNotReady
         eval_time: 16m
         exp_alerts:
-          - exp_labels: {severity: warning, kind: User, namespace: shop, name: orders}
-            exp_annotations: {summary: User shop/orders is not Ready. Its Ready condition says what to do.}
+          - exp_labels: {severity: warning, kind: User, namespace: shop, name: orders, backend: ops/broker, reason: Conflict}
+            exp_annotations:
+              summary: "User shop/orders is not Ready: Conflict. Its Ready condition says what to do."
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/troubleshooting.md#by-reason
+          - exp_labels: {severity: warning, kind: User, namespace: shop, name: typo, reason: BackendNotFound}
+            exp_annotations:
+              summary: "User shop/typo is not Ready: BackendNotFound. Its Ready condition says what to do."
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/troubleshooting.md#by-reason
       - alertname: CredkeelNamespaceUnreadable
         eval_time: 16m
         exp_alerts:
           - exp_labels: {severity: warning, namespace: gone}
-            exp_annotations: {summary: "Watched namespace gone is missing, or lacks the operator's RoleBinding."}
+            exp_annotations:
+              summary: "Watched namespace gone is missing, or lacks the operator's RoleBinding."
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
 
   - interval: 1m
     input_series:
@@ -52,12 +69,16 @@ tests:
         eval_time: 20m
         exp_alerts:
           - exp_labels: {severity: warning, backend: bad}
-            exp_annotations: {summary: More than a quarter of the requests to bad fail.}
+            exp_annotations:
+              summary: More than a quarter of the requests to bad fail.
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
       - alertname: CredkeelBackendSlow
         eval_time: 20m
         exp_alerts:
           - exp_labels: {severity: warning, backend: bad}
-            exp_annotations: {summary: More than a tenth of the requests to bad take over 2.5 s.}
+            exp_annotations:
+              summary: More than a tenth of the requests to bad take over 2.5 s.
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
 
   - interval: 1m
     input_series:
@@ -73,17 +94,23 @@ tests:
         eval_time: 85m
         exp_alerts:
           - exp_labels: {severity: warning, backend: fixed}
-            exp_annotations: {summary: The login to fixed has under ten minutes left and is not being renewed.}
+            exp_annotations:
+              summary: The login to fixed has under ten minutes left and is not being renewed.
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
       - alertname: CredkeelDriftKeepsReturning
         eval_time: 65m
         exp_alerts:
           - exp_labels: {severity: info, kind: Group}
-            exp_annotations: {summary: Group objects have needed repairs for an hour. Something else may be managing the same thing.}
+            exp_annotations:
+              summary: Group objects have needed repairs for an hour. Something else may be managing the same thing.
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
       - alertname: CredkeelLeftSomethingBehind
         eval_time: 65m
         exp_alerts:
           - exp_labels: {severity: warning, kind: User}
-            exp_annotations: {summary: A deleted User could not be cleaned up in its backend. The operator's log names it.}
+            exp_annotations:
+              summary: A deleted User could not be cleaned up in its backend. The operator's log names it.
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
 
   - interval: 1m
     input_series:
@@ -98,10 +125,53 @@ tests:
         eval_time: 30m
         exp_alerts:
           - exp_labels: {severity: warning, kind: SecretDefinition, namespace: shop, name: stuck}
-            exp_annotations: {summary: The credentials of SecretDefinition shop/stuck fell due over 15 minutes ago. Its Ready condition says why.}
+            exp_annotations:
+              summary: The credentials of SecretDefinition shop/stuck fell due over 15 minutes ago. Its Ready condition says why.
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
       - {alertname: CredkeelCredentialsExpiring, eval_time: 35m}
       - alertname: CredkeelCredentialsExpiring
         eval_time: 50m
         exp_alerts:
           - exp_labels: {severity: critical, kind: SecretDefinition, namespace: shop, name: stuck}
-            exp_annotations: {summary: "The credentials of SecretDefinition shop/stuck are about to expire, or have. Its Ready condition says why."}
+            exp_annotations:
+              summary: "The credentials of SecretDefinition shop/stuck are about to expire, or have. Its Ready condition says why."
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
+
+  # An outage is one alert, however many objects it holds up.
+  - interval: 1m
+    input_series:
+      - {series: 'credkeel_object_ready{job="credkeel", kind="User", namespace="shop", name="a", reason="BackendUnavailable"}', values: 0+0x20}
+      - {series: 'credkeel_object_failing{job="credkeel", kind="User", namespace="shop", name="a", backend="ops/broker", reason="BackendUnavailable"}', values: 1+0x20}
+      - {series: 'credkeel_object_ready{job="credkeel", kind="User", namespace="shop", name="b", reason="BackendRejected"}', values: 0+0x20}
+      - {series: 'credkeel_object_failing{job="credkeel", kind="User", namespace="shop", name="b", backend="ops/broker", reason="BackendRejected"}', values: 1+0x20}
+      - {series: 'credkeel_backend_requests_total{job="credkeel", backend="ops/broker", code="none"}', values: 0+10x20}
+      - {series: 'credkeel_backend_errors_total{job="credkeel", backend="ops/broker"}', values: 0+10x20}
+      - {series: 'credkeel_revocation_waiting{job="credkeel", kind="User", namespace="shop", name="a"}', values: _x10 1+0x10}
+      - {series: 'credkeel_backend_late_objects{job="credkeel", backend="ops/aws"}', values: 1000+0x20}
+      - {series: 'credkeel_backend_late_objects{job="credkeel", backend="ops/broker"}', values: 0+0x20}
+    alert_rule_test:
+      - {alertname: CredkeelBackendDown, eval_time: 4m}
+      - {alertname: CredkeelObjectNotReady, eval_time: 20m}
+      - {alertname: CredkeelBackendFailing, eval_time: 20m}
+      - alertname: CredkeelBackendDown
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, backend: ops/broker}
+            exp_annotations:
+              summary: "ops/broker is down, gone or refusing, and 2 objects are not Ready for it. `credkeel status` says why."
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/troubleshooting.md#by-reason
+      - {alertname: CredkeelRevocationWaiting, eval_time: 10m}
+      - alertname: CredkeelRevocationWaiting
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: critical, kind: User, namespace: shop, name: a}
+            exp_annotations:
+              summary: "The revocation of User shop/a is waiting, so its old credentials may still work."
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/runbook-leaked-password.md
+      - alertname: CredkeelBackendLate
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, backend: ops/aws}
+            exp_annotations:
+              summary: "ops/aws checks 1000 objects less often than their refresh interval asks, so changes reach them late."
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/backend.md#status

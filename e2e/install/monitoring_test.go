@@ -11,6 +11,8 @@ import (
 	vault "github.com/hashicorp/vault/api"
 	"sigs.k8s.io/yaml"
 
+	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/e2e/internal/harness"
 )
@@ -21,6 +23,8 @@ type rule struct {
 	Alert  string `json:"alert,omitempty"`
 	Record string `json:"record,omitempty"`
 	Expr   string `json:"expr"`
+
+	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
 type ruleGroup struct {
@@ -70,6 +74,10 @@ func TestPromtoolAcceptsAlertsAndPanels(t *testing.T) {
 				t.Errorf("%s leaves out %s", path, alert.Alert)
 			}
 		}
+		_, link, linked := strings.Cut(alert.Annotations["runbook_url"], "/blob/main/")
+		if page, section, _ := strings.Cut(link, "#"); !linked || !strings.Contains(strings.ToLower(f.read(page)), "# "+strings.ReplaceAll(section, "-", " ")) {
+			t.Errorf("%s links to no section of the manual: %q", alert.Alert, link)
+		}
 	}
 }
 
@@ -78,12 +86,13 @@ func TestQueriesUseWhatIsExported(t *testing.T) {
 	token, err := f.Vault().Auth().Token().CreateWithContext(f.Context(), &vault.TokenCreateRequest{TTL: "1h"})
 	f.Must(err)
 	ns := f.Namespace()
-	operator := f.Operator(harness.Watch(ns), harness.Flags("--leader-elect=true"), f.WithVault(), harness.Env("VAULT_TOKEN="+token.Auth.ClientToken))
+	operator := f.Operator(harness.Watch(ns), harness.Flags("--leader-elect=true"), f.WithVault(), f.WithRabbitMQ(), harness.Env("VAULT_TOKEN="+token.Auth.ClientToken))
 	definition := f.definition(ns, "app", f.PutKV(harness.Name("metrics"), map[string]any{"key": "value"}))
 	f.Create(definition)
 	f.WaitReady(definition)
 	f.Reconcile(definition)
 	f.issueCertificate(ns)
+	f.holdUpRevocation(ns)
 
 	scrape, exported := operator.Metrics(), map[string][]string{}
 	for _, series := range regexp.MustCompile(`(?m)^(\w+)(\{.*\})? `).FindAllStringSubmatch(scrape, -1) {
@@ -94,8 +103,10 @@ func TestQueriesUseWhatIsExported(t *testing.T) {
 		if len(metrics) == 0 {
 			t.Errorf("%s selects no metric by job", query.Expr)
 		}
-		labels := strings.Join(slices.Concat(submatches(`by \((.*?)\)`, query.Expr), submatches(`(\w+)[!=]+~?"`, query.Expr)), ", ")
-		for _, metric := range metrics {
+		// A selector is checked with the by and on clauses that lead up to it.
+		for i, part := range regexp.MustCompile(`[^}]*\}`).FindAllString(query.Expr, -1) {
+			metric := metrics[i]
+			labels := strings.Join(slices.Concat(submatches(`\b(?:by|on) \((.*?)\)`, part), submatches(`(\w+)[!=]+~?"`, part)), ", ")
 			for label := range strings.SplitSeq(labels, ", ") {
 				if !slices.Contains(exported[metric], label) {
 					t.Errorf("%s uses %s with label %s, which is not exported; it has %q", query.Expr, metric, label, exported[metric])
@@ -117,6 +128,18 @@ func TestQueriesUseWhatIsExported(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+// holdUpRevocation gives the operator an object that fails with a revocation open, and so the series about that.
+func (f fixture) holdUpRevocation(namespace string) {
+	user := &brokerv1alpha1.User{ObjectMeta: harness.Meta(namespace, "leaked")}
+	f.Create(user)
+	f.WaitReady(user)
+	f.Update(user, func() {
+		user.Annotations = map[string]string{brokerv1alpha1.RevokeAtAnnotation: "now"}
+		user.Spec.BackendRef = &corev1alpha1.BackendRef{Name: "missing"}
+	})
+	f.WaitReason(user, corev1alpha1.ReasonBackendNotFound)
 }
 
 // issueCertificate gives the operator something that expires, and so the series about that.

@@ -10,6 +10,7 @@ spec:
     rules:
     - alert: CredkeelHasNoLeader
       annotations:
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
         summary: No Credkeel replica is reconciling. Credentials keep working, but
           nothing is created or repaired.
       expr: absent(leader_election_master_status{job=~".*credkeel.*"} == 1)
@@ -18,24 +19,60 @@ spec:
         severity: critical
     - alert: CredkeelObjectNotReady
       annotations:
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/troubleshooting.md#by-reason
         summary: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is
-          not Ready. Its Ready condition says what to do.'
-      expr: max by (kind, namespace, name) (credkeel_object_ready{job=~".*credkeel.*",
-        reason!="Suspended"}) == 0
+          not Ready: {{ $labels.reason }}. Its Ready condition says what to do.'
+      expr: |
+        max by (kind, namespace, name, backend, reason) (
+          credkeel_object_failing{job=~".*credkeel.*"} unless credkeel_object_failing{job=~".*credkeel.*", backend!="", reason=~"Backend(Unavailable|Rejected|NotFound)"}
+        )
+          and on (kind, namespace, name) credkeel_object_failing{job=~".*credkeel.*"} offset 15m
+          unless on (kind, namespace, name) max_over_time(credkeel_object_ready{job=~".*credkeel.*"}[15m]) == 1
+      labels:
+        severity: warning
+    - alert: CredkeelBackendDown
+      annotations:
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/troubleshooting.md#by-reason
+        summary: '{{ $labels.backend }} is down, gone or refusing, and {{ $value }}
+          objects are not Ready for it. `credkeel status` says why.'
+      expr: count by (backend) (credkeel_object_failing{job=~".*credkeel.*", backend!="",
+        reason=~"Backend(Unavailable|Rejected|NotFound)"})
+      for: 5m
+      labels:
+        severity: warning
+    - alert: CredkeelBackendLate
+      annotations:
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/backend.md#status
+        summary: '{{ $labels.backend }} checks {{ $value }} objects less often than
+          their refresh interval asks, so changes reach them late.'
+      expr: max by (backend) (credkeel_backend_late_objects{job=~".*credkeel.*"})
+        > 0
       for: 15m
       labels:
         severity: warning
+    - alert: CredkeelRevocationWaiting
+      annotations:
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/runbook-leaked-password.md
+        summary: The revocation of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name
+          }} is waiting, so its old credentials may still work.
+      expr: max by (kind, namespace, name) (credkeel_revocation_waiting{job=~".*credkeel.*"})
+      for: 1m
+      labels:
+        severity: critical
     - alert: CredkeelBackendFailing
       annotations:
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
         summary: More than a quarter of the requests to {{ $labels.backend }} fail.
       expr: |
         sum by (backend) (rate(credkeel_backend_errors_total{job=~".*credkeel.*"}[5m]))
           / sum by (backend) (rate(credkeel_backend_requests_total{job=~".*credkeel.*"}[5m])) > 0.25
+          unless on (backend) credkeel_object_failing{job=~".*credkeel.*", reason=~"Backend(Unavailable|Rejected|NotFound)"}
       for: 10m
       labels:
         severity: warning
     - alert: CredkeelBackendSlow
       annotations:
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
         summary: More than a tenth of the requests to {{ $labels.backend }} take over
           2.5 s.
       expr: |
@@ -45,6 +82,7 @@ spec:
         severity: warning
     - alert: CredkeelTokenExpiring
       annotations:
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
         summary: The login to {{ $labels.backend }} has under ten minutes left and
           is not being renewed.
       expr: |
@@ -57,6 +95,7 @@ spec:
         severity: warning
     - alert: CredkeelCredentialsOverdue
       annotations:
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
         summary: The credentials of {{ $labels.kind }} {{ $labels.namespace }}/{{
           $labels.name }} fell due over 15 minutes ago. Its Ready condition says why.
       expr: max by (kind, namespace, name) (time() - credkeel_credentials_due_timestamp_seconds{job=~".*credkeel.*"})
@@ -65,6 +104,7 @@ spec:
         severity: warning
     - alert: CredkeelCredentialsExpiring
       annotations:
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
         summary: The credentials of {{ $labels.kind }} {{ $labels.namespace }}/{{
           $labels.name }} are about to expire, or have. Its Ready condition says why.
       expr: |
@@ -76,6 +116,7 @@ spec:
         severity: critical
     - alert: CredkeelDriftKeepsReturning
       annotations:
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
         summary: '{{ $labels.kind }} objects have needed repairs for an hour. Something
           else may be managing the same thing.'
       expr: sum by (kind) (increase(credkeel_drift_repairs_total{job=~".*credkeel.*"}[10m]))
@@ -85,6 +126,7 @@ spec:
         severity: info
     - alert: CredkeelNamespaceUnreadable
       annotations:
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
         summary: Watched namespace {{ $labels.namespace }} is missing, or lacks the
           operator's RoleBinding.
       expr: max by (namespace) (credkeel_namespace_readable{job=~".*credkeel.*"})
@@ -94,6 +136,7 @@ spec:
         severity: warning
     - alert: CredkeelLeftSomethingBehind
       annotations:
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
         summary: A deleted {{ $labels.kind }} could not be cleaned up in its backend.
           The operator's log names it.
       expr: sum by (kind) (increase(credkeel_abandoned_objects_total{job=~".*credkeel.*"}[1h]))

@@ -44,6 +44,9 @@ func (r *Registry) bind(e *entry, request Request) *Binding {
 // String names the Backend for a message.
 func (b *Binding) String() string { return b.entry.String() }
 
+// Label names the Backend in metrics.
+func (b *Binding) Label() string { return b.entry.label }
+
 // Mode returns the Backend's mode.
 func (b *Binding) Mode() corev1alpha1.Mode {
 	if b.Spec.Mode == "" {

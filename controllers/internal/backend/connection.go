@@ -136,7 +136,7 @@ func (c *connection) close() {
 
 func (c *connection) closeClient(key clientKey) {
 	if err := c.clients[key].Close(); err != nil {
-		c.entry.registry.config.Log.Error(err, "Closing a client failed", "backend", c.entry.label())
+		c.entry.registry.config.Log.Error(err, "Closing a client failed", "backend", c.entry.label)
 	}
 	delete(c.clients, key)
 	c.entry.observeExpiry(key.tenant, time.Time{})
@@ -150,9 +150,9 @@ func (e *entry) observeRequest(status int, elapsed time.Duration) {
 	if status != 0 {
 		code = fmt.Sprintf("%dxx", status/100)
 	}
-	m.BackendRequests.WithLabelValues(e.label(), code).Inc()
-	m.BackendLatency.WithLabelValues(e.label()).Observe(elapsed.Seconds())
-	failures := m.BackendErrors.WithLabelValues(e.label())
+	m.BackendRequests.WithLabelValues(e.label, code).Inc()
+	m.BackendLatency.WithLabelValues(e.label).Observe(elapsed.Seconds())
+	failures := m.BackendErrors.WithLabelValues(e.label)
 	switch {
 	case status == 0, status >= http.StatusInternalServerError,
 		status == http.StatusUnauthorized, status == http.StatusForbidden, status == http.StatusTooManyRequests:
@@ -164,8 +164,8 @@ func (e *entry) observeExpiry(tenant string, at time.Time) {
 	switch expiry := e.registry.config.Metrics.TokenExpiry; {
 	case e.gone.Load():
 	case at.IsZero():
-		expiry.DeleteLabelValues(e.label(), tenant)
+		expiry.DeleteLabelValues(e.label, tenant)
 	default:
-		expiry.WithLabelValues(e.label(), tenant).Set(float64(at.Unix()))
+		expiry.WithLabelValues(e.label, tenant).Set(float64(at.Unix()))
 	}
 }

@@ -21,8 +21,10 @@ type entry struct {
 	registry *Registry
 	key      client.ObjectKey
 	scope    corev1alpha1.Scope
-	backend  atomic.Pointer[corev1alpha1.Backend]
-	gone     atomic.Bool
+	// label names the Backend in metrics.
+	label   string
+	backend atomic.Pointer[corev1alpha1.Backend]
+	gone    atomic.Bool
 	// static holds the credentials of a backend given by flags.
 	static map[string]string
 	// lastUsed is when an object last asked for an implicit Backend. The registry's mutex guards it.
@@ -38,8 +40,8 @@ type entry struct {
 
 func (r *Registry) newEntry(backend *corev1alpha1.Backend) *entry {
 	e := &entry{registry: r, key: client.ObjectKeyFromObject(backend), scope: corev1alpha1.ScopeLocal}
-	if backend.Namespace == "" {
-		e.scope = corev1alpha1.ScopeFlags
+	if e.label = e.key.String(); backend.Namespace == "" {
+		e.scope, e.label = corev1alpha1.ScopeFlags, "flags:"+backend.Name
 	} else if r.shared(backend.Namespace) {
 		e.scope = corev1alpha1.ScopeShared
 	}
@@ -55,14 +57,6 @@ func (e *entry) String() string {
 		return "the reference to " + kind + " " + e.key.Namespace + "/" + name
 	}
 	return "Backend " + e.key.String()
-}
-
-// label names the Backend in metrics.
-func (e *entry) label() string {
-	if e.scope == corev1alpha1.ScopeFlags {
-		return "flags:" + e.key.Name
-	}
-	return e.key.String()
 }
 
 func (e *entry) waiter() queue.Waiter { return queue.Waiter{Queue: e.registry.queue, Key: e.key} }

@@ -69,7 +69,7 @@ func (r *Registry) check(ctx context.Context, key queue.Key) {
 }
 
 func (r *Registry) diagnose(ctx context.Context, e *entry, backend *corev1alpha1.Backend) (_ status.Verdict, err error) {
-	defer failure.Contain(r.config.Log.WithValues("backend", e.label()), &err)
+	defer failure.Contain(r.config.Log.WithValues("backend", e.label), &err)
 	if backend.Spec.Mode == corev1alpha1.ModeSuspend {
 		return status.Verdict{Reason: corev1alpha1.ReasonSuspended, Message: "nothing is sent to this backend; set spec.mode to Enforce to resume"}, nil
 	}
@@ -125,8 +125,13 @@ func (r *Registry) report(ctx context.Context, e *entry, cached *corev1alpha1.Ba
 	}
 	backend := cached.DeepCopy()
 	backend.Status.Type = typeOf(&backend.Spec).name
+	late := verdict.Ready() && r.config.Metrics.LateObjects(e.label) > 0
+	if late {
+		verdict.Message = "the backend is up, but cannot keep its objects' refresh intervals; raise spec.qps or --concurrency, or lengthen the intervals"
+	}
 	news := verdict.Record(backend, &backend.Status.Status)
-	r.config.Metrics.SetObject("Backend", client.ObjectKeyFromObject(backend), metrics.Readiness{Reason: verdict.Reason, Ready: verdict.Ready()})
+	status.SetLate(&backend.Status.Status, late)
+	r.config.Metrics.SetObject("Backend", client.ObjectKeyFromObject(backend), metrics.Readiness{Reason: verdict.Reason, Ready: verdict.Ready(), Backend: e.label})
 	// The cache may not show the last write yet. Writing then conflicts, and the check is repeated.
 	if written := e.health.written; (written == nil || *written == verdict) && equality.Semantic.DeepEqual(cached.Status, backend.Status) {
 		return nil

@@ -45,7 +45,7 @@ func (b *Binding) Location() string {
 	case spec.AWS != nil && spec.AWS.AccountID != "":
 		return fmt.Sprint("account ", spec.AWS.AccountID)
 	default:
-		return b.entry.label()
+		return b.entry.label
 	}
 }
 

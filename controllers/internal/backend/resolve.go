@@ -96,6 +96,16 @@ func (r *Registry) Last(request Request) *Binding {
 	return nil
 }
 
+// PinnedLabel is Binding.Label for a request that cannot be resolved. It is empty unless the
+// request names the Backend that the object last used.
+func (r *Registry) PinnedLabel(request Request) string {
+	key, err := r.keyFor(request)
+	if pinned, _ := r.keyFor(request.Pinned()); err != nil || request.Pin == nil || key != pinned || key.Namespace == "" {
+		return ""
+	}
+	return key.String()
+}
+
 // Place says where a request waits for a worker.
 func (r *Registry) Place(request Request) queue.Place {
 	if request.foreign != nil {

@@ -88,6 +88,7 @@ type memory struct {
 	failures int
 	// warned holds the warnings that stand, and have been announced.
 	warned []string
+	punctuality
 }
 
 // Add sets up the loop for a kind. It fails if the kind's CRD is not installed.
@@ -192,7 +193,7 @@ func (l *Loop[O, P]) recall(key queue.Key) memory {
 func (l *Loop[O, P]) remember(key queue.Key, m memory) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if m.written == "" && m.failures == 0 && len(m.warned) == 0 {
+	if m.written == "" && m.failures == 0 && len(m.warned) == 0 && m.dueBy.IsZero() {
 		delete(l.memory, key)
 	} else {
 		l.memory[key] = m

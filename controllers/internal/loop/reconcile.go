@@ -56,18 +56,22 @@ func (l *Loop[O, P]) reconcile(ctx context.Context, key queue.Key) {
 		return
 	}
 	pass.announceWarnings(err != nil)
+	if err == nil && !verdict.Reconciling && pass.Mode != corev1alpha1.ModeSuspend {
+		pass.punctuality = pass.checked(pass.asOf, time.Now(), pass.interval)
+	} else {
+		pass.punctuality = punctuality{}
+	}
 	if !failure.Raced(err) || pass.failures >= quietRaces {
 		if unreported := l.report(ctx, pass, verdict); unreported != nil {
 			verdict, err = status.Verdict{Reconciling: true}, unreported
 		}
 	}
 
-	failures := 0
-	if err != nil {
-		failures = pass.failures + 1
+	if pass.failures++; err == nil {
+		pass.failures = 0
 	}
-	l.remember(key, memory{written: pass.written, failures: failures, warned: pass.warned})
-	l.queue.AddAfter(key, pass.nextIn(verdict, failures))
+	l.remember(key, pass.memory)
+	l.queue.AddAfter(key, pass.nextIn(verdict, pass.failures))
 }
 
 // begin returns a pass over the object, or nil if there is nothing to do for it any more.
@@ -113,7 +117,7 @@ func (l *Loop[O, P]) attempt(ctx context.Context, pass *Pass[O]) (verdict status
 }
 
 func (l *Loop[O, P]) report(ctx context.Context, pass *Pass[O], verdict status.Verdict) error {
-	readiness := metrics.Readiness{Reason: verdict.Reason, Ready: verdict.Ready()}
+	readiness := metrics.Readiness{Reason: verdict.Reason, Ready: verdict.Ready(), Backend: l.backendLabel(pass), Late: pass.late()}
 	if readiness.Revoking = !verdict.Ready() && l.config.AwaitsRevocation != nil && l.config.AwaitsRevocation(pass.Object); readiness.Revoking {
 		verdict.Message = "a revocation is waiting, and the old credentials may still work: " + verdict.Message
 	}
@@ -133,6 +137,14 @@ func (l *Loop[O, P]) report(ctx context.Context, pass *Pass[O], verdict status.V
 		pass.Event(verdict.EventType(), verdict.Reason, verdict.Message)
 	}
 	return nil
+}
+
+// backendLabel also names a Backend that is gone, if the object had it and still asks for it.
+func (l *Loop[O, P]) backendLabel(pass *Pass[O]) string {
+	if pass.Backend != nil {
+		return pass.Backend.Label()
+	}
+	return l.env.Backends.PinnedLabel(l.request(pass.Object))
 }
 
 // A drift check falls due between 85% and 95% of the interval after the read that the last one

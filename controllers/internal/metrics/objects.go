@@ -7,12 +7,18 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 )
 
 // Readiness is how an object's last reconcile ended.
 type Readiness struct {
 	Reason string
 	Ready  bool
+	// Backend is the label of its Backend, if it has one.
+	Backend string
+	// Late is set while it is checked less often than its refresh interval asks.
+	Late bool
 	// Due and Expiry are when its credentials fall due and expire. A zero time has no series.
 	Due, Expiry time.Time
 	// Revoking is set while a revoke-at request cannot be carried out.
@@ -35,7 +41,18 @@ func (m *Metrics) SetObject(kind string, key types.NamespacedName, readiness Rea
 	}
 	m.objects.mu.Lock()
 	defer m.objects.mu.Unlock()
+	m.objects.forget(object{kind, key})
 	m.objects.states[object{kind, key}] = readiness
+	if readiness.Late {
+		m.objects.late[readiness.Backend]++
+	}
+}
+
+// LateObjects counts the objects of a Backend that are Late.
+func (m *Metrics) LateObjects(backend string) int {
+	m.objects.mu.Lock()
+	defer m.objects.mu.Unlock()
+	return m.objects.late[backend]
 }
 
 // ForgetObject removes the series of an object that is gone.
@@ -45,15 +62,25 @@ func (m *Metrics) ForgetObject(kind string, key types.NamespacedName) {
 	}
 	m.objects.mu.Lock()
 	defer m.objects.mu.Unlock()
-	delete(m.objects.states, object{kind, key})
+	m.objects.forget(object{kind, key})
+}
+
+func (o *objects) forget(object object) {
+	if state := o.states[object]; state.Late {
+		if o.late[state.Backend]--; o.late[state.Backend] == 0 {
+			delete(o.late, state.Backend)
+		}
+	}
+	delete(o.states, object)
 }
 
 // objects builds its series when it is scraped. A GaugeVec would hold a kilobyte for each.
 type objects struct {
-	ready, due, expiry, revoking *prometheus.Desc
+	ready, failing, due, expiry, revoking, lateObjects *prometheus.Desc
 
 	mu     sync.Mutex
 	states map[object]Readiness
+	late   map[string]int // by Backend
 }
 
 type object struct {
@@ -75,7 +102,14 @@ func newObjects() *objects {
 		revoking: prometheus.NewDesc("credkeel_revocation_waiting",
 			"1 for an object whose revoke-at request cannot be carried out yet. Other objects have no series.",
 			[]string{"kind", "namespace", "name"}, nil),
+		failing: prometheus.NewDesc("credkeel_object_failing",
+			"1 for an object that is neither Ready nor suspended, with its Backend and reason. Other objects have no series.",
+			[]string{"kind", "namespace", "name", "backend", "reason"}, nil),
+		lateObjects: prometheus.NewDesc("credkeel_backend_late_objects",
+			"A Backend's objects whose last two drift checks came later than their refresh interval.",
+			[]string{"backend"}, nil),
 		states: map[object]Readiness{},
+		late:   map[string]int{},
 	}
 }
 
@@ -84,11 +118,13 @@ func (o *objects) Describe(out chan<- *prometheus.Desc) {
 	out <- o.due
 	out <- o.expiry
 	out <- o.revoking
+	out <- o.failing
+	out <- o.lateObjects
 }
 
 func (o *objects) Collect(out chan<- prometheus.Metric) {
 	o.mu.Lock()
-	states := maps.Clone(o.states)
+	states, late := maps.Clone(o.states), maps.Clone(o.late)
 	o.mu.Unlock()
 
 	for object, state := range states {
@@ -101,6 +137,12 @@ func (o *objects) Collect(out chan<- prometheus.Metric) {
 		} else {
 			gauge(o.ready, 0, state.Reason)
 		}
+		if !state.Ready && state.Reason != corev1alpha1.ReasonSuspended {
+			gauge(o.failing, 1, state.Backend, state.Reason)
+		}
+		if _, listed := late[state.Backend]; !listed && state.Backend != "" {
+			late[state.Backend] = 0
+		}
 		if state.Revoking {
 			gauge(o.revoking, 1)
 		}
@@ -110,5 +152,8 @@ func (o *objects) Collect(out chan<- prometheus.Metric) {
 		if !state.Expiry.IsZero() {
 			gauge(o.expiry, float64(state.Expiry.Unix()))
 		}
+	}
+	for backend, count := range late {
+		out <- prometheus.MustNewConstMetric(o.lateObjects, prometheus.GaugeValue, float64(count), backend)
 	}
 }

@@ -63,6 +63,13 @@ func (v Verdict) Record(object metav1.Object, status *corev1alpha1.Status) (news
 	return news
 }
 
+// SetLate adds or removes a Backend's Late condition, after Record has put the message into Ready.
+func SetLate(status *corev1alpha1.Status, late bool) {
+	ready := *meta.FindStatusCondition(status.Conditions, corev1alpha1.ConditionReady)
+	ready.Reason, ready.LastTransitionTime = corev1alpha1.ReasonIntervalsMissed, metav1.Time{}
+	setWhile(status, corev1alpha1.ConditionLate, late, ready)
+}
+
 func setWhile(status *corev1alpha1.Status, conditionType string, holds bool, like metav1.Condition) {
 	if !holds {
 		meta.RemoveStatusCondition(&status.Conditions, conditionType)
