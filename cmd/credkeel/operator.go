@@ -95,8 +95,7 @@ func (f *operatorFlags) complete(command *cobra.Command, api client.Reader) (opt
 	return options, found, nil
 }
 
-// adopt takes over the operator's flags where this command has none, and its variables. The
-// names of files mean nothing outside its pod.
+// adopt takes over the operator's flags where this command has none, and its variables.
 func (f *operatorFlags) adopt(command *cobra.Command, api client.Reader, found *install.Operator) error {
 	theirs := sharedFlags(&runFlags{})
 	namespace := theirs.String("namespace", found.Namespace, "")
@@ -105,7 +104,7 @@ func (f *operatorFlags) adopt(command *cobra.Command, api client.Reader, found *
 	err := theirs.Parse(found.Args())
 	f.namespace = *namespace
 	theirs.Visit(func(flag *pflag.Flag) {
-		if ours := f.shared.Lookup(flag.Name); ours != nil && !ours.Changed && !strings.HasSuffix(flag.Name, "-file") {
+		if ours := f.shared.Lookup(flag.Name); ours != nil && !ours.Changed && install.Copies(flag.Name, f.ownIdentity) {
 			err = errors.Join(err, ours.Value.Set(flag.Value.String()))
 		}
 	})
