@@ -18,6 +18,7 @@ func newDoctorCommand() *cobra.Command {
 		format   terminal.Format
 		operator operatorFlags
 		account  string
+		strict   bool
 	)
 	command := &cobra.Command{
 		Use:   "doctor",
@@ -51,13 +52,14 @@ func newDoctorCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return conclude(command, &format, report, report.Failed > 0)
+			return conclude(command, &format, report, report.Failed > 0 || strict && report.Unknown > 0)
 		},
 	}
 	cluster.Register(command)
 	command.Flags().Lookup("namespace").Usage = "the same as --operator-namespace"
 	format.Register(command, "table", "json")
 	operator.register(command)
+	command.Flags().BoolVar(&strict, "strict", false, "also exit with 1 if a check could not be made")
 	command.Flags().StringVar(&account, "service-account", "", "the operator's ServiceAccount, as NAME or NAMESPACE/NAME (default its Deployment's)")
 	return command
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/credkeel/credkeel/cmd/credkeel/internal/overview"
 	"github.com/credkeel/credkeel/cmd/credkeel/internal/terminal"
 )
 
@@ -20,9 +21,12 @@ func (c exitCode) Error() string { return "exit status " + strconv.Itoa(int(c)) 
 
 // conclude prints a result in the chosen format, and fails if it holds errors.
 func conclude(command *cobra.Command, format *terminal.Format, result interface{ Print(*terminal.Printer) }, failed bool) (err error) {
-	if format.String() == "json" {
+	switch table, tabular := result.(*overview.Table); {
+	case format.String() == "json":
 		err = terminal.JSON(command.OutOrStdout(), result)
-	} else {
+	case format.String() == "csv" && tabular:
+		err = table.CSV(command.OutOrStdout())
+	default:
 		printer := terminal.New(command.OutOrStdout())
 		result.Print(printer)
 		err = printer.Err()

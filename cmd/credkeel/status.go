@@ -14,10 +14,10 @@ import (
 
 func newStatusCommand() *cobra.Command {
 	var (
-		cluster     kube.Flags
-		format      terminal.Format
-		access, all bool
-		member      string
+		cluster             kube.Flags
+		format              terminal.Format
+		access, all, strict bool
+		member              string
 	)
 	command := &cobra.Command{
 		Use:   "status",
@@ -54,16 +54,14 @@ func newStatusCommand() *cobra.Command {
 			} else if access {
 				table = overview.Access(objects)
 			}
-			if format.String() == "csv" {
-				return table.CSV(command.OutOrStdout())
-			}
-			return conclude(command, &format, table, false)
+			return conclude(command, &format, table, strict && (len(notes) > 0 || !overview.AllReady(objects)))
 		},
 	}
 	cluster.Register(command)
 	format.Register(command, "table", "json", "csv")
 	command.Flags().BoolVarP(&all, "all-namespaces", "A", false, "show all namespaces, and fail if that is not allowed (default all that may be listed)")
 	command.Flags().BoolVar(&access, "access", false, "list each namespace's broker permissions, IAM groups and secret paths")
+	command.Flags().BoolVar(&strict, "strict", false, "exit with 1 unless every kind could be listed and every object is Ready")
 	command.Flags().StringVar(&member, "member", "", "list the groups of this IAM user, and who claims each")
 	return command
 }

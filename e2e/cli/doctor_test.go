@@ -28,6 +28,7 @@ func TestDoctor(t *testing.T) {
 	h.Eventually(func() error { return s.succeeds(&healthy, line) })
 	healthy.want(0, "ok crd backends.credkeel.io", "ok crd secretdefinitions", "ok rbac $OWN (own)", "ok rbac $NS", "ok rbac $NS (restarts)",
 		"ok backend Backend $OWN/vault", "allows the reads of 1 sampled object", "0 failed").without("planted")
+	s.run(line+" --strict").want(1, "unknown operator", "0 failed, 1 could not be made")
 
 	undo := vault.Fail(http.StatusForbidden, `{"errors": ["permission denied"]}`, harness.Path("/secret/data/"))
 	s.run(line).want(1, "failed backend Backend $OWN/vault it refuses what SecretDefinition $NS/a reads")

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
@@ -43,6 +44,9 @@ func TestStatus(t *testing.T) {
 	s.run("status -n $NS --access").want(0, `User/orders flags/rabbitmq Synced $NS.orders vhost $NS configure='' write='^orders\.' read='.*'`,
 		"$NS.devs policy arn:aws:iam::aws:policy/ReadOnlyAccess", "readers member Alice", "leased dynamic database/creds/a", "NotFound missing secret secret/data/$NS/missing").without("\x1b", "\u202e")
 	s.run("status -n $NS --member ALICE").want(0, "$NS.devs flags/aws $NS Group/devs Synced", "readers flags/aws $NS Membership/alice Synced")
+	for _, view := range []string{"", "--access", "-o json", "-o csv"} {
+		s.run("status -n $NS --strict "+view).want(1, "orders")
+	}
 	s.run("status -n $NS --member nobody").want(0, `No Group or Membership claims "nobody".`)
 
 	var review struct{ Items []map[string]string }
@@ -68,4 +72,19 @@ func TestStatus(t *testing.T) {
 	h.Eventually(func() error { return s.succeeds(&tenant, "status --kubeconfig "+kubeconfig) })
 	tenant.want(0, "this shows only $NS", "you may not list Backends", "User orders").without("devs")
 	s.run("status -A --kubeconfig "+kubeconfig).want(1, "forbidden")
+}
+
+func TestStatusInAnOverlap(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	ns := h.Namespace()
+	h.Operator(harness.Watch(ns), harness.Controllers("user"), h.WithRabbitMQ())
+	s, user := newShell(t, h, "$NS", ns), &brokerv1alpha1.User{ObjectMeta: harness.Meta(ns, "orders")}
+	s.apply(object("User", "orders, namespace: $NS", "{rotation: {overlap: 1h}, permissions: [{vhost: /, read: '.*'}]}"))
+	h.WaitReady(user)
+	h.Update(user, func() { user.Annotations[brokerv1alpha1.RotateAtAnnotation] = "1" })
+	h.Reconcile(user)
+
+	s.run("status -n $NS --access --strict").want(0, "$NS.orders~alt login", "$NS.orders~alt vhost /",
+		"$NS.orders login - the previous user of a rotation, until "+user.Status.Rotation.OverlapEnds.UTC().Format(time.RFC3339), "$NS.orders vhost /")
 }

@@ -44,6 +44,8 @@ func (p Patient) checkBackends(ctx context.Context, r *Report, objects []overvie
 			r.add(failed, "backend", h.Backend, "the operator reports %s: %s", objects[i].Ready.Reason, objects[i].Ready.Message)
 		case refusals[h.Backend] != "":
 			r.add(failed, "backend", h.Backend, "%s", refusals[h.Backend])
+		case i >= 0 && objects[i].Late:
+			r.add(passed, "backend", h.Backend, "the operator reports: %s", objects[i].Ready.Message)
 		case unasked:
 			r.add(unknown, "backend", h.Backend, "%v%s", h.Err, reported)
 		case reads[h.Backend] > 0:

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -78,13 +79,30 @@ func rightsOf(o Object) []right {
 	}
 }
 
+// userRights lists both users of a rotation's overlap, which have the same access.
 func userRights(user *brokerv1alpha1.User) []right {
-	spec, name := user.Spec, cmp.Or(user.Status.Username, user.Spec.Username)
-	login := right{subject: name, access: "login"}
-	if spec.Permissions == nil {
-		login.detail = "its permissions are not managed"
+	var remarks []string
+	if revocation := user.Status.Revocation; revocation != nil && revocation.Locked {
+		remarks = append(remarks, "locked by revoke-at until its password is changed")
 	}
-	rights := []right{login}
+	rights := loginRights(user.Spec, cmp.Or(user.Status.Username, user.Spec.Username), remarks...)
+	if rotation := user.Status.Rotation; rotation.PreviousUsername != "" {
+		remark := "the previous user of a rotation"
+		if rotation.WaitingFor != "" {
+			remark += ", kept for " + rotation.WaitingFor
+		} else if rotation.OverlapEnds != nil {
+			remark += ", until " + rotation.OverlapEnds.UTC().Format(time.RFC3339)
+		}
+		rights = append(rights, loginRights(user.Spec, rotation.PreviousUsername, remark)...)
+	}
+	return rights
+}
+
+func loginRights(spec brokerv1alpha1.UserSpec, name string, remarks ...string) []right {
+	if spec.Permissions == nil {
+		remarks = append(remarks, "its permissions are not managed")
+	}
+	rights := []right{{subject: name, access: "login", detail: strings.Join(remarks, "; ")}}
 	for _, tag := range spec.Tags {
 		rights = append(rights, right{subject: name, access: "tag", resource: tag})
 	}

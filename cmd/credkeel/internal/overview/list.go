@@ -34,6 +34,8 @@ type Object struct {
 	Backend string
 	// Ready is about the object as it is now written.
 	Ready metav1.Condition
+	// Late is set for a Backend that is Ready, but cannot keep its objects' refresh intervals.
+	Late bool
 }
 
 // List reads one namespace, or with "" all. A kind that may not be listed is left out with a
@@ -121,7 +123,7 @@ func objectOf(kind string, item, view client.Object) Object {
 		Message: "the operator has not looked at this version yet; if that lasts, run `credkeel doctor`",
 	}
 	if ready := meta.FindStatusCondition(status.Conditions, corev1alpha1.ConditionReady); ready != nil && status.ObservedGeneration == item.GetGeneration() {
-		object.Ready = *ready
+		object.Ready, object.Late = *ready, meta.IsStatusConditionTrue(status.Conditions, corev1alpha1.ConditionLate)
 	}
 	return object
 }
