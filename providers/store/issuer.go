@@ -11,6 +11,8 @@ type Issuer interface {
 	// CheckOrder fails if Issue would refuse the order for what its path is.
 	CheckOrder(ctx context.Context, order Order) error
 	// Issue makes new credentials. Every call makes others, and none can be read a second time.
+	// If it fails although the store has made them, or may have, At is set in what it returns,
+	// along with whatever is known of TTL, LeaseID and Serial.
 	Issue(ctx context.Context, order Order) (Issued, error)
 	// Login returns the login that Issue would use now, having renewed or replaced it if it was due.
 	Login(ctx context.Context) (Login, error)
@@ -49,6 +51,8 @@ type Issued struct {
 	// LeaseID is empty for a certificate.
 	LeaseID   string
 	Renewable bool
+	// Serial is a certificate's serial number.
+	Serial string
 	// Login is the login that they end with, whatever their TTL. It is zero if there is none.
 	Login Login
 }

@@ -1,10 +1,8 @@
 package vault
 
 import (
+	"cmp"
 	"context"
-	"crypto/x509"
-	"encoding/json"
-	"encoding/pem"
 	"net/http"
 	"slices"
 	"strings"
@@ -39,24 +37,42 @@ func (c *client) Issue(ctx context.Context, order store.Order) (issued store.Iss
 	if err != nil {
 		return store.Issued{}, err
 	}
+	request.once = &once{}
 	at := time.Now()
 	reply, token, err := c.session.exchange(ctx, request)
-	if err != nil {
+	switch {
+	case reply == nil && token != nil && request.once.sent.Load(), reply != nil && reply.cutShort():
+		return store.Issued{At: at}, err
+	case reply != nil && order.Certificate != nil && reply.says("could not fetch the CA certificate"):
+		return store.Issued{}, providers.Errorf(providers.ErrUnavailable, "Vault has no issuer for %q; give the PKI mount one, or correct the issuer that the path or the role names", order.Path)
+	case reply == nil, err != nil && reply.status != http.StatusOK:
 		return store.Issued{}, err
+	case reply.status != http.StatusOK:
+		return store.Issued{}, refusal(order, reply)
 	}
-	if err := refusal(order, reply); err != nil {
-		return store.Issued{}, err
-	}
+
+	var unfit error
 	if order.Certificate != nil {
-		issued, err = parseCertificate(reply, at)
+		issued, unfit = parseCertificate(reply, at)
 	} else {
-		issued, err = c.parseLease(order.Path, reply, at)
+		issued, unfit = c.parseLease(order.Path, reply, at)
+	}
+	if len(reply.Data) > maxIssuedBytes {
+		unfit = providers.Errorf(providers.ErrInvalid, "%q answers with more than %d KiB; name a path that issues credentials", order.Path, maxIssuedBytes>>10)
 	}
 	if reply.LeaseID != "" {
 		// That includes a certificate from a role with generate_lease.
 		issued.Login = token.login()
 	}
+	if err = cmp.Or(err, unfit); err != nil {
+		issued.Fields = nil
+	}
 	return issued, err
+}
+
+// cutShort reports whether a gateway gave up on Vault, which may have gone on with the request.
+func (r *reply) cutShort() bool {
+	return r.status == http.StatusBadGateway || r.status == http.StatusGatewayTimeout
 }
 
 func (c *client) orderRequest(ctx context.Context, order store.Order) (request, error) {
@@ -105,82 +121,19 @@ func isIssueEndpoint(name string) bool {
 	return len(segments) == 2 && segments[0] == "issue"
 }
 
-func refusal(order store.Order, reply *reply) error {
-	switch status, certificate := reply.status, order.Certificate != nil; {
-	case status == http.StatusOK && len(reply.Data) > maxIssuedBytes:
-		return providers.Errorf(providers.ErrInvalid, "%q answers with more than %d KiB; name a path that issues credentials", order.Path, maxIssuedBytes>>10)
-	case status == http.StatusOK:
-		return nil
-	case reply.Errors == nil:
-		return reply.unexpected()
-	case status == http.StatusForbidden && certificate:
-		return providers.Errorf(providers.ErrRejected, "Vault denies issuing at %q; give the policy of the Backend's token update on it", order.Path)
-	case status == http.StatusForbidden:
-		return providers.Errorf(providers.ErrRejected, "Vault denies issuing at %q; give the policy of the Backend's token read on it", order.Path)
-	case certificate:
-		return providers.Errorf(providers.ErrInvalid, "Vault refused the certificate at %q; check that the role exists, that it allows every name, and that its issuer outlives the ttl", order.Path)
-	default:
-		return providers.Errorf(providers.ErrInvalid, "Vault issues nothing at %q; check the path, and that the role exists", order.Path)
-	}
-}
-
 // parseLease discards an answer without a lease. That is something stored, such as the
 // engine's configuration or a static role's password, which a grant to issue does not cover.
+// It returns the lease even if it refuses the rest.
 func (c *client) parseLease(path string, reply *reply, at time.Time) (store.Issued, error) {
-	issued := store.Issued{At: at, TTL: seconds(reply.LeaseDuration), LeaseID: reply.LeaseID, Renewable: reply.Renewable}
+	issued := store.Issued{At: at, TTL: seconds(reply.LeaseDuration), Renewable: reply.Renewable}
+	if c.checkLeaseID(reply.LeaseID) == nil {
+		issued.LeaseID = reply.LeaseID
+	}
 	switch {
 	case reply.LeaseID == "", issued.TTL == 0, reply.fromKV():
-		return store.Issued{}, providers.Errorf(providers.ErrDenied, "%q answers without a lease, so the answer was discarded; name a path that issues credentials, such as <mount>/creds/<role>", path)
-	case c.checkLeaseID(reply.LeaseID) != nil, !reply.decode(&issued.Fields):
-		return store.Issued{}, reply.unexpected()
+		return issued, providers.Errorf(providers.ErrDenied, "%q answers without a lease, so the answer was discarded; name a path that issues credentials, such as <mount>/creds/<role>", path)
+	case issued.LeaseID == "", !reply.decode(&issued.Fields):
+		return issued, reply.unexpected()
 	}
 	return issued, nil
-}
-
-func parseCertificate(reply *reply, at time.Time) (store.Issued, error) {
-	var data struct {
-		Certificate string   `json:"certificate"`
-		PrivateKey  string   `json:"private_key"`
-		IssuingCA   string   `json:"issuing_ca"`
-		Chain       []string `json:"ca_chain"`
-	}
-	if !reply.decode(&data) {
-		return store.Issued{}, reply.unexpected()
-	}
-	leaf := decodeCertificate(data.Certificate)
-	if leaf == nil || data.PrivateKey == "" {
-		return store.Issued{}, reply.unexpected()
-	}
-	if !leaf.NotAfter.After(at) {
-		return store.Issued{}, providers.Errorf(providers.ErrInvalid, "Vault issued a certificate that has already expired; check the clocks, and the role's ttl and not_after")
-	}
-	// A server presents the intermediates. The root is for its clients to trust.
-	presented, top := []string{data.Certificate}, data.IssuingCA
-	for _, authority := range data.Chain {
-		if parsed := decodeCertificate(authority); parsed != nil && !slices.Equal(parsed.RawSubject, parsed.RawIssuer) {
-			presented = append(presented, authority)
-		}
-		top = authority
-	}
-	return store.Issued{At: at, TTL: min(leaf.NotAfter.Sub(at), maxTTL), Fields: map[string]json.RawMessage{
-		"tls.crt": pemField(presented...), "tls.key": pemField(data.PrivateKey), "ca.crt": pemField(top),
-	}}, nil
-}
-
-func decodeCertificate(text string) *x509.Certificate {
-	block, _ := pem.Decode([]byte(text))
-	if block == nil {
-		return nil
-	}
-	certificate, _ := x509.ParseCertificate(block.Bytes)
-	return certificate
-}
-
-func pemField(blocks ...string) json.RawMessage {
-	var text strings.Builder
-	for _, block := range blocks {
-		text.WriteString(strings.TrimSpace(block) + "\n")
-	}
-	field, _ := json.Marshal(text.String()) // Any string can be encoded.
-	return field
 }

@@ -56,18 +56,17 @@ func (l *Logins) appRoleMethod(conn providers.Connection, server *server) (metho
 	if err != nil {
 		return nil, err
 	}
-	secretID, err := credential(conn, "secret_id")
+	secret, err := credential(conn, "secret_id")
 	if err != nil {
 		return nil, err
 	}
-	body := map[string]string{"role_id": roleID, "secret_id": secretID}
-	guard := l.guardOf(appRole{server: server.address.String(), namespace: server.namespace, mount: mount.path, roleID: roleID, secretID: secretID})
-	return guard.around(func(ctx context.Context) (*token, error) {
+	body := map[string]string{"role_id": roleID, "secret_id": secret}
+	return l.paced(mount, roleID, secret, func(ctx context.Context) (*token, error) {
 		return mount.login(ctx, body, func(status int) error {
 			if status != http.StatusBadRequest {
 				return mount.refused("check that AppRole is mounted there and that Vault has not locked the role out")
 			}
-			return strikeError{mount.refused("correct role_id and secret_id. New credentials are tried at once, and these only rarely, so that Vault does not lock the role out")}
+			return strikeError{mount.refused("correct role_id and secret_id. These are tried again only rarely, so that Vault does not lock the role out")}
 		})
 	}), nil
 }
@@ -124,13 +123,17 @@ func tokenMethod(conn providers.Connection, server *server) (method, error) {
 		if err != nil {
 			return nil, err
 		}
+		dead, err := server.tokenIsDead(ctx, id, lookUpSelf(), reply)
+		if err != nil {
+			return nil, err
+		}
 		var self struct {
 			TTL        int    `json:"ttl"`
 			ExpireTime string `json:"expire_time"`
 			Renewable  bool   `json:"renewable"`
 		}
 		switch {
-		case reply.tokenIsDead():
+		case dead:
 			return nil, providers.Errorf(providers.ErrRejected, "the Vault token is wrong, expired or revoked; replace it")
 		case reply.status == http.StatusForbidden:
 			// A good token without the default policy may not ask about itself.

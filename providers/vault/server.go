@@ -1,9 +1,11 @@
 package vault
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -38,11 +40,20 @@ func newServer(conn providers.Connection) (*server, error) {
 	}, nil
 }
 
+// identity is the same for the spellings of one address.
+func (s *server) identity() string {
+	port := map[string]string{"http": "80", "https": "443"}[s.address.Scheme]
+	host := strings.TrimSuffix(strings.ToLower(s.address.Hostname()), ".")
+	return net.JoinHostPort(host, cmp.Or(s.address.Port(), port)) + s.address.Path
+}
+
 type request struct {
 	method string
 	path   string
 	query  url.Values
 	body   map[string]string
+	// once is set for a request that must not be repeated.
+	once *once
 }
 
 // reply is an answer from Vault itself, which may be a refusal.
@@ -56,16 +67,22 @@ type reply struct {
 	Renewable     bool            `json:"renewable"`
 	MountType     string          `json:"mount_type"`
 	Errors        []string        `json:"errors"`
+	Warnings      []string        `json:"warnings"`
 	Initialized   bool            `json:"initialized"`
 }
 
 // send fails, with providers.ErrUnavailable, only if Vault gave no answer to the request.
+// If something else did answer, or Vault says that it failed, that comes with the error.
 func (s *server) send(ctx context.Context, token string, r request) (*reply, error) {
 	req, err := s.build(token, r)
 	if err != nil {
 		return nil, providers.Errorf(providers.ErrInvalid, "%q cannot be written as a Vault request", r.path)
 	}
-	resp, err := s.http.Do(req.WithContext(ctx))
+	client := s.http
+	if r.once != nil {
+		client = r.once.through(client)
+	}
+	resp, err := client.Do(req.WithContext(ctx))
 	if err != nil {
 		return nil, providers.Unanswered(err)
 	}
@@ -76,19 +93,20 @@ func (s *server) send(ctx context.Context, token string, r request) (*reply, err
 	}
 
 	answer := &reply{status: resp.StatusCode}
+	undecoded := json.Unmarshal(body, answer)
 	switch status := resp.StatusCode; {
 	case status == http.StatusServiceUnavailable:
-		return nil, providers.Errorf(providers.ErrUnavailable, "Vault is sealed or has no active node; unseal it")
+		return answer, providers.Errorf(providers.ErrUnavailable, "Vault is sealed or has no active node; unseal it")
 	case status == http.StatusTooManyRequests:
-		return nil, providers.Errorf(providers.ErrUnavailable, "Vault is throttling requests; lower the Backend's qps or raise Vault's rate limit quota")
+		return answer, providers.Errorf(providers.ErrUnavailable, "Vault is throttling requests; lower the Backend's qps or raise Vault's rate limit quota")
 	case status == http.StatusPreconditionFailed:
-		return nil, providers.Errorf(providers.ErrUnavailable, "the Vault node has not caught up with the active one yet")
+		return answer, providers.Errorf(providers.ErrUnavailable, "the Vault node has not caught up with the active one yet")
 	case status >= http.StatusInternalServerError:
-		return nil, providers.Errorf(providers.ErrUnavailable, "Vault failed with HTTP %d; see its log", status)
+		return answer, providers.Errorf(providers.ErrUnavailable, "Vault failed with HTTP %d; see its log", status)
 	case status == http.StatusNoContent && strings.HasPrefix(r.path, "sys/leases/revoke/"):
 		// The one answer without a body.
-	case json.Unmarshal(body, answer) != nil:
-		return nil, answer.unexpected()
+	case undecoded != nil:
+		return answer, answer.unexpected()
 	}
 	return answer, nil
 }
@@ -115,7 +133,23 @@ func (s *server) build(token string, r request) (*http.Request, error) {
 	return built.ToHTTP()
 }
 
-// tokenIsDead tells an expired or revoked token from a denied path: both are a 403.
+// tokenIsDead tells a wrong, expired or revoked token from a denied path: both are a 403. Vault says
+// which from 1.17 on. OpenBao and earlier versions do not, so it asks for what a live token gets.
+func (s *server) tokenIsDead(ctx context.Context, token string, sent request, got *reply) (bool, error) {
+	// The first needs the default policy. The second needs none, but its answer can be long.
+	for _, probe := range []request{lookUpSelf(), {method: http.MethodGet, path: "sys/internal/ui/mounts"}} {
+		if got.status != http.StatusForbidden || got.tokenIsDead() || probe.path == sent.path {
+			continue
+		}
+		var err error
+		if got, err = s.send(ctx, token, probe); err != nil {
+			return false, err
+		}
+	}
+	return got.status == http.StatusForbidden, nil
+}
+
+// tokenIsDead reports whether the reply itself says so.
 func (r *reply) tokenIsDead() bool {
 	return r.status == http.StatusForbidden && slices.ContainsFunc(r.Errors, func(text string) bool {
 		// A list item of its own, since other errors repeat the path that was asked for.

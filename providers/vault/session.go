@@ -28,11 +28,10 @@ type session struct {
 	onExpiry func(time.Time)
 	flight   singleflight.Group
 
-	mu       sync.Mutex
-	token    *token
-	lookedUp string // the id of the last token that was allowed to look itself up
-	timer    *time.Timer
-	closed   bool
+	mu     sync.Mutex
+	token  *token
+	timer  *time.Timer
+	closed bool
 	// The last failed login, which stands in for another attempt until retryAt.
 	failure error
 	retryAt time.Time
@@ -50,7 +49,7 @@ func (s *session) send(ctx context.Context, r request) (*reply, error) {
 }
 
 // exchange makes a request with the session's token, and once more with a new one if that has
-// died. It also returns the token that got the reply.
+// died. It also returns the token that got the reply. Like server.send, it may fail with a reply.
 func (s *session) exchange(ctx context.Context, r request) (*reply, *token, error) {
 	for range 2 {
 		token, err := s.current(ctx)
@@ -59,32 +58,22 @@ func (s *session) exchange(ctx context.Context, r request) (*reply, *token, erro
 		}
 		reply, err := s.server.send(ctx, token.id, r)
 		if err != nil {
-			return nil, nil, err
+			return reply, token, err
 		}
-		if !s.died(token, r, reply) {
-			return reply, token, nil
+		if dead, err := s.server.tokenIsDead(ctx, token.id, r, reply); err != nil || !dead {
+			return reply, token, err
 		}
+		s.drop(token)
 	}
 	return nil, nil, providers.Errorf(providers.ErrRejected, "Vault's tokens die as soon as they are issued; check the role's token_ttl and token_num_uses")
 }
 
-// died drops the token if the reply shows it to be dead. Not every version of Vault says
-// so, but a token that could look itself up before and no longer can is taken for dead too.
-func (s *session) died(t *token, r request, reply *reply) bool {
+func (s *session) drop(dead *token) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	dead := reply.tokenIsDead()
-	if r.path == lookUpSelf().path {
-		dead = dead || (reply.status == http.StatusForbidden && s.lookedUp == t.id)
-		s.lookedUp = ""
-		if reply.status == http.StatusOK {
-			s.lookedUp = t.id
-		}
-	}
-	if dead && s.token != nil && s.token.id == t.id {
+	if s.token != nil && s.token.id == dead.id {
 		s.token = nil
 	}
-	return dead
 }
 
 func (s *session) check(ctx context.Context) error {

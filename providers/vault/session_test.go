@@ -57,15 +57,18 @@ func (m *model) answer(req *http.Request) (int, string) {
 	case m.down:
 		return http.StatusServiceUnavailable, `{"errors":["Vault is sealed"]}`
 	case strings.HasSuffix(req.URL.Path, "/login"):
+		if time.Since(m.lastStrike) > 15*time.Minute {
+			m.strikes = 0
+		}
+		if m.strikes >= 5 {
+			return http.StatusForbidden, `{"errors":["permission denied"]}`
+		}
 		if body, _ := io.ReadAll(req.Body); !strings.Contains(string(body), strconv.Quote(m.secretID)) {
-			if time.Since(m.lastStrike) > 15*time.Minute {
-				m.strikes = 0
-			}
 			m.strikes, m.lastStrike = m.strikes+1, time.Now()
 			m.mostStrikes = max(m.mostStrikes, m.strikes)
 			return http.StatusBadRequest, `{"errors":["invalid role or secret ID"]}`
 		}
-		m.logins++
+		m.logins, m.strikes = m.logins+1, 0
 		id = strconv.Itoa(m.logins)
 		m.born[id] = time.Now()
 	case !time.Now().Before(m.expires[id]):
@@ -90,15 +93,19 @@ func (m *model) at(f func()) {
 	f()
 }
 
-// open returns a client like any other of this process, with the given secret id.
-func (m *model) open(t *testing.T, secretID string) store.Provider {
-	provider, err := m.process.Open(providers.Connection{
+func (m *model) connection(secretID string) providers.Connection {
+	return providers.Connection{
 		Spec: corev1alpha1.BackendSpec{Vault: &corev1alpha1.Vault{
 			URL: "http://localhost", Auth: corev1alpha1.VaultAuth{AppRole: &corev1alpha1.VaultAppRoleAuth{}},
 		}},
 		Credentials: map[string]string{"role_id": "role", "secret_id": secretID},
 		HTTP:        &http.Client{Transport: m},
-	})
+	}
+}
+
+// open returns a client like any other of this process, with the given secret id.
+func (m *model) open(t *testing.T, secretID string) store.Provider {
+	provider, err := m.process.Open(m.connection(secretID))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -5,19 +5,16 @@ package vault
 import (
 	"context"
 	"net/http"
-	"sync"
-	"weak"
 
 	"github.com/credkeel/credkeel/providers"
 	"github.com/credkeel/credkeel/providers/store"
 )
 
-// Logins makes clients, and lets those with the same AppRole credentials share their failed
+// Logins makes clients, and lets those with the same AppRole share their failed
 // logins, as Vault does. They share no token. The zero value is ready for use.
 type Logins struct {
-	mu sync.Mutex
-	// Weak, so that credentials go with their last client.
-	guards map[appRole]weak.Pointer[guard]
+	roles     shared[appRole]
+	secretIDs shared[secretID]
 }
 
 type client struct {
@@ -49,13 +46,14 @@ func (l *Logins) Open(conn providers.Connection) (store.Provider, error) {
 		session: session,
 		mounts:  &mounts{session: session, known: map[string]mount{}},
 	}
-	return provider{Provider: store.Cached(live), Issuer: live}, nil
+	return provider{Provider: store.Cached(live), Issuer: live, CertificateRevoker: live}, nil
 }
 
 // provider shares reads between callers, and never what it issues.
 type provider struct {
 	store.Provider
 	store.Issuer
+	store.CertificateRevoker
 }
 
 func (c *client) Check(ctx context.Context) error {
