@@ -24,6 +24,8 @@ func TestCertificate(t *testing.T) {
 		"reissued in time":     certificateReissued,
 		"issued within bounds": certificateBounded,
 		"grants and endpoints": certificateGuards,
+		"refused by name":      certificateRefusals,
+		"cut short":            certificateCutShort,
 	})
 }
 
@@ -138,6 +140,47 @@ func certificateGuards(f *fixture) {
 	} {
 		if err := f.Client.Create(f.Context(), f.draft("%s", spec)); err == nil || !strings.Contains(err.Error(), want) {
 			f.t.Errorf("%s: got %v, want it refused with %q", spec, err, want)
+		}
+	}
+}
+
+func certificateRefusals(f *fixture) {
+	e, _ := f.pkiEngine("1h")
+	mount := e.pkiMount()
+	f.write(mount+"/roles/plain", fields{"allow_any_name": true, "allow_ip_sans": false, "key_type": "ec", "ttl": "1h"})
+	f.write(mount+"/roles/signing", fields{"allow_any_name": true, "key_type": "any", "ttl": "1h"})
+	f.Must(f.Vault().Sys().PutPolicy(e.backend.Name, fmt.Sprintf(`path "%s/*" { capabilities = ["update"] }`, mount)))
+	f.Update(e.backend, func() { e.backend.Spec.Grants[0].Secrets.CertificatePaths = []string{mount + "/**"} })
+
+	const named = ", commonName: shop.example.com"
+	for spec, want := range map[string]string{
+		"app, dnsNames: [a.example.com]":                        "requires a common name",
+		"app, commonName: shop.example.org":                     `does not allow commonName "shop.example.org"`,
+		"app, dnsNames: [a.example.com, b.example.org]" + named: `does not allow "b.example.org" of dnsNames`,
+		"app, uris: ['spiffe://example.org/a']" + named:         "allowed_uri_sans",
+		"app, ttl: 100h" + named:                                "outlive its issuer",
+		"plain, ipAddresses: [127.0.0.1]" + named:               "allows no ipAddresses",
+		"plain, uris: ['spiffe://example.com/a']" + named:       "allows no uris",
+		"signing" + named:                                       "key_type",
+		"missing" + named:                                       "does not exist",
+	} {
+		f.waitFailure(e.define("certificate: {path: %s/issue/%s}", mount, spec), corev1alpha1.ReasonInvalidSpec, want)
+	}
+	f.waitFailure(e.define("certificate: {path: %s/issuer/missing/issue/app%s}", mount, named), corev1alpha1.ReasonBackendUnavailable, "no issuer")
+}
+
+func certificateCutShort(f *fixture) {
+	e, _ := f.pkiEngine("1h")
+	f.write(e.pkiMount()+"/roles/app", fields{"allow_any_name": true, "key_type": "ec", "max_ttl": "2h"})
+	d := e.define("certificate: {path: %s, commonName: shop.example.com, ttl: 2h}", e.path)
+	f.WaitReady(d)
+	f.Update(d, func() { d.Spec.Certificate.TTL.Duration = 30 * time.Hour })
+	f.waitWarning(d, "TTLShortened", "30h0m0s", "2h0m0s", "max_ttl")
+	f.WaitReady(d)
+	// Events keep their order, so one for the first certificate would be there by now.
+	for _, event := range f.Events(d) {
+		if event.Type == corev1.EventTypeWarning && !strings.Contains(event.Message, "30h0m0s") && event.Reason == "TTLShortened" {
+			f.t.Errorf("a certificate that got its ttl was warned of: %s", event.Message)
 		}
 	}
 }

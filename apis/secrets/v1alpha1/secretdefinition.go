@@ -169,4 +169,12 @@ type SecretDefinitionStatus struct {
 	// Until then, deleting the definition waits for them to be revoked.
 	// +optional
 	LeasedUntil *metav1.Time `json:"leasedUntil,omitempty"`
+
+	// The last credkeel.io/rotate-at that has given the Secret new credentials.
+	// +optional
+	Rotation *Answered `json:"rotation,omitempty"`
+
+	// The last credkeel.io/revoke-at that has given the Secret new credentials, and revoked the earlier ones.
+	// +optional
+	Revocation *Answered `json:"revocation,omitempty"`
 }

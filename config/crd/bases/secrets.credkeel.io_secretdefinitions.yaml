@@ -572,6 +572,22 @@ spec:
                 format: date-time
                 pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                 type: string
+              revocation:
+                description: The last credkeel.io/revoke-at that has given the Secret
+                  new credentials, and revoked the earlier ones.
+                properties:
+                  request:
+                    description: The annotation's value.
+                    type: string
+                type: object
+              rotation:
+                description: The last credkeel.io/rotate-at that has given the Secret
+                  new credentials.
+                properties:
+                  request:
+                    description: The annotation's value.
+                    type: string
+                type: object
               secretName:
                 description: The Secret that was last synced.
                 type: string

@@ -18,6 +18,7 @@ import (
 func TestIssuancePlan(t *testing.T) {
 	const (
 		dynamic = "dynamic: {path: db/creds/app}\n"
+		revoked = `revoke a lease of "db/creds/app"`
 		reissue = `issue credentials from "db/creds/app"; write Secret "db"`
 	)
 	owner := secret.Owner{Kind: secretsv1alpha1.GroupVersion.WithKind("SecretDefinition"), Namespace: "shop", Name: "db", UID: "1"}
@@ -40,6 +41,12 @@ func TestIssuancePlan(t *testing.T) {
 			}
 		}
 	}
+	rotate := func(i *issuance) { i.asked.Rotate = ledger.NewRequest("1") }
+	revoke := func(i *issuance) { i.asked.Revoke = ledger.NewRequest("1") }
+	inherited := func(i *issuance) { i.record.Taken = nil; i.record.Inherit(i.asked) }
+	withdrawn := func(i *issuance) { i.record.Take(i.asked); i.asked = ledger.Requests{} }
+	wasted := func(i *issuance) { i.record.Wasted = "it was lost" }
+	awaited := func(i *issuance) { i.awaited = true }
 	type setUp = []func(*issuance)
 
 	for _, test := range []struct {
@@ -65,6 +72,17 @@ func TestIssuancePlan(t *testing.T) {
 		{why: "and lose to keysMap", spec: "keysMap: {password: {path: kv/db, key: password}}", steps: `update Secret "db"`},
 		{why: "another Backend's lease is not renewed", minute: 40, given: setUp{func(i *issuance) { i.backend.Name = "other" }}, steps: reissue},
 		{why: "the oldest lease makes room", minute: 40, given: setUp{final, later(15)}, steps: `revoke a lease of "db/creds/app"; ` + reissue},
+		{why: "rotate-at replaces", given: setUp{rotate}, steps: reissue},
+		{why: "and keeps the lease alive in case that fails", minute: 40, given: setUp{rotate}, steps: "renew the lease; " + reissue},
+		{why: "or has to wait", minute: 40, given: setUp{rotate, spent}, steps: "renew the lease", reason: corev1alpha1.ReasonQuotaExceeded},
+		{why: "revoke-at ends every lease first", given: setUp{revoke, later(1)}, steps: revoked + "; " + revoked + "; " + reissue},
+		{why: "whatever the limit", minute: 40, given: setUp{revoke, spent}, steps: revoked, reason: corev1alpha1.ReasonQuotaExceeded},
+		{why: "both at once issue once", given: setUp{rotate, revoke}, steps: revoked + "; " + reissue},
+		{why: "a withdrawn revocation still replaces", given: setUp{revoke, withdrawn}, steps: reissue},
+		{why: "what an earlier release ignored stays so", given: setUp{rotate, revoke, inherited}},
+		{why: "but not what came after", given: setUp{rotate, inherited, revoke}, steps: revoked + "; " + reissue},
+		{why: "a wasted answer takes the retry off the schedule", minute: 40, given: setUp{final, spent, wasted}, reason: corev1alpha1.ReasonQuotaExceeded},
+		{why: "one answer is awaited at a time", minute: 40, given: setUp{final, awaited}, reason: corev1alpha1.ReasonBackendUnavailable},
 	} {
 		r, err := requestFor(dynamic + test.spec)
 		if err != nil {
@@ -74,7 +92,7 @@ func TestIssuancePlan(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		i := &issuance{request: r, now: after(test.minute), record: &ledger.Record{}}
+		i := &issuance{request: r, now: after(test.minute), record: &ledger.Record{Taken: &ledger.Requests{}}}
 		i.record.Put(entry(i, "held"))
 		for _, given := range test.given {
 			given(i)

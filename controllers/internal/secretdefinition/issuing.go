@@ -3,7 +3,6 @@ package secretdefinition
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,17 +11,9 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/backend"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/controllers/internal/secret"
-	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/decode"
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/ledger"
 	"github.com/credkeel/credkeel/providers"
 	"github.com/credkeel/credkeel/providers/store"
-)
-
-// The names of issued fields go on record in the operator's namespace, and a tenant's own server
-// can choose them.
-const (
-	maxIssuedFields = 32
-	maxIssuedName   = 64
 )
 
 // issuingTask is one sync of a definition with dynamic or certificate.
@@ -33,6 +24,8 @@ type issuingTask struct {
 	state   issuance
 	unread  error
 	renewed bool
+	// unrevoked is the first failure to carry out revoke-at.
+	unrevoked error
 }
 
 func (t *issuingTask) key() client.ObjectKey { return client.ObjectKeyFromObject(t.pass.Object) }
@@ -50,11 +43,14 @@ func (t *issuingTask) Observe(ctx context.Context, provider store.Provider, maxA
 	}
 	asOf, t.unread = t.observeStore(ctx, provider, maxAge)
 
-	t.state = issuance{request: t.request, backend: issuedBy(t.pass.Backend), now: time.Now()}
+	t.state = issuance{request: t.request, backend: issuedBy(t.pass.Backend), now: time.Now(), asked: requestsOf(t.pass.Object)}
+	waiting, awaited := t.kind.outbox.get(t.key())
 	if t.state.record, err = t.kind.ledger.Get(ctx, t.key()); err != nil {
 		return asOf, err
 	}
-	t.state.locate(t.pass.Owner, t.seen, t.kind.outbox.get(t.key()))
+	t.state.record.Inherit(t.kind.firstSeen.of(t.pass.Object))
+	t.state.awaited = awaited
+	t.state.locate(t.pass.Owner, t.seen, waiting)
 	current := t.state.current
 	if current != nil && current.LeaseID != "" {
 		if t.state.ended, err = issuer.Ended(ctx, current.LeaseID); err != nil {
@@ -70,7 +66,17 @@ func (t *issuingTask) Observe(ctx context.Context, provider store.Provider, maxA
 func (t *issuingTask) Diff() (loop.Plan, error) {
 	plan := t.state.plan(t.pass.Owner, t.seen, t.unread)
 	t.restarter.Plan(&plan, t.seen.target)
+	if len(t.state.revocations()) > 0 {
+		plan.Steps = append(plan.Steps, loop.Step{Change: finishRevocation{}, Quiet: true})
+	}
+	t.warn()
 	return plan, nil
+}
+
+func (t *issuingTask) warn() {
+	for _, w := range t.state.warnings() {
+		t.pass.Warn(w.reason, w.message)
+	}
 }
 
 func (t *issuingTask) Apply(ctx context.Context, provider store.Provider, change loop.Change) error {
@@ -86,35 +92,23 @@ func (t *issuingTask) Apply(ctx context.Context, provider store.Provider, change
 	case renew:
 		return t.renew(ctx, issuer)
 	case revoke:
-		if err := t.kind.revoke(ctx, t.pass, step.Entry); err != nil {
+		if err := t.kind.revoke(ctx, t.pass, step.Entry, nil); err != nil {
 			return err
 		}
 		t.state.record.Remove(step.Salt)
 		return nil
+	case revokeOnRequest:
+		return t.revokeOnRequest(ctx, step)
+	case finishRevocation:
+		return t.unrevoked
+	case settle:
+		t.state.record.Owed = ""
+		return t.kind.ledger.Save(ctx, t.state.record)
 	case save:
 		return t.kind.ledger.Save(ctx, t.state.record)
 	default:
 		return t.task.Apply(ctx, provider, change)
 	}
-}
-
-func (t *issuingTask) issue(ctx context.Context, issuer store.Issuer, step issue) error {
-	issued, err := issuer.Issue(ctx, *step.order)
-	if err != nil {
-		return err
-	}
-	values, err := textOf(issued)
-	if err != nil {
-		return err
-	}
-	fresh := &credentials{Entry: ledger.NewEntry(digest(step.order), t.state.backend, issued, values), values: values}
-	t.state.current, t.state.ended = fresh, false
-	t.kind.outbox.put(t.key(), fresh)
-	t.state.record.Put(fresh.Entry)
-	if !step.scheduled {
-		t.state.record.Spend(t.state.now)
-	}
-	return nil
 }
 
 // deliver writes the record first, and also for credentials that cannot be rendered: a lease
@@ -156,9 +150,11 @@ func (t *issuingTask) Report() {
 	if c, target := s.current, t.seen.target; c != nil && t.pass.Owner.Owns(target) && c.In(target.Data) {
 		s.held = c
 	}
-	if s.held == s.current || s.current == nil {
-		t.kind.outbox.remove(t.key())
+	if (s.waiting != s.current || s.waiting == s.held) && !s.record.Changed() {
+		t.kind.outbox.remove(t.key(), s.waiting)
 	}
+	t.reportRequests()
+	t.warn()
 	if s.held != nil {
 		due, expiry := s.held.Deadlines()
 		status.RenewAt, status.ExpiresAt = statusTime(due), statusTime(expiry)
@@ -194,24 +190,4 @@ func issuerOf(live providers.Client) (store.Issuer, error) {
 		return nil, invalid("the Backend issues no credentials; name one of type vault")
 	}
 	return issuer, nil
-}
-
-// textOf spells each field as dataFrom would.
-func textOf(issued store.Issued) (map[string][]byte, error) {
-	budget := decode.Budget(maxWork)
-	fields, err := decode.Object(issued.Fields).Fields(&budget)
-	if err != nil {
-		return nil, fmt.Errorf("the answer %w", err)
-	}
-	values := make(map[string][]byte, len(fields))
-	for name, field := range fields {
-		if len(fields) > maxIssuedFields || len(name) > maxIssuedName {
-			return nil, invalid("the answer has more than %d fields, or one with a name of more than %d bytes; name a path that issues credentials",
-				maxIssuedFields, maxIssuedName)
-		}
-		if values[name], err = field.Text(&budget); err != nil {
-			return nil, fmt.Errorf("field %.128q of the answer %w", name, err)
-		}
-	}
-	return values, nil
 }

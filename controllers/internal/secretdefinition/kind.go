@@ -16,7 +16,9 @@ import (
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/controllers/internal/queue"
 	"github.com/credkeel/credkeel/controllers/internal/restart"
+	"github.com/credkeel/credkeel/controllers/internal/scope"
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/ledger"
 	"github.com/credkeel/credkeel/providers/store"
 )
@@ -28,22 +30,30 @@ import (
 // Setup runs the SecretDefinition reconciler, behind edge unless that is nil.
 func Setup(env *loop.Env, edge *loop.Edge[*secretsv1alpha1.SecretDefinition, store.Provider]) error {
 	k := &kind{env: env, ledger: ledger.Store{API: env.API, Namespace: env.Scope.OperatorNamespace()}}
-	_, err := loop.AddBehind(env, loop.Config[*secretsv1alpha1.SecretDefinition]{
+	l, err := loop.AddBehind(env, loop.Config[*secretsv1alpha1.SecretDefinition]{
 		New:       func() *secretsv1alpha1.SecretDefinition { return &secretsv1alpha1.SecretDefinition{} },
 		ServedAs:  corev1alpha1.KindSecretDefinition,
 		Deadlines: deadlines,
+
+		AwaitsRevocation: k.awaitsRevocation,
 	}, k, edge)
 	// Only Credkeel's own kind has leases to sweep up after.
 	if err != nil || edge != nil {
+		return err
+	}
+	k.wake = l.Wake
+	if err := env.Scope.Watch(&secretsv1alpha1.SecretDefinition{}, scope.Tenants, k.firstSeen.changed); err != nil {
 		return err
 	}
 	return env.Run(manager.RunnableFunc(k.sweep))
 }
 
 type kind struct {
-	env    *loop.Env
-	ledger ledger.Store
-	outbox outbox
+	env       *loop.Env
+	ledger    ledger.Store
+	outbox    outbox
+	firstSeen firstSeen
+	wake      func(queue.Key)
 }
 
 type pass = loop.Pass[*secretsv1alpha1.SecretDefinition]
@@ -56,6 +66,7 @@ func (k *kind) Sync(_ context.Context, p *pass) (loop.Task[store.Provider], erro
 	t := &task{pass: p, request: r, restarter: restart.New(k.env.API, p, p.Object.Spec.Restart)}
 	switch {
 	case r.order == nil:
+		warnOfRequests(p)
 		return t, nil
 	case p.Backend.Spec.Vault == nil:
 		return nil, invalid("dynamic and certificate need a Backend of type vault, which %s is not; name one", p.Backend)

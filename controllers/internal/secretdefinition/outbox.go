@@ -8,32 +8,46 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// outbox holds credentials from their issue until they are in their Secret, so that a failed
-// write or a wrong template issues no others. They are kept nowhere else.
+// outbox holds credentials from their issue until they are on record and in their Secret, so that
+// a late answer, a failed write or a wrong template issues no others. They are kept nowhere else.
 type outbox struct {
 	mu      sync.Mutex
 	waiting map[client.ObjectKey]*credentials
+	// awaited holds the definitions whose request to issue is under way.
+	awaited map[client.ObjectKey]bool
 }
 
-func (o *outbox) get(key client.ObjectKey) *credentials {
+func (o *outbox) get(key client.ObjectKey) (waiting *credentials, awaited bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.waiting[key]
+	return o.waiting[key], o.awaited[key]
 }
 
-func (o *outbox) put(key client.ObjectKey, c *credentials) {
+func (o *outbox) await(key client.ObjectKey) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.waiting == nil {
-		o.waiting = map[client.ObjectKey]*credentials{}
+	if o.awaited == nil {
+		o.waiting, o.awaited = map[client.ObjectKey]*credentials{}, map[client.ObjectKey]bool{}
 	}
-	o.waiting[key] = c
+	o.awaited[key] = true
 }
 
-func (o *outbox) remove(key client.ObjectKey) {
+// arrive ends the wait, with nil if nothing was issued.
+func (o *outbox) arrive(key client.ObjectKey, c *credentials) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	delete(o.waiting, key)
+	if delete(o.awaited, key); c != nil {
+		o.waiting[key] = c
+	}
+}
+
+// remove drops c, and not others that have arrived since.
+func (o *outbox) remove(key client.ObjectKey, c *credentials) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.waiting[key] == c {
+		delete(o.waiting, key)
+	}
 }
 
 func (o *outbox) keys() []client.ObjectKey {

@@ -37,7 +37,29 @@ func (renew) String() string { return "renew the lease" }
 
 type revoke struct{ ledger.Entry }
 
-func (s revoke) String() string { return fmt.Sprintf("revoke a lease of %q", path.Dir(s.LeaseID)) }
+func (s revoke) String() string {
+	if s.LeaseID == "" {
+		return fmt.Sprintf("revoke certificate %s of %q", s.Serial, s.Path)
+	}
+	return fmt.Sprintf("revoke a lease of %q", path.Dir(s.LeaseID))
+}
+
+// revokeOnRequest is a revoke that revoke-at asks for.
+type revokeOnRequest struct {
+	revoke
+	// certificate is its PEM, if the Secret still holds that.
+	certificate []byte
+}
+
+// finishRevocation fails if a revokeOnRequest has.
+type finishRevocation struct{}
+
+func (finishRevocation) String() string { return "finish the revocation" }
+
+// settle records that the Secret has the new credentials that were asked for.
+type settle struct{}
+
+func (settle) String() string { return "record that the request is carried out" }
 
 type save struct{}
 

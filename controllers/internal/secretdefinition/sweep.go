@@ -36,11 +36,14 @@ func (k *kind) sweep(ctx context.Context) error {
 
 func (k *kind) sweepOnce(ctx context.Context) error {
 	for _, key := range k.outbox.keys() {
-		if k.standingOf(key) != mayIssue {
-			k.outbox.remove(key)
+		if waiting, _ := k.outbox.get(key); k.standingOf(key) != mayIssue {
+			k.outbox.remove(key, waiting)
 		}
 	}
 	return k.ledger.Each(ctx, func(record *ledger.Record) error {
+		if err := k.inherit(ctx, record); err != nil && !failure.Raced(err) {
+			return err
+		}
 		record.Prune("", time.Now())
 		expired := len(record.Entries) == 0 && !k.env.Scope.Readable(record.Namespace)
 		if !expired && needed(record, k.standingOf(record.Key()), time.Now()) {
@@ -51,6 +54,17 @@ func (k *kind) sweepOnce(ctx context.Context) error {
 		}
 		return nil
 	})
+}
+
+// inherit notes in an earlier release's record which requests it ignored. A pass does that too, but
+// only if it gets as far as the store.
+func (k *kind) inherit(ctx context.Context, record *ledger.Record) error {
+	var definition secretsv1alpha1.SecretDefinition
+	if known := k.env.Scope.Get(record.Key(), &definition) == nil; !known || !issues(&definition) {
+		return nil
+	}
+	record.Inherit(k.firstSeen.of(&definition))
+	return k.ledger.Save(ctx, record)
 }
 
 // standing is what has become of a definition. It is mayIssue unless it is known not to be.
@@ -70,7 +84,7 @@ func (k *kind) standingOf(key client.ObjectKey) standing {
 	switch err := k.env.Scope.Get(key, &definition); {
 	case apierrors.IsNotFound(err):
 		return gone
-	case err == nil && definition.Spec.Dynamic == nil && definition.Spec.Certificate == nil:
+	case err == nil && !issues(&definition):
 		return issuesNothing
 	default:
 		return mayIssue

@@ -22,6 +22,9 @@ type teardown struct {
 	kind   *kind
 	pass   *pass
 	record *ledger.Record
+	// What the outbox has for the definition.
+	waiting *credentials
+	awaited bool
 }
 
 func (*teardown) Authorize(grant.Set) error { return nil }
@@ -31,9 +34,8 @@ func (t *teardown) Observe(ctx context.Context, _ store.Provider, _ time.Duratio
 	if t.record, err = t.kind.ledger.Get(ctx, key); err != nil {
 		return asOf, err
 	}
-	if waiting := t.kind.outbox.get(key); waiting != nil {
-		t.record.Put(waiting.Entry)
-	}
+	t.waiting, t.awaited = t.kind.outbox.get(key)
+	(&issuance{record: t.record, now: time.Now()}).note(t.waiting)
 	return time.Now(), nil
 }
 
@@ -42,26 +44,30 @@ func (t *teardown) Diff() (plan loop.Plan, _ error) {
 	for _, lease := range slices.Backward(t.record.Leases(time.Now())) {
 		plan.AddIndependent(revoke{lease})
 	}
+	if t.awaited {
+		plan.Unmet = errAwaited
+		return plan, nil
+	}
 	plan.Steps = append(plan.Steps, loop.Step{Change: forget{}, Last: true, Quiet: true})
 	return plan, nil
 }
 
 func (t *teardown) Apply(ctx context.Context, _ store.Provider, change loop.Change) error {
 	if step, ok := change.(revoke); ok {
-		return t.kind.revoke(ctx, t.pass, step.Entry)
+		return t.kind.revoke(ctx, t.pass, step.Entry, nil)
 	}
-	t.kind.outbox.remove(t.record.Key())
+	t.kind.outbox.remove(t.record.Key(), t.waiting)
 	return t.kind.ledger.Delete(ctx, t.record)
 }
 
 func (*teardown) Report() {}
 
-// revoke ends a lease through the Backend that issued it, whatever spec and status name by now.
+// revoke ends a lease or a certificate through the Backend that issued it, whatever spec and status name by now.
 // Another must never see its id: a tenant's own server can answer with the id of anybody's lease.
-func (k *kind) revoke(ctx context.Context, p *pass, lease ledger.Entry) (err error) {
+func (k *kind) revoke(ctx context.Context, p *pass, issued ledger.Entry, certificate []byte) (err error) {
 	binding := p.Backend
-	if lease.Backend != issuedBy(binding) {
-		pin := &corev1alpha1.BackendPin{Name: lease.Backend.Name, Scope: lease.Backend.Scope}
+	if issued.Backend != issuedBy(binding) {
+		pin := &corev1alpha1.BackendPin{Name: issued.Backend.Name, Scope: issued.Backend.Scope}
 		request := backend.Request{Kind: corev1alpha1.KindSecretDefinition, Namespace: p.Object.Namespace, Pin: pin}
 		// The shared default that has replaced the operator's flags answers for them.
 		if binding, err = k.env.Backends.Resolve(ctx, request.Pinned()); err != nil {
@@ -79,5 +85,16 @@ func (k *kind) revoke(ctx context.Context, p *pass, lease ledger.Entry) (err err
 	if err != nil {
 		return err
 	}
-	return issuer.Revoke(ctx, lease.LeaseID)
+	return revokeWith(ctx, issuer, issued, certificate)
+}
+
+func revokeWith(ctx context.Context, issuer store.Issuer, issued ledger.Entry, certificate []byte) error {
+	if issued.LeaseID != "" {
+		return issuer.Revoke(ctx, issued.LeaseID)
+	}
+	revoker, ok := issuer.(store.CertificateRevoker)
+	if !ok {
+		return invalid("the Backend revokes no certificates; name one of type vault")
+	}
+	return revoker.RevokeCertificate(ctx, store.IssuedCertificate{Path: issued.Path, Serial: issued.Serial, PEM: certificate})
 }

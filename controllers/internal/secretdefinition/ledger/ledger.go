@@ -31,6 +31,13 @@ type Record struct {
 	Entries []Entry `json:"entries,omitempty"`
 	// RestedAt is when a whole Burst is allowed again.
 	RestedAt time.Time `json:"restedAt,omitzero"`
+	// Latest is the salt of the last answer that was counted. Wasted says why it was of no use, if it was not.
+	Latest string `json:"latest,omitempty"`
+	Wasted string `json:"wasted,omitempty"`
+	// Taken holds the last requests that were acted on. It is nil in the record of a release that knew none.
+	Taken *Requests `json:"taken,omitempty"`
+	// Owed is set from a request until the Secret holds new credentials.
+	Owed Cause `json:"owed,omitempty"`
 
 	resourceVersion, stored string
 }
@@ -44,6 +51,10 @@ type Entry struct {
 	Backend Backend `json:"backend"`
 	// LeaseID is empty for a certificate.
 	LeaseID string `json:"leaseID,omitempty"`
+	// Serial is a certificate's serial number, and Path where it was issued. An entry may lack both.
+	Serial string `json:"serial,omitempty"`
+	Path   string `json:"path,omitempty"`
+	Fate   Fate   `json:"fate,omitempty"`
 	// TTL is the lifetime that they were issued with.
 	TTL       time.Duration `json:"ttlNanoseconds"`
 	Expires   time.Time     `json:"expires"`
@@ -69,7 +80,7 @@ type Login struct {
 // NewEntry describes credentials whose fields have these values.
 func NewEntry(order string, backend Backend, issued store.Issued, values map[string][]byte) Entry {
 	e := Entry{
-		Salt: rand.Text(), Order: order, Backend: backend, LeaseID: issued.LeaseID,
+		Salt: rand.Text(), Order: order, Backend: backend, LeaseID: issued.LeaseID, Serial: issued.Serial,
 		TTL: issued.TTL, Expires: issued.At.Add(issued.TTL), Renewable: issued.Renewable, Login: Login(issued.Login),
 	}
 	e.sealValues(values)
@@ -121,6 +132,11 @@ func (r *Record) Put(e Entry) {
 	} else {
 		r.Entries = append(r.Entries, e)
 	}
+}
+
+// InService reports whether the entry is on record, and nothing has retired it.
+func (r *Record) InService(salt string) bool {
+	return slices.ContainsFunc(r.Entries, func(e Entry) bool { return e.Salt == salt && e.Fate == "" })
 }
 
 // Remove forgets an entry.

@@ -57,7 +57,7 @@ func (s Store) Get(ctx context.Context, key client.ObjectKey) (*Record, error) {
 	var configMap corev1.ConfigMap
 	err := s.API.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: nameOf(key)}, &configMap)
 	if apierrors.IsNotFound(err) {
-		empty := &Record{Namespace: key.Namespace, Name: key.Name}
+		empty := &Record{Namespace: key.Namespace, Name: key.Name, Taken: &Requests{}}
 		empty.stored = empty.encode()
 		return empty, nil
 	} else if err != nil {
