@@ -115,9 +115,8 @@ func TestSharedBackend(t *testing.T) {
 	} {
 		f.WaitReason(f.define(ref, keys{"k": key(path, "", "")}), reason)
 	}
-	if op.Logged("planted") == nil {
-		t.Error("the log holds a secret")
-	}
+	f.NoLeak(op, backend, "planted", fakeazure.ClientSecret)
+	f.NoLeak(op, definition, "planted", fakeazure.ClientSecret)
 }
 
 func TestALocalBackendGetsNoTokenForItsOwnServer(t *testing.T) {

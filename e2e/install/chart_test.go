@@ -24,16 +24,17 @@ func TestTheChartLints(t *testing.T) {
 func TestTheChartRefusesMistakesByName(t *testing.T) {
 	f := begin(t)
 	for values, want := range map[string]string{
-		`watchNamespace: [shop]`:                                                                             "watchNamespace",
-		`watchNamespaces: [""]`:                                                                              "watchNamespaces",
-		`watchNamespaces: "shop,billing"`:                                                                    "watchNamespaces",
-		`controllers: {users: {enabled: false}}`:                                                             "users",
-		`resources: {limit: {memory: 1Gi}}`:                                                                  "limit",
-		`backends: {v: {` + vaultBackend + `, grant: []}}`:                                                   "grant",
-		`{watchNamespaces: [shop], excludeNamespaces: [shop]}`:                                               "nothing to watch",
-		`{watchNamespaces: [shop], rbac: {namespaceSelector: true}}`:                                         "cluster-wide",
-		`vault: {url: "https://vault.example.com"}`:                                                          "vault.existingSecret",
-		`vault: {url: "https://vault.example.com", authMethod: kubernetes}`:                                  "vault.kubernetesRole",
+		`watchNamespace: [shop]`:                                            "watchNamespace",
+		`watchNamespaces: [""]`:                                             "watchNamespaces",
+		`watchNamespaces: "shop,billing"`:                                   "watchNamespaces",
+		`controllers: {users: {enabled: false}}`:                            "users",
+		`resources: {limit: {memory: 1Gi}}`:                                 "limit",
+		`backends: {v: {` + vaultBackend + `, grant: []}}`:                  "grant",
+		`{watchNamespaces: [shop], excludeNamespaces: [shop]}`:              "nothing to watch",
+		`{watchNamespaces: [shop], rbac: {namespaceSelector: true}}`:        "cluster-wide",
+		`azure: {tenantID: t}`:                                              "azure.clientID",
+		`vault: {url: "https://vault.example.com"}`:                         "vault.existingSecret",
+		`vault: {url: "https://vault.example.com", authMethod: kubernetes}`: "vault.kubernetesRole",
 		`controllers: {user: {enabled: false}, group: {enabled: false}, secretdefinition: {enabled: false}}`: "every reconciler is off",
 	} {
 		if _, err := f.tryTemplate(values); err == nil || !strings.Contains(err.Error(), want) {

@@ -44,6 +44,7 @@ func TestChartAndKustomizeAgree(t *testing.T) {
 			kustomization: build("base", "group"),
 			lacks:         2,
 		},
+		"Azure workload identity": {values: "azure: {clientID: id}", kustomization: build("default", "azure-workload-identity")},
 		"every option": {
 			values: `{rbac: {namespaceSelector: true, restart: true, tenantServiceAccounts: [vault-auth]},
   networkPolicy: {enabled: true}, serviceMonitor: {enabled: true}, prometheusRule: {enabled: true}}`,

@@ -55,12 +55,13 @@ func newLogin(conn providers.Connection, cloud cloud) (*login, error) {
 	case !conn.Trusted:
 		return nil, providers.Errorf(providers.ErrDenied, "a local Backend cannot use the operator's Azure identity; set tenantID, clientID and secretRef")
 	case os.Getenv("AZURE_FEDERATED_TOKEN_FILE") != "" && !isResourceID:
-		l.advice = "check tenantID, clientID and the federated credential for the operator's ServiceAccount"
+		l.advice = "check tenantID, clientID (or the annotation azure.workload.identity/client-id) and the federated credential for the operator's ServiceAccount"
 		l.credential, err = azidentity.NewWorkloadIdentityCredential(&azidentity.WorkloadIdentityCredentialOptions{
 			ClientOptions: options, DisableInstanceDiscovery: true, TenantID: spec.TenantID, ClientID: clientID,
 		})
 	default:
-		l.advice = "check that the managed identity is assigned to the operator's node, or set secretRef"
+		l.advice = "check that the managed identity is assigned to the operator's node, or set secretRef; " +
+			`for a workload identity, the operator's pod needs the label azure.workload.identity/use: "true"`
 		managed := &azidentity.ManagedIdentityCredentialOptions{ClientOptions: clientOptions(watched{identityClient()})}
 		if isResourceID {
 			managed.ID = azidentity.ResourceID(clientID)

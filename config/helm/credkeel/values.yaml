@@ -56,6 +56,11 @@ aws:
   region: ""
   # A Secret in the release's namespace with the keys `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`. Empty means the pod's own identity.
   existingSecret: ""
+azure:
+  # The client id of the pods' Azure workload identity. Labels the pods and annotates the ServiceAccount for Azure's webhook.
+  clientID: ""
+  # That identity's Microsoft Entra tenant. Empty means the cluster's.
+  tenantID: ""
 
 # Tells apart clusters that share a broker. Empty means a name that is generated once and kept in a ConfigMap.
 # schema: {pattern: "^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)?$"}

@@ -10,7 +10,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "credkeel.selector" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
+        {{- merge (include "credkeel.selector" . | fromYaml) (include "credkeel.azure" . | fromJson).podLabels (.Values.podLabels | default dict) | toYaml | nindent 8 }}
       {{- with .Values.podAnnotations }}
       annotations:
         {{- toYaml . | nindent 8 }}

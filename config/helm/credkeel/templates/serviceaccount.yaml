@@ -6,7 +6,7 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "credkeel.labels" . | nindent 4 }}
-  {{- with .Values.serviceAccount.annotations }}
+  {{- with merge (include "credkeel.azure" . | fromJson).annotations (.Values.serviceAccount.annotations | default dict) }}
   annotations:
     {{- toYaml . | nindent 4 }}
   {{- end }}
