@@ -30,6 +30,24 @@ func (f fixture) waitForCRDs() {
 	})
 }
 
+// firstInstall installs the chart where the CRDs are missing. With no node, --wait would never
+// end, so it starts over if the hook comes before the API server knows the kind.
+func (f fixture) firstInstall(flags ...string) {
+	f.t.Helper()
+	admin := f.Stack.Kubernetes.Kubeconfig
+	f.Eventually(func() error {
+		_, err := f.helm(admin, append([]string{"install", "credkeel", chart, "--create-namespace"}, flags...)...)
+		if err == nil || !strings.Contains(err.Error(), `no matches for kind "Backend"`) {
+			f.Must(err)
+			return nil
+		}
+		_, stillThere := f.helm(admin, "uninstall", "credkeel")
+		f.Must(stillThere)
+		f.kubectl("delete", "crd", "--all")
+		return err
+	})
+}
+
 func TestHelmClusterWideFromInstallToUninstall(t *testing.T) {
 	f := begin(t).emptyCluster()
 	helm := func(args ...string) {
@@ -42,7 +60,7 @@ func TestHelmClusterWideFromInstallToUninstall(t *testing.T) {
 	spare := "--values=" + f.file(`backends: {spare: {vault: {url: "`+f.Stack.Vault.URL+`", auth: {jwt: {role: r, serviceAccountName: reader}}}, grants: [{namespaces: [shop], secrets: {paths: ["**"]}}]}}`)
 
 	helm("install", "credkeel", chart, "--create-namespace", values, spare, "--dry-run=server")
-	helm("install", "credkeel", chart, "--create-namespace", values, spare)
+	f.firstInstall(values, spare)
 	f.createLogins()
 	f.kubectl("create", "namespace", "shop")
 	f.kubectl("label", "namespace", "shop", "tenant=retail")
