@@ -1,5 +1,5 @@
-# Go and make are the only prerequisites: every other tool installs itself into
-# .cache at the version pinned in e2e/tools.
+# Go, make and git are the only prerequisites: every other tool installs itself
+# into .cache at the version pinned in e2e/tools.
 
 # One set of flags for every command, so that they all share one build cache.
 export CGO_ENABLED := 0
@@ -9,8 +9,14 @@ export GOFLAGS := $(strip $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimp
 export RAPID_SEED ?= 1
 
 TOOLS := .cache/bin
-INSTALL := go run ./e2e/cmd/tools
+# $(STEP) NAME TITLE COMMAND prints the title, and the command's output only if it fails.
+STEP := e2e/tools/step
+INSTALL := $(STEP) tools 'Checking the pinned tools' go build -o bin/tools ./e2e/cmd/tools && bin/tools
 PACKAGES := ./... ./e2e/...
+# The end-to-end tests that `make race` runs.
+RACED ?= ./e2e/faults
+# Fetches and compiles what the tests of some packages need, which leaves `go test` only results to print.
+COMPILE := go list -deps -test -export -f '{{""}}'
 # What `make generate` writes to.
 GENERATED := apis config docs
 
@@ -22,23 +28,28 @@ help: ## List these targets
 
 .PHONY: build
 build: ## Build bin/credkeel
-	go build -ldflags '$(LDFLAGS)' -o bin/credkeel ./cmd/credkeel
+	@$(STEP) build 'Building bin/credkeel (a few minutes the first time)' go build -ldflags '$(LDFLAGS)' -o bin/credkeel ./cmd/credkeel
 
 .PHONY: demo
 demo: ## Run the operator on local servers until Ctrl-C (ONCE=1 exits after the proof)
 	@$(INSTALL) conda etcd
-	@echo '==> Building credkeel and the demo'
 	@$(MAKE) --no-print-directory build
-	@go build -o bin/demo ./e2e/cmd/demo
+	@$(STEP) demo 'Building the demo' go build -o bin/demo ./e2e/cmd/demo
 	@exec bin/demo $(if $(filter-out 0,$(ONCE)),-once)
 
 .PHONY: test
 test: tools build bin/stack ## Run unit and end-to-end tests on local servers (TESTFLAGS go to `go test`)
-	CREDKEEL_BIN='$(CURDIR)/bin/credkeel' bin/stack go test -count=1 -parallel=6 $(TESTFLAGS) $(PACKAGES)
+	@$(STEP) tests 'Compiling the tests' $(COMPILE) $(PACKAGES)
+	@CREDKEEL_BIN='$(CURDIR)/bin/credkeel' bin/stack -title 'Running the tests' go test -count=1 -parallel=6 $(TESTFLAGS) $(PACKAGES)
 
 .PHONY: race
-race: ## Run the unit tests under the race detector, which needs a C compiler
-	CGO_ENABLED=1 go test -race -count=1 $(TESTFLAGS) ./...
+race: export CREDKEEL_BIN := $(CURDIR)/bin/race/credkeel
+race: tools bin/stack ## Run the unit tests, and the operator in the fault suite, under the race detector (needs a C compiler)
+	@CGO_ENABLED=1 $(STEP) race 'Building bin/race/credkeel (several minutes the first time)' go build -race -ldflags '$(LDFLAGS)' -o '$(CREDKEEL_BIN)' ./cmd/credkeel
+	@CGO_ENABLED=1 $(STEP) race-tests 'Compiling the unit tests' $(COMPILE) -race ./... ./e2e/internal/harness
+	@CGO_ENABLED=1 bin/stack -title 'Running the unit tests' go test -race -count=1 $(TESTFLAGS) ./... ./e2e/internal/harness
+	@$(STEP) tests 'Compiling the end-to-end tests' $(COMPILE) $(RACED)
+	@bin/stack -title 'Running the end-to-end tests' go test -count=1 -timeout 30m $(TESTFLAGS) $(RACED)
 
 .PHONY: soak
 soak: tools build bin/stack ## Run the fault suite at length (SOAK=30m, SEED=n repeats a run)
@@ -54,7 +65,7 @@ stack: bin/stack ## Keep the local servers up until Ctrl-C, for tests to attach 
 
 .PHONY: bin/stack
 bin/stack:
-	@go build -o $@ ./e2e/cmd/stack
+	@$(STEP) stack 'Building the launcher of the local servers' go build -o $@ ./e2e/cmd/stack
 
 .PHONY: generate generate-apis
 generate: generate-apis ## Regenerate everything that is derived from the Go source

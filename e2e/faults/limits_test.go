@@ -30,6 +30,9 @@ const memoryCap = 512 << 20
 // capped starts an operator that the kernel refuses memory past the cap, and that must stay under it.
 func capped(t *testing.T, h *harness.Harness, options ...harness.Option) *harness.Operator {
 	op := h.Operator(options...)
+	if h.Raced() {
+		return op // The race detector's own memory is several times the program's.
+	}
 	h.Must(unix.Prlimit(op.PID(), unix.RLIMIT_DATA, &unix.Rlimit{Cur: memoryCap, Max: memoryCap}, nil))
 	t.Cleanup(func() {
 		if !op.Running() {

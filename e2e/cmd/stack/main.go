@@ -19,9 +19,10 @@ import (
 
 func main() {
 	file := flag.String("file", "", "where to write the servers' addresses and credentials (default: a temporary file)")
+	title := flag.String("title", "", "a line to print before the command runs")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, *file, flag.Args())
+	err := run(ctx, *file, *title, flag.Args())
 	stop()
 	if exit, ok := errors.AsType[commandFailed](err); ok {
 		os.Exit(int(exit))
@@ -37,7 +38,7 @@ type commandFailed int
 
 func (c commandFailed) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
 
-func run(ctx context.Context, file string, command []string) error {
+func run(ctx context.Context, file, title string, command []string) error {
 	host, err := stack.NewHost()
 	if err != nil {
 		return err
@@ -63,6 +64,9 @@ func run(ctx context.Context, file string, command []string) error {
 			stack.FileVariable, file, servers.Kubernetes.Kubeconfig, host.Dir)
 		<-ctx.Done()
 		return nil
+	}
+	if title != "" {
+		fmt.Fprintln(os.Stderr, "==>", title)
 	}
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 	cmd.Env = append(os.Environ(), stack.FileVariable+"="+file, "KUBECONFIG="+servers.Kubernetes.Kubeconfig)

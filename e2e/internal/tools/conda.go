@@ -27,18 +27,16 @@ func (c Cache) installConda(ctx context.Context, out io.Writer) error {
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(out, "==> Installing from conda-forge (once): %s\n", strings.Join(packages, " "))
 		if err := os.RemoveAll(c.Conda()); err != nil {
 			return err
 		}
 		args := []string{"create", "--yes", "--prefix", c.Conda(), "--override-channels", "--channel", "conda-forge"}
 		cmd := exec.CommandContext(ctx, manager, append(args, packages...)...)
-		cmd.Stdout, cmd.Stderr = out, out
 		if manager == c.Bin("micromamba") {
 			cmd.Env = append(os.Environ(), "MAMBA_ROOT_PREFIX="+filepath.Join(c.Dir, "mamba"))
 		}
-		if err := cmd.Run(); err != nil {
-			return fmt.Errorf("%s create: %w", filepath.Base(manager), err)
+		if err := c.step(out, "conda", "Installing the servers and their clients from conda-forge (once)", cmd); err != nil {
+			return err
 		}
 		return c.linkPrograms()
 	})

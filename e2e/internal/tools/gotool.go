@@ -16,7 +16,7 @@ type goTool struct{ name, pkg, dir string }
 
 func (c Cache) goTools(ctx context.Context) ([]goTool, error) {
 	var tools []goTool
-	for _, module := range []string{"e2e/tools", "e2e/tools/etcd"} {
+	for _, module := range []string{"e2e/tools", "e2e/tools/etcd", "e2e/tools/promtool"} {
 		dir := filepath.Join(c.Root, module)
 		out, err := goCommand(ctx, dir, "mod", "edit", "-json").Output()
 		if err != nil {
@@ -43,13 +43,13 @@ func (c Cache) build(ctx context.Context, out io.Writer, tool goTool) error {
 		return err
 	}
 	return c.once(tool.name, string(pin), c.Bin(tool.name), func() error {
-		fmt.Fprintf(out, "==> Building %s (once; up to a few minutes)\n", tool.name)
-		cmd := goCommand(ctx, tool.dir, "build", "-trimpath", "-ldflags=-s -w", "-o", c.Bin(tool.name), tool.pkg)
-		cmd.Stdout, cmd.Stderr = out, out
-		if err := cmd.Run(); err != nil {
-			return fmt.Errorf("building %s: %w", tool.name, err)
+		// The tag leaves out promtool's service discovery, whose cloud SDKs are most of its source.
+		cmd := goCommand(ctx, tool.dir, "build", "-trimpath", "-tags=remove_all_sd", "-ldflags=-s -w", "-o", c.Bin(tool.name), tool.pkg)
+		// What is there may be a link to someone else's program.
+		if err := os.RemoveAll(c.Bin(tool.name)); err != nil {
+			return err
 		}
-		return nil
+		return c.step(out, tool.name, "Building "+tool.name+" (once; up to a few minutes)", cmd)
 	})
 }
 

@@ -53,8 +53,8 @@ func (c Cache) Conda(elem ...string) string {
 }
 
 // Install brings the named tools up to their pins and reports progress to out.
-// A name is a Go tool, "promtool", or "conda" for every conda-forge package; no
-// name means everything. What is already current costs a file read.
+// A name is a Go tool, or "conda" for every conda-forge package; no name means
+// everything. What is already current costs a file read.
 func (c Cache) Install(ctx context.Context, out io.Writer, names ...string) error {
 	goTools, err := c.goTools(ctx)
 	if err != nil {
@@ -64,7 +64,7 @@ func (c Cache) Install(ctx context.Context, out io.Writer, names ...string) erro
 	for _, tool := range goTools {
 		known = append(known, tool.name)
 	}
-	known = append(known, "conda", "promtool")
+	known = append(known, "conda")
 	if len(names) == 0 {
 		names = known
 	}
@@ -74,8 +74,6 @@ func (c Cache) Install(ctx context.Context, out io.Writer, names ...string) erro
 			err = fmt.Errorf("no tool is named %q; e2e/tools pins %q", name, known)
 		case name == "conda":
 			err = c.installConda(ctx, out)
-		case name == "promtool":
-			err = c.installPromtool(ctx, out)
 		default:
 			err = c.build(ctx, out, goTools[i])
 		}
