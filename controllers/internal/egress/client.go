@@ -117,7 +117,7 @@ func (t *transport) admit(request *http.Request) error {
 // exchange reads the whole reply, so that a slow, cut or endless one fails here and no SDK
 // decodes a part of it.
 func (t *transport) exchange(request *http.Request) (*http.Response, error) {
-	ctx, cancel := context.WithTimeout(request.Context(), t.policy.Timeout)
+	ctx, cancel := providers.RequestTimeout(request.Context(), t.policy.Timeout)
 	defer cancel()
 	response, err := t.base.RoundTrip(request.WithContext(ctx))
 	if err != nil {
