@@ -1,17 +1,26 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
 
+	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	"github.com/credkeel/credkeel/cmd/credkeel/internal/install"
 	"github.com/credkeel/credkeel/cmd/credkeel/internal/kube"
 	"github.com/credkeel/credkeel/cmd/credkeel/internal/manifest"
 	"github.com/credkeel/credkeel/cmd/credkeel/internal/migrate"
 	"github.com/credkeel/credkeel/cmd/credkeel/internal/terminal"
+	"github.com/credkeel/credkeel/controllers"
 )
 
 type migrateFlags struct {
@@ -48,7 +57,7 @@ func newMigrateCommand() *cobra.Command {
 	set.BoolVarP(&f.inPlace, "in-place", "i", false, "with -f: rewrite the files instead of printing them")
 	set.BoolVar(&f.cluster, "cluster", false, "hand over the objects in the cluster; a dry run without --apply")
 	set.BoolVar(&f.Apply, "apply", false, "with --cluster: make the changes")
-	set.BoolVar(&f.AllowChanges, "allow-changes", false, "with --apply: go ahead even where Credkeel would change more than who owns things")
+	set.BoolVar(&f.AllowChanges, "allow-changes", false, "with --apply: go ahead even where Credkeel would change more than who owns things; never a broker user's password")
 	set.BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "with --cluster: work in every namespace")
 	set.StringVarP(&f.Directory, "output-dir", "o", "", "with --cluster: write manifests with the live usernames, and their grants, to this directory")
 	set.DurationVar(&f.Timeout, "timeout", time.Minute, "with --apply: how long to wait for each answer from the operator")
@@ -106,6 +115,44 @@ func (f *migrateFlags) migrateCluster(command *cobra.Command, args []string) err
 	if len(f.Kinds) == 0 {
 		f.Kinds = []string{"secretdefinition", "user", "group"}
 	}
-	f.Report = terminal.New(command.OutOrStdout())
+	f.Report, f.Plan = terminal.New(command.OutOrStdout()), f.planner(command.Context(), config)
 	return migrate.Cluster(command.Context(), config, f.ClusterOptions)
+}
+
+// planner does for one User what the command plan does. The operator's settings are read on first use.
+func (f *migrateFlags) planner(ctx context.Context, config *rest.Config) func(context.Context, *brokerv1alpha1.User, bool) ([]string, error) {
+	settings := sync.OnceValues(func() (controllers.Options, error) {
+		_, api, err := f.connection.Connect()
+		if err != nil {
+			return controllers.Options{}, err
+		}
+		// The notes are about flags that migrate does not have.
+		var operator operatorFlags
+		quiet := &cobra.Command{}
+		quiet.SetContext(ctx)
+		quiet.SetErr(io.Discard)
+		operator.register(quiet)
+		operator.namespace = f.OperatorNamespace
+		options, _, err := operator.complete(quiet, api)
+		return options, err
+	})
+	return func(ctx context.Context, user *brokerv1alpha1.User, unowned bool) ([]string, error) {
+		options, err := settings()
+		if err != nil {
+			return nil, err
+		}
+		// The cluster's name matters only to a user that has an ownership tag.
+		if unowned {
+			options.ClusterName = cmp.Or(options.ClusterName, "any")
+		}
+		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(user)
+		if err != nil {
+			return nil, err
+		}
+		outcomes, err := controllers.Plan(ctx, config, controllers.PlanOptions{Options: options}, []*unstructured.Unstructured{{Object: fields}})
+		if err != nil {
+			return nil, err
+		}
+		return outcomes[0].Changes, outcomes[0].Err
+	}
 }

@@ -44,7 +44,7 @@ func TestTakeOverChangesNothing(t *testing.T) {
 	imported.Spec.ImportCredentialsSecret = &rabbitmq.SecretRef{Name: "mine"}
 	f.Create(&corev1.Secret{ObjectMeta: harness.Meta(f.tenant, "mine"), StringData: map[string]string{"username": harness.Name("mine"), "password": "chosen"}})
 	password := originals.User(f.Harness, generated)
-	originals.User(f.Harness, imported)
+	originals.UserBefore120(f.Harness, imported)
 	originals.Permission(f.Harness, generated, false, vhost, rabbithole.Permissions{Configure: ".*", Write: ".*", Read: ".*"})
 	usernames := []string{generated.Status.Username, imported.Status.Username}
 

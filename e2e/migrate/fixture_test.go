@@ -2,7 +2,6 @@ package migrate_test
 
 import (
 	"bytes"
-	"fmt"
 	"os/exec"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	rabbithole "github.com/michaelklishin/rabbit-hole/v2"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
@@ -40,7 +40,10 @@ type fixture struct {
 
 func newFixture(t *testing.T) *fixture {
 	t.Parallel()
-	h := harness.New(t)
+	return on(t, harness.New(t))
+}
+
+func on(t *testing.T, h *harness.Harness) *fixture {
 	originals.Install(h)
 	ns := h.Namespace()
 	return &fixture{
@@ -128,43 +131,62 @@ func (f *fixture) wantHandedOver(r relic) {
 	f.equal("the state of "+r.successor.GetName(), r.before, r.state())
 }
 
-// secretState has the UID, which tells a Secret that was deleted and written again. A Secret
-// whose owner is gone is about to be collected.
+// secretState has the UID, which tells a Secret that was deleted and written again, and is empty
+// for one that does not exist. A Secret whose owner is gone is about to be collected.
 func (f *fixture) secretState(name string) any {
 	secret := &corev1.Secret{ObjectMeta: harness.Meta(f.ns, name)}
-	f.Must(f.Get(secret))
-	for _, owner := range secret.OwnerReferences {
-		group, _, _ := strings.Cut(owner.APIVersion, "/")
-		if _, err := f.Kubectl("get", "-n", f.ns, fmt.Sprintf("%s.%s/%s", owner.Kind, group, owner.Name)); err != nil {
+	f.Must(client.IgnoreNotFound(f.Get(secret)))
+	for _, ref := range secret.OwnerReferences {
+		owner := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: ref.APIVersion, Kind: ref.Kind}}
+		if err := f.Client.Get(f.Context(), client.ObjectKey{Namespace: f.ns, Name: ref.Name}, owner); err != nil {
 			f.t.Fatalf("the owner of Secret %s: %v", name, err)
 		}
 	}
-	return []any{secret.UID, secret.Type, secret.Data}
+	return []any{secret.UID, secret.Type, secret.Data, secret.Labels}
 }
 
-// user leaves a User with a Permission, a TopicPermission and a connection that is open.
-func (f *fixture) user(name string, edits ...func(*rabbitmq.User)) relic {
+func (f *fixture) oldUser(name string, edits ...func(*rabbitmq.User)) *rabbitmq.User {
 	old := &rabbitmq.User{ObjectMeta: harness.Meta(f.ns, name), Spec: rabbitmq.UserSpec{
 		RabbitmqClusterReference: f.broker, Tags: []string{"monitoring"}, Limits: &rabbitmq.Limits{Connections: new(int32(20))},
 	}}
 	for _, edit := range edits {
 		edit(old)
 	}
-	password := originals.User(f.Harness, old)
-	username := old.Status.Username
+	return old
+}
+
+// user leaves a User as the topology operator does today.
+func (f *fixture) user(name string, edits ...func(*rabbitmq.User)) relic {
+	old := f.oldUser(name, edits...)
+	return f.inService(old, originals.User(f.Harness, old))
+}
+
+// inService gives a synced User a Permission, a TopicPermission and, if it has a password, a connection that is open.
+func (f *fixture) inService(old *rabbitmq.User, password string) relic {
+	name, username := old.Name, old.Status.Username
 	permission := originals.Permission(f.Harness, old, false, f.vhost, rabbithole.Permissions{Configure: "^" + name, Write: ".*", Read: ".*"})
 	topic := originals.TopicPermission(f.Harness, old, true, f.vhost, rabbithole.TopicPermissions{Exchange: "amq.topic", Write: `^orders\.`, Read: ".*"})
-	connection, err := f.Stack.RabbitMQ.Dial(username, password, f.vhost)
-	f.Must(err)
-	f.t.Cleanup(func() { connection.Close() })
+	works := func() {}
+	if password != "" {
+		connection, err := f.Stack.RabbitMQ.Dial(username, password, f.vhost)
+		f.Must(err)
+		f.t.Cleanup(func() { connection.Close() })
+		works = func() {
+			channel, err := connection.Channel()
+			f.Must(err)
+			defer channel.Close()
+			_, err = channel.QueueDeclare(name, true, false, false, false, nil)
+			f.Must(err)
+			f.Must(f.Login(username, password, f.vhost))
+		}
+	}
+	secrets := []string{name + "-user-credentials"}
+	if imported := old.Spec.ImportCredentialsSecret; imported != nil {
+		secrets = append(secrets, imported.Name)
+	}
 
 	state := func() any {
-		channel, err := connection.Channel()
-		f.Must(err)
-		defer channel.Close()
-		_, err = channel.QueueDeclare(name, true, false, false, false, nil)
-		f.Must(err)
-		f.Must(f.Login(username, password, f.vhost))
+		works()
 		user, err := f.Broker().GetUser(username)
 		f.Must(err)
 		permissions, err := f.Broker().ListPermissionsOf(username)
@@ -174,7 +196,11 @@ func (f *fixture) user(name string, edits ...func(*rabbitmq.User)) relic {
 		limits, err := f.Broker().GetUserLimits(username)
 		f.Must(err)
 		tags := slices.DeleteFunc(user.Tags, func(tag string) bool { return strings.HasPrefix(tag, "credkeel:") })
-		return []any{user.PasswordHash, tags, permissions, topics, limits, f.secretState(name + "-user-credentials")}
+		state := []any{user.PasswordHash, tags, permissions, topics, limits}
+		for _, secret := range secrets {
+			state = append(state, f.secretState(secret))
+		}
+		return state
 	}
 	return newRelic(&brokerv1alpha1.User{ObjectMeta: harness.Meta(f.ns, name)}, state, old, permission, topic)
 }

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	rabbithole "github.com/michaelklishin/rabbit-hole/v2"
 	corev1 "k8s.io/api/core/v1"
 
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
@@ -19,12 +20,6 @@ import (
 	"github.com/credkeel/credkeel/e2e/internal/harness"
 	"github.com/credkeel/credkeel/e2e/internal/originals"
 )
-
-func (f *fixture) importing(name string) (*corev1.Secret, func(*rabbitmq.User)) {
-	secret := &corev1.Secret{ObjectMeta: harness.Meta(f.ns, name), StringData: map[string]string{"username": harness.Name(name), "password": "first"}}
-	f.Create(secret)
-	return secret, func(user *rabbitmq.User) { user.Spec.ImportCredentialsSecret = &rabbitmq.SecretRef{Name: name} }
-}
 
 func (f *fixture) tree(dir string) map[string]string {
 	files := map[string]string{}
@@ -66,12 +61,12 @@ func TestHandOver(t *testing.T) {
 	consenting := &corev1.Secret{ObjectMeta: harness.Meta(own, elsewhere.ConnectionSecret.Name)}
 	f.Update(consenting, func() { consenting.Annotations = map[string]string{"rabbitmq.com/topology-allowed-namespaces": f.ns} })
 
-	_, imports := f.importing("billing")
-	changed, importsOnce := f.importing("legacy")
+	legacy := f.oldUser("legacy", f.importing("legacy", "password", "first"))
+	password := originals.UserBefore120(f.Harness, legacy)
+	f.edit("legacy", "password", "never imported")
 	remote := f.user("remote", func(user *rabbitmq.User) { user.Spec.RabbitmqClusterReference = elsewhere })
 	needGrants := []relic{remote, f.definition("database"), f.group("developers", "alice", "bob"), f.group("unlisted")}
-	all := append([]relic{f.user("orders"), f.user("billing", imports), f.user("legacy", importsOnce)}, needGrants...)
-	f.Update(changed, func() { changed.Data["password"] = []byte("never imported") })
+	all := append([]relic{f.user("orders"), f.user("billing", f.importing("billing", "password", "first")), f.inService(legacy, password)}, needGrants...)
 	f.Operator(harness.Watch(f.ns), harness.InNamespace(own))
 	proxy := f.throughProxy()
 
@@ -198,5 +193,41 @@ func TestAFinalizerThatIsPutBackNeverRuns(t *testing.T) {
 	}, realWrite, harness.Method(http.MethodPatch), harness.Path("/rabbitmq.com/v1beta1/namespaces/"+f.ns+"/users/"))
 	f.migrate(0, apply())
 	f.equal("times that the finalizer was removed", int32(4), restored.Load())
+	f.wantHandedOver(r)
+}
+
+// Losing its finalizer makes the topology operator write the user once more, with its own tags alone.
+func TestALastWriteOfTheTopologyOperatorIsUndone(t *testing.T) {
+	f := newFixture(t)
+	f.Operator(harness.Watch(f.ns), harness.Controllers("user"), harness.Flags("--refresh-interval=1h"))
+	proxy, old := f.throughProxy(), f.oldUser("orders")
+	password := originals.User(f.Harness, old)
+	var rewritten atomic.Bool
+	proxy.After(func(harness.Request) {
+		response, err := f.Broker().PutUser(old.Status.Username, rabbithole.UserSettings{Password: password, Tags: old.Spec.Tags})
+		rewritten.Store(err == nil && response.Body.Close() == nil)
+	}, realWrite, harness.Method(http.MethodDelete))
+	f.migrate(0, apply())
+	f.equal("that the user was written again", true, rewritten.Load())
+	user, err := f.Broker().GetUser(old.Status.Username)
+	f.Must(err)
+	if !strings.Contains(strings.Join(user.Tags, ","), "credkeel:") {
+		t.Errorf("the user has the tags %q, want an ownership tag", user.Tags)
+	}
+}
+
+func TestABackendThatFailsOnceIsAskedAgain(t *testing.T) {
+	f := newFixture(t)
+	broker := f.Proxy(f.Stack.RabbitMQ.URL)
+	f.edit(f.broker.ConnectionSecret.Name, "uri", broker.URL)
+	f.startWithFlags()
+	r := f.user("orders")
+	recovers := broker.Fail(http.StatusInternalServerError, "", harness.Path("/api/users/"+r.old[0].(*rabbitmq.User).Status.Username))
+	// The successor is updated only after its first verdict.
+	f.throughProxy().Intercept(func(w http.ResponseWriter, request *http.Request, forward http.Handler) {
+		recovers()
+		forward.ServeHTTP(w, request)
+	}, harness.Method(http.MethodPut), harness.Path("/broker.credkeel.io/"))
+	f.migrate(0, apply())
 	f.wantHandedOver(r)
 }

@@ -45,6 +45,14 @@ func InstallKind(h *harness.Harness, plural string, kind schema.GroupVersionKind
 	waitServed(h, kind)
 }
 
+// InstallClusterKind is InstallKind for a kind that has no namespace.
+func InstallClusterKind(h *harness.Harness, plural string, kind schema.GroupVersionKind) {
+	definition := schemaless(plural, kind)
+	definition.Spec.Scope = apiextensionsv1.ClusterScoped
+	h.Must(client.IgnoreAlreadyExists(h.Client.Create(h.Context(), definition)))
+	waitServed(h, kind)
+}
+
 func schemaless(plural string, kind schema.GroupVersionKind) *apiextensionsv1.CustomResourceDefinition {
 	return &apiextensionsv1.CustomResourceDefinition{
 		ObjectMeta: harness.Meta("", plural+"."+kind.Group),

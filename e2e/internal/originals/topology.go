@@ -8,6 +8,7 @@ import (
 
 	rabbithole "github.com/michaelklishin/rabbit-hole/v2"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -32,29 +33,81 @@ func VHost(h *harness.Harness) string {
 	return name
 }
 
-// User creates user as the topology operator leaves it, and returns its password. The username
-// is in its status. Both are random unless they are imported, from a Secret that must exist.
+// followed is the label without which the topology operator sees no Secret, from version 1.20 on.
+const followed = "rabbitmq.com/topology-operator"
+
+// User creates user as the topology operator leaves it from version 1.20 on, and returns its
+// password. The username is in its status. Both are random unless they are imported, from a Secret
+// that must exist, and of which no copy is made.
 func User(h *harness.Harness, user *rabbitmq.User) (password string) {
+	user.Finalizers = append(user.Finalizers, rabbitmq.Finalizer)
+	h.Create(user)
+	if user.Spec.ImportCredentialsSecret != nil {
+		return Follow(h, user)
+	}
+	login := map[string]string{"username": rand.Text(), "password": rand.Text()}
+	declare(h, user, generate(h, user, login, map[string]string{followed: "true"}), login)
+	return login["password"]
+}
+
+// Follow does what the topology operator does, from version 1.20 on, when a User's import is added
+// or edited. A generated Secret stays as it is, and so does the broker user of an earlier username.
+func Follow(h *harness.Harness, user *rabbitmq.User) (password string) {
+	secret := &corev1.Secret{ObjectMeta: harness.Meta(user.Namespace, user.Spec.ImportCredentialsSecret.Name)}
+	h.Update(secret, func() { metav1.SetMetaDataLabel(&secret.ObjectMeta, followed, "true") })
+	login, err := h.Secret(secret.Namespace, secret.Name)
+	h.Must(err)
+	declare(h, user, secret.Name, login)
+	return login["password"]
+}
+
+// UserBefore120 is User for earlier versions, which copy an import to the generated Secret once,
+// and draw a password if it has none.
+func UserBefore120(h *harness.Harness, user *rabbitmq.User) (password string) {
 	var imported map[string]string
 	if ref := user.Spec.ImportCredentialsSecret; ref != nil {
 		var err error
 		imported, err = h.Secret(user.Namespace, ref.Name)
 		h.Must(err)
 	}
-	username, password := cmp.Or(imported["username"], rand.Text()), cmp.Or(imported["password"], rand.Text())
-
+	login := map[string]string{"username": cmp.Or(imported["username"], rand.Text())}
+	if hash, ok := imported["passwordHash"]; ok {
+		login["passwordHash"] = hash
+	} else {
+		login["password"] = cmp.Or(imported["password"], rand.Text())
+	}
 	user.Finalizers = append(user.Finalizers, rabbitmq.Finalizer)
 	h.Create(user)
-	secret := &corev1.Secret{
-		ObjectMeta: harness.Meta(user.Namespace, user.Name+"-user-credentials"),
-		StringData: map[string]string{"username": username, "password": password},
-	}
-	secret.OwnerReferences = ownedBy(user)
-	h.Create(secret)
+	declare(h, user, generate(h, user, login, nil), login)
+	return login["password"]
+}
 
-	mustCall(h)(h.Broker().PutUser(username, rabbithole.UserSettings{ //nolint:bodyclose // mustCall closes it.
+// generate writes the User's own Secret and returns its name. One that exists only gains an owner.
+func generate(h *harness.Harness, user *rabbitmq.User, login, labels map[string]string) string {
+	secret := &corev1.Secret{ObjectMeta: harness.Meta(user.Namespace, user.Name+"-user-credentials"), StringData: login}
+	secret.Labels, secret.OwnerReferences = labels, ownedBy(user)
+	if err := h.Client.Create(h.Context(), secret); apierrors.IsAlreadyExists(err) {
+		h.Update(secret, func() { secret.OwnerReferences = ownedBy(user) })
+	} else {
+		h.Must(err)
+	}
+	return secret.Name
+}
+
+// declare gives the broker the login that is in the named Secret, and says so in status.
+func declare(h *harness.Harness, user *rabbitmq.User, secret string, login map[string]string) {
+	username := login["username"]
+	hash, hashed := login["passwordHash"]
+	if !hashed {
+		hash = rabbithole.Base64EncodedSaltedPasswordHashSHA512(login["password"])
+	}
+	put := h.Broker().PutUser
+	if hash == "" {
+		put = h.Broker().PutUserWithoutPassword
+	}
+	mustCall(h)(put(username, rabbithole.UserSettings{ //nolint:bodyclose // mustCall closes it.
 		Tags:             append(rabbithole.UserTags{}, user.Spec.Tags...),
-		PasswordHash:     rabbithole.Base64EncodedSaltedPasswordHashSHA512(password),
+		PasswordHash:     hash,
 		HashingAlgorithm: rabbithole.HashingAlgorithmSHA512,
 	}))
 	if limits := user.Spec.Limits; limits != nil {
@@ -68,12 +121,11 @@ func User(h *harness.Harness, user *rabbitmq.User) (password string) {
 	user.Status = rabbitmq.UserStatus{
 		ObservedGeneration: user.Generation,
 		Username:           username,
-		Credentials:        &rabbitmq.SecretRef{Name: secret.Name},
+		Credentials:        &rabbitmq.SecretRef{Name: secret},
 	}
 	h.Must(h.Client.Status().Update(h.Context(), user))
 	ready := `{"status": {"conditions": [{"type": "Ready", "status": "True", "reason": "SuccessfulCreateOrUpdate", "lastTransitionTime": "2025-01-01T00:00:00Z"}]}}`
 	patchStatus(h, user, ready)
-	return password
 }
 
 // Permission creates a synced Permission for user. With byName it gives the username, and

@@ -43,6 +43,8 @@ type ClusterOptions struct {
 	Timeout time.Duration
 	// Directory, unless it is empty, gets the manifests and grants.
 	Directory string
+	// Plan works out what the operator would do with a User, with the caller's own rights.
+	Plan func(ctx context.Context, user *brokerv1alpha1.User, unowned bool) (changes []string, err error)
 }
 
 type cluster struct {
@@ -80,6 +82,9 @@ func Cluster(ctx context.Context, config *rest.Config, options ClusterOptions) e
 			return err
 		}
 	}
+	if c.Apply {
+		c.supplyLogins(ctx, handovers)
+	}
 	var group errgroup.Group
 	group.SetLimit(concurrency)
 	for _, h := range handovers {
@@ -90,6 +95,14 @@ func Cluster(ctx context.Context, config *rest.Config, options ClusterOptions) e
 	}
 	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
 		return fmt.Errorf("interrupted; run the command again to finish: %w", err)
+	}
+	for _, h := range handovers {
+		// The broker may have chosen the other of two passwords.
+		if c.Directory != "" && h.item.Problem == nil && client.Object(h.want) != h.item.Object {
+			if err := c.writeManifest(fileOf(h.want), h.want); err != nil {
+				return err
+			}
+		}
 	}
 	return c.report(items)
 }
@@ -199,6 +212,9 @@ func (c *cluster) report(items []*convert.Item) error {
 			c.Report.Line(terminal.Plain, fmt.Sprintf("%s: needs %s, which -o writes for you to review and apply", item, describe(item.Object)))
 			for _, note := range item.Notes {
 				c.Report.Line(terminal.Yellow, "  note: "+note)
+			}
+			if len(item.Login) > 0 && len(item.Notes) > 0 {
+				c.Report.Line(terminal.Plain, "  Once the Backend is applied, --apply sees to the keys of its login Secret.")
 			}
 		case item.Into != nil && item.Into.Problem != nil:
 			t.add(item.String(), "", fmt.Errorf("%s stays", item.Into), nil)

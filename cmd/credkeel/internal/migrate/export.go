@@ -67,15 +67,7 @@ func (c *cluster) export(ctx context.Context, handovers []*handover, conversion 
 	}
 
 	for name, object := range objects {
-		node, err := nodeOf(object)
-		if err != nil {
-			return err
-		}
-		text, err := encodeYAML([]*yaml.Node{node}, style{indent: 2})
-		if err != nil {
-			return err
-		}
-		if err := c.write(name, text); err != nil {
+		if err := c.writeManifest(name, object); err != nil {
 			return err
 		}
 	}
@@ -104,6 +96,18 @@ func (c *cluster) placeStore(ctx context.Context, store *convert.Item) (string, 
 	name += ".proposed"
 	c.Report.Line(terminal.Yellow, fmt.Sprintf("%s: note: %s exists and says something else, so this one is in %s; merge the two, or rename the store", store, describe(want), name))
 	return name, want, nil
+}
+
+func (c *cluster) writeManifest(name string, object client.Object) error {
+	node, err := nodeOf(object)
+	if err != nil {
+		return err
+	}
+	text, err := encodeYAML([]*yaml.Node{node}, style{indent: 2})
+	if err != nil {
+		return err
+	}
+	return c.write(name, text)
 }
 
 func (c *cluster) write(name string, text []byte) error {

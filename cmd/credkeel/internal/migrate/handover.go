@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"time"
 
@@ -50,24 +49,30 @@ func (h *handover) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := h.rehearse(ctx, have); err != nil || !h.Apply {
+	// An earlier run may have settled on the other password.
+	if other := h.item.Otherwise; other != nil && have != nil && !onTrial(have) && covers(have, other.Object.(corev1alpha1.Object)) {
+		h.turnTo(other)
+	}
+	if err := h.rehearse(ctx, have); err != nil {
 		return err
+	}
+	if !h.Apply {
+		if h.item.Otherwise != nil {
+			h.item.Notes = append(h.item.Notes, "that goes by its status; --apply keeps whichever of the two passwords the broker accepts")
+		}
+		return nil
 	}
 	if h.silent.Load() {
 		return errSilent
 	}
-	if err := h.offerSecret(ctx); err != nil {
-		return err
-	}
 	mode := cmp.Or(h.want.SyncSpec().Mode, corev1alpha1.ModeEnforce)
 	if have == nil || onTrial(have) {
-		verdict, err := h.ask(ctx, h.trial(), corev1alpha1.ModeObserve)
-		if err != nil {
-			return err
-		}
-		if err := h.judge(verdict, mode); err != nil {
-			return err
-		}
+		err = h.try(ctx, mode)
+	} else {
+		err = h.offerSecret(ctx)
+	}
+	if err != nil {
+		return err
 	}
 	verdict, err := h.ask(ctx, nil, mode)
 	if err != nil {
@@ -76,7 +81,39 @@ func (h *handover) run(ctx context.Context) error {
 	if verdict.Status != metav1.ConditionTrue && (mode == corev1alpha1.ModeEnforce || verdict.Reason != corev1alpha1.ReasonDrifted) {
 		return fmt.Errorf("its successor is %s: %s", verdict.Reason, verdict.Message)
 	}
-	return h.retire(ctx)
+	if err := h.retire(ctx); err != nil {
+		return err
+	}
+	// The topology operator may have written the user a last time, without the ownership tag.
+	// If this look fails, the next refresh puts the tag back.
+	if _, isUser := h.want.(*brokerv1alpha1.User); isUser {
+		_, _ = h.ask(ctx, nil, mode)
+	}
+	return nil
+}
+
+// try runs the new object in mode Observe, and fails unless it may go on to mode.
+func (h *handover) try(ctx context.Context, mode corev1alpha1.Mode) error {
+	if err := h.inheritSecret(ctx); err != nil {
+		return err
+	}
+	if err := h.offerSecret(ctx); err != nil {
+		return err
+	}
+	verdict, err := h.ask(ctx, h.trial(), corev1alpha1.ModeObserve)
+	if err != nil {
+		return err
+	}
+	if other := h.item.Otherwise; other != nil && setsPassword(verdict) {
+		h.turnTo(other)
+		return h.try(ctx, mode)
+	}
+	return h.judge(ctx, verdict, mode)
+}
+
+func (h *handover) turnTo(other *convert.Alternative) {
+	untrack(other.Object)
+	h.want, h.item.Notes, h.item.Otherwise = other.Object.(corev1alpha1.Object), other.Notes, nil
 }
 
 // current returns the object that has want's name, or nil.
@@ -116,7 +153,8 @@ func (h *handover) rehearse(ctx context.Context, have corev1alpha1.Object) error
 	case onTrial(have) || !covers(have, h.want):
 		return errors.New("an object of Credkeel's by this name says something else; make the two agree")
 	}
-	if _, err := h.secret(ctx); err != nil {
+	secret, err := h.secret(ctx)
+	if err := cmp.Or(err, h.checkClaim(secret)); err != nil {
 		return err
 	}
 	for _, old := range append(slices.Clone(h.parts), h.item) {
@@ -164,9 +202,18 @@ func specOf(object corev1alpha1.Object) any {
 	}
 }
 
-// ask sets the new object's mode, and its whole spec if from is given, and returns the operator's
-// verdict on a fresh look at the backend.
+// ask sets the new object's mode, and all that it declares if from is given, and returns the
+// operator's verdict on a fresh look at the backend. A busy backend gets more than one chance.
 func (h *handover) ask(ctx context.Context, from corev1alpha1.Object, mode corev1alpha1.Mode) (verdict metav1.Condition, err error) {
+	for range 3 {
+		if verdict, err = h.askOnce(ctx, from, mode); err != nil || verdict.Reason != corev1alpha1.ReasonBackendUnavailable {
+			break
+		}
+	}
+	return verdict, err
+}
+
+func (h *handover) askOnce(ctx context.Context, from corev1alpha1.Object, mode corev1alpha1.Mode) (verdict metav1.Condition, err error) {
 	request := "migrate-" + rand.Text()[:10]
 	err = retry.RetryOnConflict(patience(), func() error {
 		have, err := h.current(ctx)
@@ -182,6 +229,8 @@ func (h *handover) ask(ctx context.Context, from corev1alpha1.Object, mode corev
 			return errors.New("its successor was changed meanwhile; run the command again")
 		case from != nil:
 			reflect.ValueOf(specOf(have)).Elem().Set(reflect.ValueOf(specOf(from)).Elem())
+			have.SetLabels(from.GetLabels())
+			have.SetAnnotations(from.GetAnnotations())
 		}
 		have.SyncSpec().Mode = mode
 		annotate(have, corev1alpha1.ReconcileAtAnnotation, request)
@@ -212,26 +261,6 @@ func (h *handover) ask(ctx context.Context, from corev1alpha1.Object, mode corev
 		return verdict, errSilent
 	}
 	return verdict, err
-}
-
-// judge lets a trial pass if enforcing it would do nothing but adopt.
-func (h *handover) judge(verdict metav1.Condition, mode corev1alpha1.Mode) error {
-	const name = `"(?:[^"\\]|\\.)*"`
-	const metadata = `(?:metadata|(?:set|remove) (?:label|annotation)s? [^;()]+)`
-	const step = `adopt (?:(?:user|group) ` + name + `|Secret ` + name + ` \(` + metadata + `(?:; ` + metadata + `)*\))`
-	switch {
-	case verdict.Status == metav1.ConditionTrue:
-		return nil
-	case verdict.Reason != corev1alpha1.ReasonDrifted:
-		return fmt.Errorf("tried in mode Observe, its successor is %s: %s", verdict.Reason, verdict.Message)
-	case mode == corev1alpha1.ModeObserve, regexp.MustCompile(`^mode Enforce would ` + step + `(?:; ` + step + `)*$`).MatchString(verdict.Message):
-		return nil
-	case h.AllowChanges:
-		h.item.Notes = append(h.item.Notes, verdict.Message)
-		return nil
-	default:
-		return fmt.Errorf("%s; put that right, or accept it with --allow-changes", verdict.Message)
-	}
 }
 
 // patience is for writes that race with an operator's.

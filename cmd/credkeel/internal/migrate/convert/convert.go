@@ -58,6 +58,8 @@ type Item struct {
 
 	// Object is Credkeel's counterpart.
 	Object client.Object
+	// Otherwise, unless it is nil, is what a User becomes if the broker does not accept Object's password.
+	Otherwise *Alternative
 	// Into is the item whose Object took this one in.
 	Into *Item
 	// Problem says why the item has to stay as it is.
@@ -68,8 +70,16 @@ type Item struct {
 	Present bool
 	// Store is the item that became the Backend which Object reads from.
 	Store *Item
+	// Login holds the keys that a store's Backend reads, and that the store kept elsewhere.
+	Login []LoginKey
 	// Notes are what will be different, or is left to do.
 	Notes []string
+}
+
+// An Alternative is another counterpart of an item, with the notes that go with it.
+type Alternative struct {
+	Object client.Object
+	Notes  []string
 }
 
 // NewItem reads the name of an object.
@@ -196,7 +206,7 @@ func (c *converter) each(group, kind string, convert func(*Item) (client.Object,
 		if item.Problem = err; err == nil {
 			item.Object = object
 		} else {
-			item.Notes, item.Store = nil, nil
+			item.Notes, item.Store, item.Otherwise, item.Login = nil, nil, nil, nil
 		}
 	}
 }
@@ -276,6 +286,10 @@ func (c *converter) data(from *Item, kind, namespace, called string) map[string]
 		}
 		return configMap.Data
 	}
+	return secretData(item)
+}
+
+func secretData(item *Item) map[string]string {
 	var secret corev1.Secret
 	if json.Unmarshal(item.JSON, &secret) != nil {
 		return nil

@@ -24,10 +24,6 @@ func TestConvert(t *testing.T) {
 			return object("external-secrets.io/v1", kind, named+"spec: {provider: {vault: {server: 'https://v', path: kv, "+auth+"}}}")
 		}
 		group = func(rest string) string { return object("iam.services.k8s.aws/v1alpha1", "Group", rest) }
-		user  = object("rabbitmq.com/v1beta1", "User", named+"status: {username: live}, spec: {importCredentialsSecret: {name: mine}, rabbitmqClusterReference: {name: b}}")
-		login = func(name, data string) string {
-			return object("v1", "Secret", "metadata: {name: "+name+", namespace: shop}, stringData: {username: live, "+data+"}")
-		}
 		vault = func(kind, rest string) string { return object("secrets.hashicorp.com/v1beta1", kind, rest) }
 		auth  = vault("VaultAuth", "metadata: {name: default, namespace: vso}, spec: {method: jwt, mount: j, jwt: {role: r, serviceAccount: s}}")
 		link  = vault("VaultConnection", "metadata: {name: default, namespace: vso}, spec: {address: 'https://v', caCertSecretRef: ca}") +
@@ -63,12 +59,8 @@ func TestConvert(t *testing.T) {
 			in:   store("SecretStore", "auth: {tokenSecretRef: {name: t}}") + object("credkeel.io/v1alpha1", "Backend", named+"spec: {vault: {url: 'https://other'}}"),
 			want: "leads elsewhere",
 		},
-		"an adopted group keeps all":  {in: group(`metadata: {name: a, annotations: {services.k8s.aws/adoption-policy: adopt, services.k8s.aws/adoption-fields: '{"name": "g"}'}}, spec: {}`), want: `"name":"g"`, not: "policies"},
-		"an adoption has no spec":     {in: group(`metadata: {name: a, annotations: {services.k8s.aws/adoption-fields: '{"name": "g"}'}}`), want: `"name":"g"`},
-		"a hash that is still in use": {in: user + login("mine", "passwordHash: h") + login("a-user-credentials", "passwordHash: h"), want: `"importCredentialsSecret"`},
-		"a hash that has changed":     {in: user + login("mine", "passwordHash: new") + login("a-user-credentials", "passwordHash: h"), want: "would draw a new one"},
-		"an import that is gone":      {in: user + login("a-user-credentials", "password: p"), want: "the import is dropped", not: `"importCredentialsSecret"`},
-		"a lost Secret":               {in: user + login("mine", "password: p"), want: "sync it first"},
+		"an adopted group keeps all": {in: group(`metadata: {name: a, annotations: {services.k8s.aws/adoption-policy: adopt, services.k8s.aws/adoption-fields: '{"name": "g"}'}}, spec: {}`), want: `"name":"g"`, not: "policies"},
+		"an adoption has no spec":    {in: group(`metadata: {name: a, annotations: {services.k8s.aws/adoption-fields: '{"name": "g"}'}}`), want: `"name":"g"`},
 	} {
 		file, err := manifest.Parse(name, []byte(c.in))
 		if err != nil {

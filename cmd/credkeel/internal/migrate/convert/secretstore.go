@@ -201,6 +201,7 @@ func (s *storeConversion) login(from vaultLogin) (auth corev1alpha1.VaultAuth) {
 			s.alsoIn(role.SecretRef, *role.RoleRef, "role_id")
 		} else {
 			s.item.note("add the key role_id to Secret %q, with the store's roleId", role.SecretRef.Name)
+			s.item.Login = append(s.item.Login, LoginKey{Secret: s.locate(role.SecretRef), Key: "role_id", Value: role.RoleID})
 		}
 	case from.Kubernetes != nil:
 		login := from.Kubernetes
@@ -244,8 +245,14 @@ func (s *storeConversion) secret(from keySelector, key string) corev1alpha1.Secr
 	return corev1alpha1.SecretRef{Name: from.Name}
 }
 
+func (s *storeConversion) locate(secret keySelector) client.ObjectKey {
+	return client.ObjectKey{Namespace: s.namespaceOf(secret.Namespace), Name: secret.Name}
+}
+
 func (s *storeConversion) alsoIn(secret, from keySelector, key string) {
-	if have := cmp.Or(from.Key, key); have != key || from.Name != secret.Name {
+	have := cmp.Or(from.Key, key)
+	s.item.Login = append(s.item.Login, LoginKey{Secret: s.locate(secret), Key: key, From: s.locate(from), FromKey: have})
+	if have != key || s.locate(from) != s.locate(secret) {
 		s.item.note("add the key %s to Secret %q, with the value of %q in Secret %q", key, secret.Name, have, from.Name)
 	}
 }

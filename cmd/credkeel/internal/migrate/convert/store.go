@@ -17,6 +17,16 @@ import (
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 )
 
+// A LoginKey is a key that a Backend reads from a Secret, and where its store had the value.
+type LoginKey struct {
+	// Secret is the store's. The Backend reads the one of that name in its own namespace.
+	Secret client.ObjectKey
+	Key    string
+	// The value is under FromKey in the Secret From or, if the store spelt it out, in Value.
+	From           client.ObjectKey
+	FromKey, Value string
+}
+
 // newBackend returns a store's Backend: a local one, or with grants a shared one.
 func (c *converter) newBackend(item *Item, vault *corev1alpha1.Vault, grants []corev1alpha1.Grant) *corev1alpha1.Backend {
 	backend := &corev1alpha1.Backend{

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -36,6 +37,7 @@ type login struct{ place, namespace, broker, username string }
 func (c *converter) users() {
 	group := rabbitmq.GroupVersion.Group
 	logins, unnamed := map[login][]*Item{}, map[*Item]bool{}
+	first, rivals := map[brokerUser]*Item{}, map[*Item]*Item{}
 	for _, user := range c.all(group, "User") {
 		var old rabbitmq.User
 		_ = json.Unmarshal(user.JSON, &old) // user reports it
@@ -44,6 +46,11 @@ func (c *converter) users() {
 		}
 		key := login{user.Place, user.Meta.Namespace, brokerOf(user, old.Spec.RabbitmqClusterReference), old.Status.Username}
 		logins[key], unnamed[user] = append(logins[key], user), key.username == ""
+		if same, known := brokerUserOf(user, &old); known && first[same] == nil {
+			first[same] = user
+		} else if known && first[same].String() != user.String() {
+			rivals[user], rivals[first[same]] = first[same], user
+		}
 	}
 
 	parts, strays := map[*Item][]*Item{}, false
@@ -67,7 +74,12 @@ func (c *converter) users() {
 		}
 	}
 
-	c.each(group, "User", func(item *Item) (client.Object, error) { return c.user(item, parts[item]) })
+	c.each(group, "User", func(item *Item) (client.Object, error) {
+		if other := rivals[item]; other != nil {
+			return nil, fmt.Errorf("%s is the same broker user, which only one User can own; give them a username each, or merge the two and remove one's finalizer before you delete it", other)
+		}
+		return c.user(item, parts[item])
+	})
 	for user, permissions := range parts {
 		for _, permission := range permissions {
 			if user.Object == nil {
@@ -80,6 +92,23 @@ func (c *converter) users() {
 			user.note("if a Permission that stays is for this user, add it here: what the lists leave out is withdrawn")
 		}
 	}
+}
+
+// brokerUser is a user on a broker. Where its name is unknown, the Secret that holds the name stands in.
+type brokerUser struct{ place, broker, username, imported string }
+
+// brokerUserOf returns false if nothing tells which broker user a User is.
+func brokerUserOf(item *Item, old *rabbitmq.User) (brokerUser, bool) {
+	ref := old.Spec.RabbitmqClusterReference
+	ref.Namespace = cmp.Or(ref.Namespace, item.Meta.Namespace)
+	key := brokerUser{place: item.Place, broker: brokerOf(&Item{}, ref), username: old.Status.Username}
+	if imported := old.Spec.ImportCredentialsSecret; key.username == "" && imported != nil {
+		key.imported = item.Meta.Namespace + "/" + imported.Name
+	}
+	if item.Meta.Namespace == "" {
+		key.place += "/" + item.Directory // Two directories may be applied to two namespaces.
+	}
+	return key, key.username != "" || key.imported != ""
 }
 
 // brokerOf spells a reference so that two to the same broker are equal.
@@ -100,6 +129,10 @@ func (c *converter) user(item *Item, permissions []*Item) (client.Object, error)
 	}
 	user := &brokerv1alpha1.User{TypeMeta: typeMeta(brokerv1alpha1.GroupVersion, "User"), ObjectMeta: item.meta(), Spec: old.Convert()}
 	user.Spec.Adopt, user.Spec.Username = true, old.Status.Username
+	if old.Status.Credkeel != nil {
+		// A rotation in drop-in mode may have put the second of its two users in service.
+		user.Spec.Username = strings.TrimSuffix(old.Status.Username, "~alt")
+	}
 	for _, permission := range permissions {
 		var spec permissionSpec
 		err := permission.decode(&spec)
@@ -113,10 +146,7 @@ func (c *converter) user(item *Item, permissions []*Item) (client.Object, error)
 			return nil, fmt.Errorf("%s cannot be folded in: %w", permission, err)
 		}
 	}
-	if c.Fetch != nil {
-		return user, c.settleCredentials(item, &user.Spec)
-	}
-	return user, nil
+	return c.settleCredentials(item, &old, user)
 }
 
 func fold(user *brokerv1alpha1.UserSpec, kind string, spec permissionSpec) (err error) {
@@ -142,44 +172,4 @@ func addOnce[T comparable](list []T, entry T, rival func(T) bool) ([]T, error) {
 	default:
 		return nil, errors.New("another gives the user other patterns in the same place; delete one")
 	}
-}
-
-// settleCredentials makes a live User keep the password it has. The topology operator imports
-// once and then goes by its own copy, while Credkeel follows the imported Secret.
-func (c *converter) settleCredentials(item *Item, spec *brokerv1alpha1.UserSpec) error {
-	name := item.Meta.Name + "-user-credentials"
-	inUse := c.data(item, "Secret", item.Meta.Namespace, name)
-	if inUse == nil || spec.Username == "" {
-		return fmt.Errorf("it has no status.username, or Secret %q cannot be read; let the topology operator sync it first", name)
-	}
-	if inUse["username"] != spec.Username {
-		return fmt.Errorf("its Secret %q holds another username than its status; make them agree", name)
-	}
-	if ref := spec.ImportCredentialsSecret; ref != nil {
-		imported := c.data(item, "Secret", item.Meta.Namespace, ref.Name)
-		key := "password"
-		if _, hashed := imported["passwordHash"]; hashed {
-			key = "passwordHash"
-		}
-		differs := func(key string) bool {
-			value, given := imported[key]
-			have, held := inUse[key]
-			return given && (!held || value != have)
-		}
-		switch {
-		case ref.Name == name:
-			item.note("it imports the Secret that it generates, which Credkeel only reads")
-			spec.Secret = nil
-			return nil
-		case imported == nil || differs("username") || differs(key):
-			item.note("Secret %q is gone or has changed since it was imported, so the credentials in %q are kept and the import is dropped", ref.Name, name)
-			spec.ImportCredentialsSecret, spec.Secret = nil, nil
-		case key == "passwordHash":
-			return nil
-		}
-	}
-	if inUse["password"] == "" {
-		return fmt.Errorf("its Secret %q holds no password, so Credkeel would draw a new one; import its credentials from another Secret", name)
-	}
-	return nil
 }

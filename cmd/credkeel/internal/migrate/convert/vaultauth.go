@@ -89,6 +89,10 @@ func (c *converter) vaultAuth(item *Item) (client.Object, error) {
 }
 
 func (old vaultAuthSpec) login(item *Item) (auth corev1alpha1.VaultAuth, err error) {
+	renamed := func(secret, have, key string) LoginKey {
+		at := client.ObjectKey{Namespace: item.Meta.Namespace, Name: secret}
+		return LoginKey{Secret: at, Key: key, From: at, FromKey: have}
+	}
 	jwt := func(from jwtLogin) (*corev1alpha1.VaultJWTAuth, error) {
 		login := &corev1alpha1.VaultJWTAuth{VaultMount: mount(old.Mount), Role: from.Role}
 		if from.SecretRef == "" {
@@ -96,6 +100,7 @@ func (old vaultAuthSpec) login(item *Item) (auth corev1alpha1.VaultAuth, err err
 		}
 		login.SecretRef = &corev1alpha1.SecretRef{Name: from.SecretRef}
 		item.note(`add the key token to Secret %q, with the value of "jwt"`, from.SecretRef)
+		item.Login = []LoginKey{renamed(from.SecretRef, "jwt", "token")}
 		return login, nil
 	}
 	switch old.Method {
@@ -106,6 +111,8 @@ func (old vaultAuthSpec) login(item *Item) (auth corev1alpha1.VaultAuth, err err
 	case "appRole":
 		auth.AppRole = &corev1alpha1.VaultAppRoleAuth{VaultMount: mount(old.Mount), SecretRef: corev1alpha1.SecretRef{Name: old.AppRole.SecretRef}}
 		item.note(`add to Secret %q the key secret_id, with the value of "id", and role_id, with the roleId`, old.AppRole.SecretRef)
+		id := renamed(old.AppRole.SecretRef, "id", "secret_id")
+		item.Login = []LoginKey{id, {Secret: id.Secret, Key: "role_id", Value: old.AppRole.RoleID}}
 	default:
 		err = unsupported("method", old.Method, "log in with kubernetes, jwt or appRole")
 	}
