@@ -114,3 +114,20 @@ func TestAUserIsAdvisedOnlyOfFieldsThatItHas(t *testing.T) {
 	f.expect(bare, "InvalidSpec", "add the key password")
 	f.expect(renamed, "InvalidSpec", "the user to take over")
 }
+
+func TestARestoredSecretRevivesNoRevokedPassword(t *testing.T) {
+	f := begin(t)
+	user := f.user("app", originals.Broker(f.Harness, f.tenant))
+	leaked := originals.User(f.Harness, user)
+	f.start("user")
+	f.synced(user)
+	f.Update(user, func() { user.Annotations = map[string]string{"credkeel.io/revoke-at": "now"} })
+	f.WaitEvent(user, "Revoked")
+
+	secret := &corev1.Secret{ObjectMeta: harness.Meta(f.tenant, "app-user-credentials")}
+	f.Update(secret, func() { secret.Data["password"] = []byte(leaked) })
+	f.WaitEvent(user, "RevokedPasswordReturned")
+	f.Must(f.Get(secret))
+	same(f, "the Secret holds the leaked password", false, string(secret.Data["password"]) == leaked)
+	f.hasPassword(user.Status.Username, string(secret.Data["password"]))
+}

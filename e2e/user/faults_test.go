@@ -218,7 +218,7 @@ func TestBrokerOutage(t *testing.T) {
 		restore := w.proxy.Fail(status, reply, harness.Path(path))
 		w.Reconcile(kept)
 		w.WaitReason(kept, corev1alpha1.ReasonBackendUnavailable)
-		w.equal("the reply is quoted", false, strings.Contains(fmt.Sprint(kept.Status, w.Events(kept)), reply))
+		w.equal("the reply is quoted", false, strings.Contains(fmt.Sprint(kept.Status, w.AllEvents(w.op, kept)), reply))
 		restore()
 		w.WaitReady(kept)
 	}
@@ -253,7 +253,8 @@ func TestCosts(t *testing.T) {
 	}
 	perUser, inNamespace := harness.Path("/users/"+f.ns), harness.Path("/namespaces/"+f.ns)
 	listing := func(r harness.Request) bool { return r.Path == "/api/users" }
-	f.equal("calls about single users", 2*count, f.proxy.Count(perUser))
+	// One read for each of the two names of a rotation, and one write.
+	f.equal("calls about single users", 3*count, f.proxy.Count(perUser))
 	f.equal("listings", 1, f.proxy.Count(listing))
 	f.equal("writes of Secrets", count, f.kube.Count(harness.Writes, inNamespace, harness.Path("/secrets")))
 

@@ -62,7 +62,7 @@ func TestGrants(t *testing.T) {
 		w.Must(err)
 		quiet := func() {
 			w.t.Helper()
-			w.equal("the reply is quoted", false, strings.Contains(fmt.Sprint(u.Status, w.Events(u)), marker))
+			w.equal("the reply is quoted", false, strings.Contains(fmt.Sprint(u.Status, w.AllEvents(w.op, u)), marker))
 		}
 
 		server.Fail(http.StatusOK, fmt.Sprintf(`[{"user": %q, "vhost": %q}]`, name, marker), harness.Path(name+"/permissions"))

@@ -45,7 +45,7 @@ func TestRevocation(t *testing.T) {
 			w.Reconcile(u)
 			w.logsIn(name, current, v)
 
-			seen := fmt.Sprint(w.op.Log(), w.op.Metrics(), w.Events(u), u)
+			seen := fmt.Sprint(w.op.Log(), w.op.Metrics(), w.AllEvents(w.op, u), u)
 			w.equal("a password is in logs, metrics, events or the object", false, strings.Contains(seen, leaked) || strings.Contains(seen, current))
 		}
 		w.WaitEvent(u, "Revoked")
@@ -113,6 +113,9 @@ func TestRevocation(t *testing.T) {
 			w.WaitReason(u, tc.reason)
 			w.revoke(u, "now")
 			w.refused(u, tc.reason, "no password")
+			if tc.reason != corev1alpha1.ReasonInvalidSpec { // That lock is part of a step that failed.
+				w.WaitEvent(u, "Locked")
+			}
 			w.cutOff(first)
 			w.cutOff(second)
 			w.shutOut(old.name, old.password)

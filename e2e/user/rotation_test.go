@@ -192,6 +192,19 @@ func TestRotation(t *testing.T) {
 		w.refused(w.create(spec{Username: name}), corev1alpha1.ReasonConflict, "has rotated")
 	})
 
+	w.run("also for a Backend that listed the broker before the rotation", func(w *world) {
+		second := w.localBackend(w.Stack.RabbitMQ.URL)
+		w.ready(spec{SyncSpec: second})
+		u := w.ready(spec{Rotation: overlapOf(0)})
+		name := u.Status.Username
+		w.askRotation(u, "1")
+		w.gone(name)
+		rival := w.create(spec{SyncSpec: second, Username: name})
+		w.Reconcile(rival)
+		w.equal("the rival's user", "", rival.Status.Username)
+		w.refused(rival, corev1alpha1.ReasonConflict, "has rotated")
+	})
+
 	w.run("a refused entry holds no rotation up", func(w *world) {
 		u := w.create(spec{Permissions: append(all(v), all("missing")...)})
 		w.refused(u, corev1alpha1.ReasonNotFound, "missing")

@@ -2,6 +2,7 @@
 package broker
 
 import (
+	"context"
 	"time"
 
 	"github.com/credkeel/credkeel/providers"
@@ -14,6 +15,11 @@ import (
 type Provider interface {
 	providers.Provider[Ref, State]
 	providers.Applier[Change]
+}
+
+// VHostFinder is a Provider that can say beforehand whether a Change's virtual host exists.
+type VHostFinder interface {
+	HasVHost(ctx context.Context, name string) (bool, error)
 }
 
 // Ref selects users by name and by tag.

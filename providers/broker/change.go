@@ -23,6 +23,15 @@ type Change struct {
 	Value      int
 }
 
+// What recent brokers allow. Older ones have no such limits, so only the broker enforces them.
+const (
+	MaxTags         = 32
+	MaxPatternBytes = 1024
+)
+
+// ErrNoExchange is the providers.ErrNotFound of a broker that takes SetTopic only for an exchange that exists.
+var ErrNoExchange = providers.Errorf(providers.ErrNotFound, "the exchange does not exist, and this broker restricts only those that do")
+
 // Op is a kind of write. Those that remove something succeed if it is already gone. A
 // missing virtual host is providers.ErrNotFound, and a bad pattern providers.ErrInvalid.
 type Op int

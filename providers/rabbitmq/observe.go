@@ -63,6 +63,18 @@ func (c *client) Observe(ctx context.Context, ref broker.Ref) (broker.State, err
 	return state, nil
 }
 
+// HasVHost implements broker.VHostFinder.
+func (c *client) HasVHost(ctx context.Context, name string) (bool, error) {
+	if err := check(broker.Change{Op: broker.SetPermission, VHost: name}); err != nil {
+		return false, err
+	}
+	err := c.get(ctx, "vhosts/"+url.PathEscape(name), &struct{}{})
+	if errors.Is(err, errMissing) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 // account is a user as the API gives it. rabbit-hole drops the limits, which would cost another call.
 type account struct {
 	rabbithole.UserInfo

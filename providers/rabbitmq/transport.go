@@ -7,12 +7,16 @@ import (
 	"net/http"
 
 	"github.com/credkeel/credkeel/providers"
+	"github.com/credkeel/credkeel/providers/broker"
 )
 
 var (
-	errMissing      = providers.Errorf(providers.ErrNotFound, "the broker has no such user")
-	errNoVHost      = providers.Errorf(providers.ErrNotFound, "the vhost does not exist; create it on the broker")
-	errPattern      = providers.Errorf(providers.ErrInvalid, "a pattern is not a valid PCRE regular expression; correct it")
+	errMissing     = providers.Errorf(providers.ErrNotFound, "the broker has no such user")
+	errNoVHost     = providers.Errorf(providers.ErrNotFound, "the vhost does not exist; create it on the broker")
+	errPattern     = providers.Errorf(providers.ErrInvalid, "a pattern is not a valid PCRE regular expression; correct it")
+	errLongPattern = providers.Errorf(providers.ErrInvalid, "a pattern is longer than the %d bytes that this broker allows; shorten it", broker.MaxPatternBytes)
+	errManyTags    = providers.Errorf(providers.ErrInvalid,
+		"this broker allows a user %d tags, and the ownership tag is one of them; keep spec.tags to %d", broker.MaxTags, broker.MaxTags-1)
 	errProtected    = providers.Errorf(providers.ErrDenied, "the user has the tag protected; remove it with rabbitmqctl set_user_tags")
 	errUnauthorized = providers.Errorf(providers.ErrRejected,
 		"the broker refused the Backend's account; check its password, and that it has the tag administrator")
@@ -55,7 +59,12 @@ func refusal(status int, body []byte) error {
 		Reason json.RawMessage `json:"reason"`
 	}
 	fromBroker := json.Unmarshal(body, &reply) == nil && reply.Error != ""
-	says := func(text string) bool { return bytes.Contains(reply.Reason, []byte(text)) }
+	// A reason is a sentence, or a list that starts with the kind of error and goes on with the request's own names.
+	var terms []json.RawMessage
+	if json.Unmarshal(reply.Reason, &terms) != nil || len(terms) == 0 {
+		terms = []json.RawMessage{reply.Reason}
+	}
+	says := func(text string) bool { return bytes.Contains(terms[0], []byte(text)) }
 
 	switch {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
@@ -68,9 +77,15 @@ func refusal(status int, body []byte) error {
 		return errMissing
 	case status != http.StatusBadRequest:
 		return errNotRabbitMQ
+	case says("invalid_regexp") && bytes.Contains(terms[len(terms)-1], []byte("pattern_too_long")):
+		return errLongPattern
 	case says("invalid_regexp"):
 		return errPattern
-	case says("vhost_or_user_not_found"):
+	case says("A user can have at most"), says("too_many_tags"):
+		return errManyTags
+	case says("no_such_exchange"):
+		return broker.ErrNoExchange
+	case says("vhost_or_user_not_found"), says("no_such_vhost"):
 		return errNoVHost
 	case says("no_such_user"):
 		return errMissing

@@ -85,7 +85,7 @@ func shrinks(before, after broker.User) bool {
 		}
 	}
 	for exchange, keys := range after.Topics {
-		if _, connected := before.Permissions[exchange.VHost]; connected && !coversKeys(keys, keysOn(before.Access, exchange)) {
+		if _, connected := before.Permissions[exchange.VHost]; connected && !coversKeys(keys, usableKeys(before.Access, exchange)) {
 			return true
 		}
 	}
@@ -106,12 +106,28 @@ func keysOn(access broker.Access, exchange broker.Exchange) broker.Permission {
 	return unrestricted
 }
 
-// coversRights reports whether wide certainly allows all that narrow does. No queue or
-// exchange has an empty name, so here the patterns for that allow nothing.
+// usableKeys is keysOn, less what the user's rights in the vhost keep it from.
+func usableKeys(access broker.Access, exchange broker.Exchange) broker.Permission {
+	keys, rights := keysOn(access, exchange), rightsIn(access, exchange.VHost)
+	if closedTo(rights.Write, exchange.Name) && closedTo(rights.Read, exchange.Name) {
+		return blocked
+	}
+	return keys
+}
+
+// coversRights reports whether wide certainly allows all that narrow does.
 func coversRights(wide, narrow broker.Permission) bool {
-	right := func(wide, narrow string) bool { return narrow == "" || narrow == "^$" || covers(wide, narrow) }
+	right := func(wide, narrow string) bool {
+		wideClosed, wideOpen := splitPattern(wide)
+		narrowClosed, narrowOpen := splitPattern(narrow)
+		closesMore := slices.ContainsFunc(wideClosed, func(name string) bool { return !slices.Contains(narrowClosed, name) })
+		return allowsNoName(narrow) || !closesMore && covers(wideOpen, narrowOpen)
+	}
 	return right(wide.Configure, narrow.Configure) && right(wide.Write, narrow.Write) && right(wide.Read, narrow.Read)
 }
+
+// allowsNoName counts in the patterns for the empty name, which no queue or exchange has.
+func allowsNoName(pattern string) bool { return pattern == "" || pattern == "^$" || pattern == nothing }
 
 func coversKeys(wide, narrow broker.Permission) bool {
 	return covers(wide.Write, narrow.Write) && covers(wide.Read, narrow.Read)

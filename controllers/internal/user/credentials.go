@@ -29,6 +29,8 @@ type credentials struct {
 	imported bool
 	// fresh is set if the password was just drawn, and is in no Secret yet.
 	fresh bool
+	// replaced is the retired password that the generated Secret still holds, if any.
+	replaced password
 	revocation
 }
 
@@ -43,25 +45,37 @@ func resolveCredentials(user *brokerv1alpha1.User, secrets secrets) (c credentia
 		c.username = alt
 	}
 	c.revocation = pendingRevocation(user, secrets)
-	retired := retiredPassword(secrets.record)
 
 	if c.imported {
 		if c.password, err = importedPassword(secrets.imported); err != nil {
 			return credentials{}, err
 		}
-		c.lock(user, c.password, retired)
+		c.judgeImported(user, secrets, c.password)
 		return c, nil
 	}
-	if source := secrets.passwordSource(); source != nil && len(source.Data[passwordKey]) > 0 && !c.retiring {
-		if c.password, err = readPassword(source); err != nil {
-			return credentials{}, err
-		}
-	}
-	// The generated Secret may hold a copy of an imported password that was revoked.
-	if c.password.text == "" || c.password.is(retired) {
+	source := secrets.passwordSource()
+	if source == nil || len(source.Data[passwordKey]) == 0 {
 		c.password, c.fresh = generatePassword(), true
+		return c, nil
+	}
+	c.password = clearPassword(string(source.Data[passwordKey]))
+	if c.judgeGenerated(user, secrets, c.password); c.retiring {
+		return c.retired(), nil
+	}
+	if _, err := readPassword(source); err != nil {
+		return credentials{}, err
 	}
 	return c, nil
+}
+
+// retired returns the credentials with a new password in place of the present one, or locked if that is imported.
+func (c credentials) retired() credentials {
+	if c.retiring = true; c.imported {
+		c.locked = c.password != password{}
+	} else {
+		c.replaced, c.password, c.fresh = c.password, generatePassword(), true
+	}
+	return c
 }
 
 // altInService returns the name ending in ~alt that a rotation has put in service, if any.

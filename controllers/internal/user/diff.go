@@ -85,7 +85,7 @@ func diff(in intent, users map[string]broker.User) (delta, error) {
 	d.want = broker.User{
 		Password: in.password.toStore(d.have.Password),
 		Tags:     append(plainTags(in.tags), in.owner.tag(d.adopted)),
-		Access:   wantedAccess(overlay(d.have.Access, d.carried), in.declared, in.managed),
+		Access:   wantedAccess(reopened(overlay(d.have.Access, d.carried)), in.declared, in.managed),
 	}
 	if !d.exists || d.want.Password != d.have.Password || !slices.Equal(sortedSet(d.want.Tags), sortedSet(d.have.Tags)) {
 		d.put = &broker.Change{Op: broker.PutUser, User: in.name, Password: d.want.Password, Tags: d.want.Tags}

@@ -50,7 +50,7 @@ func (l *lockout) Observe(ctx context.Context, provider broker.Provider, _ time.
 			return asOf, l.cause
 		}
 	}
-	state, err := provider.Observe(ctx, broker.Ref{Tags: l.owner.tags()})
+	state, err := provider.Observe(ctx, broker.Ref{Tags: l.owner.tags(), Relist: l.cause != nil})
 	l.users = l.owner.own(state.Users)
 	return state.AsOf, err
 }
@@ -64,7 +64,7 @@ func (l *lockout) Diff() (plan loop.Plan, err error) {
 	}
 	plan = loop.Plan{Unmet: l.explain(l.cause)}
 	for _, s := range l.steps {
-		plan.Add(s)
+		plan.Steps = append(plan.Steps, loop.Step{Change: s, Cause: causeLocked})
 	}
 	return plan, nil
 }

@@ -17,6 +17,9 @@ import (
 // been waited for, and no sooner than this.
 const minRolloutPoll = time.Second
 
+// previousSealKey ties the hash of the previous password to the revocation that stood when it was noted.
+const previousSealKey = "revocationSeal"
+
 // previousPassword returns the hash that the previous user was left with. It is in a Secret of
 // its own, since the generated one is read whole by applications, and restarts them when it changes.
 func (t *task) previousPassword() broker.Password {
@@ -25,6 +28,11 @@ func (t *task) previousPassword() broker.Password {
 		return broker.Password{}
 	}
 	hash, _ := broker.ParsePasswordHash(string(record.Data[passwordHashKey]))
+	// A restore may have brought back the hash of a password that was revoked since.
+	standing := t.credentials.standing
+	if standing != "" && hash != t.users[t.rotation.previous].Password && string(record.Data[previousSealKey]) != seal(hash.Hash, standing) {
+		return broker.Password{}
+	}
 	return hash
 }
 
@@ -35,9 +43,12 @@ func (t *task) recordPrevious(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	write, err := t.pass.Owner.Diff(have, secret.Want{Name: name, Policy: t.secretPolicy(), Data: map[string][]byte{
-		usernameKey: []byte(t.intent.name), passwordHashKey: []byte(t.progress.user.Password.Hash),
-	}})
+	hash := t.progress.user.Password.Hash
+	data := map[string][]byte{usernameKey: []byte(t.intent.name), passwordHashKey: []byte(hash)}
+	if standing := t.credentials.standing; standing != "" {
+		data[previousSealKey] = []byte(seal(hash, standing))
+	}
+	write, err := t.pass.Owner.Diff(have, secret.Want{Name: name, Policy: t.secretPolicy(), Data: data})
 	if write == nil {
 		return err
 	}
@@ -80,7 +91,7 @@ func (t *task) addOverlap(plan *loop.Plan) error {
 	}
 	if t.overlapOver() {
 		retire := step{fmt.Sprintf("retire user %q", t.rotation.previous), t.retire}
-		plan.Steps = append(plan.Steps, loop.Step{Change: retire, Independent: true, Scheduled: true})
+		plan.Steps = append(plan.Steps, loop.Step{Change: retire, Independent: true, Cause: loop.CauseApplied})
 	} else {
 		t.pass.WakeAt(t.rotation.overlapEnds)
 	}

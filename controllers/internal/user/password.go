@@ -28,6 +28,12 @@ func generatePassword() password {
 	return clearPassword(base32.StdEncoding.EncodeToString(random))
 }
 
+// looksGenerated reports whether the password has the form that generatePassword gives.
+func (p password) looksGenerated() bool {
+	random, err := base32.StdEncoding.DecodeString(p.text)
+	return err == nil && len(random) == generatedBytes
+}
+
 // toStore returns what the broker should hold: what it has, if that is this password under another salt.
 func (p password) toStore(have broker.Password) broker.Password {
 	if p.text != "" && have.Accepts(p.text) {

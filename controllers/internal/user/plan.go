@@ -34,12 +34,14 @@ func (t *task) plan() (loop.Plan, error) {
 	}
 	t.progress = progress{user: d.have, opened: d.have, stored: d.put == nil, published: binding == nil}
 
-	pending, owed, shrinking := t.disconnects(c.retiring)
+	// A password that has come back has opened no connection, unless it got as far as the broker.
+	pending, owed, shrinking := t.disconnects(c.retiring && (c.request != "" || c.imported || c.replaced.is(d.have.Password)))
+	cause := t.credentialsCause(owed)
 
 	var plan loop.Plan
 	t.addIntent(&plan, pending)
 	if record != nil {
-		plan.Add(secretStep(t.pass, record))
+		plan.Add(t.recordStep(record))
 	}
 	// A new password is safe in its Secret before the broker gets it.
 	if c.fresh {
@@ -54,7 +56,9 @@ func (t *task) plan() (loop.Plan, error) {
 	if len(d.previous) == 0 {
 		t.addRevocationReport(&plan)
 	}
+	because(cause, plan.Steps)
 	t.addAccess(&plan, shrinking)
+	afterAccess := len(plan.Steps)
 	// Otherwise the Secret names the user only once that works.
 	if binding != nil && !c.fresh {
 		plan.AddIndependent(t.publishStep(binding))
@@ -63,12 +67,16 @@ func (t *task) plan() (loop.Plan, error) {
 	if len(d.previous) > 0 {
 		t.addRevocationReport(&plan)
 	}
+	because(cause, plan.Steps[afterAccess:])
+	if d.renaming {
+		because(loop.CauseApplied, plan.Steps)
+	}
 
 	if c.locked {
 		plan.Unmet = failure.New(corev1alpha1.ReasonDenied,
 			"the password in Secret %q was revoked, so user %q is locked; put a new one in that Secret", t.secrets.imported.Name, c.username)
 	}
-	plan.Unmet = cmp.Or(plan.Unmet, t.checkRestartable())
+	plan.Unmet = cmp.Or(plan.Unmet, t.checkRestartable(), t.checkVHosts())
 	if err := t.addOverlap(&plan); err != nil {
 		return loop.Plan{}, err
 	}
@@ -109,6 +117,10 @@ func (t *task) addIntent(plan *loop.Plan, pending string) {
 
 func (t *task) addRevocationReport(plan *loop.Plan) {
 	c, status := t.credentials, &t.pass.Object.Status
+	if c.replaced != (password{}) && !c.asked {
+		t.pass.Warn("RevokedPasswordReturned", fmt.Sprintf(
+			"Secret %q held a password from before the last revocation, which is not put in service; see that no restore or sync tool writes it again", t.secrets.passwordSource().Name))
+	}
 	if c.request == "" && (status.Revocation == nil || status.Revocation.Locked == c.locked) {
 		return
 	}
@@ -117,9 +129,6 @@ func (t *task) addRevocationReport(plan *loop.Plan) {
 			status.Revocation = &brokerv1alpha1.Revocation{Request: c.request, Time: metav1.Now().Rfc3339Copy()}
 		}
 		status.Revocation.Locked = c.locked
-		if c.retiring {
-			t.pass.Event(corev1.EventTypeNormal, "Revoked", fmt.Sprintf("the password of user %q is retired, and its connections are closed", c.username))
-		}
 		return nil
 	})
 }
@@ -135,7 +144,11 @@ func (t *task) addRemovals(plan *loop.Plan) {
 			removals = append(removals, removal)
 		}
 	}
-	for _, stale := range t.secrets.stale {
+	unneeded := slices.Clone(t.secrets.stale)
+	if t.rotation.previous == "" && t.secrets.previous != nil {
+		unneeded = append(unneeded, t.secrets.previous)
+	}
+	for _, stale := range unneeded {
 		write := secret.Delete(stale)
 		if secret.Retained(stale, "") { // it was there before this object
 			write = t.pass.Owner.Release(stale)
@@ -192,18 +205,9 @@ func (t *task) publishStep(write *secret.Write) step {
 
 // secretWrites returns the writes to the generated Secret and to the record of a revocation, or nil for none.
 func (t *task) secretWrites() (binding, record *secret.Write, err error) {
-	user, c, s := t.pass.Object, t.credentials, t.secrets
-	if retiring := c.imported && c.retiring; retiring || s.record != nil {
-		want := secret.Want{Name: recordName(user), Data: recordData(user, c.password), Policy: t.secretPolicy()}
-		if !retiring {
-			want.Data = s.record.Data
-		}
-		if record, err = t.pass.Owner.Diff(s.record, want); err != nil {
-			return nil, nil, err
-		}
-	}
-	if !s.generates {
-		return nil, record, nil
+	c, s := t.credentials, t.secrets
+	if record, err = t.recordWrite(); err != nil || !s.generates {
+		return nil, record, err
 	}
 	binding, err = t.bindingWrite(s.generated, c.username, c.password, t.rotation)
 	return binding, record, err
@@ -224,8 +228,8 @@ func (t *task) bindingWrite(have *corev1.Secret, username string, pass password,
 	// Making it mutable would mean deleting it first, and a kill in between would lose the password.
 	want.Immutable = immutable(have) && maps.EqualFunc(have.Data, want.Data, bytes.Equal)
 	binding, err := t.pass.Owner.Diff(have, want)
-	if request := user.Annotations[brokerv1alpha1.RevokeAtAnnotation]; binding != nil && request != "" && !t.credentials.imported {
-		binding.Result().Annotations[revokedAnnotation] = request
+	if binding != nil && !t.credentials.imported {
+		t.credentials.note(binding.Result(), pass)
 	}
 	return binding, err
 }

@@ -34,7 +34,7 @@ func (t *task) addRotation(plan *loop.Plan, generated *corev1.Secret) {
 	// There are only two names, so a rotation waits for the previous user to go.
 	if due && (r.previous == "" || t.overlapOver()) {
 		rotate := step{fmt.Sprintf("rotate to user %q", counterpart(t.intent.name)), t.rotate}
-		plan.Steps = append(plan.Steps, loop.Step{Change: rotate, Independent: true, Scheduled: true})
+		plan.Steps = append(plan.Steps, loop.Step{Change: rotate, Independent: true, Cause: causeRotated})
 	}
 }
 
@@ -92,8 +92,10 @@ func (t *task) rotate(ctx context.Context, provider broker.Provider) error {
 	if _, leftOver := live.Users[next]; leftOver {
 		changes = slices.Insert(changes, 0, broker.Change{Op: broker.DeleteUser, User: next})
 	}
+	successor := account{intent: t.intent}
+	successor.intent.name = next
 	for _, change := range append(changes, accessChanges(next, broker.Access{}, model.Access)...) {
-		if err := provider.Apply(ctx, change); err != nil {
+		if err := successor.change(ctx, provider, change); err != nil && !closedInstead(err) {
 			return fmt.Errorf("could not %s: %w", t.describe(change), err)
 		}
 	}
@@ -113,13 +115,11 @@ func (t *task) rotate(ctx context.Context, provider broker.Provider) error {
 	if err := t.restarter.Write(ctx, write, before, false); err != nil {
 		return err
 	}
-	t.intent.name, t.rotation = next, switched
+	t.intent.name, t.intent.password, t.rotation = next, fresh, switched
 	// A close that is still owed stays with the user it is owed to.
 	status := &t.pass.Object.Status
 	status.Rotation.PendingDisconnect, status.PendingDisconnect = status.PendingDisconnect, ""
 	t.pass.WakeAt(switched.overlapEnds)
-	t.pass.Event(corev1.EventTypeNormal, "Rotated", fmt.Sprintf("Secret %q now holds user %q; user %q works until %s at least",
-		before.Name, next, current, switched.overlapEnds.UTC().Format(time.RFC3339)))
 	return nil
 }
 

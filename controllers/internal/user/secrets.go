@@ -28,7 +28,7 @@ type secrets struct {
 	// generates is set if the spec calls for a generated Secret.
 	generates bool
 	generated *corev1.Secret
-	// record notes the revocation of an imported password.
+	// record remembers the revoked passwords.
 	record *corev1.Secret
 	// previous holds the password hash of the previous user of a rotation.
 	previous *corev1.Secret

@@ -120,8 +120,20 @@ func (a *account) accessStep(change broker.Change) step {
 		if err != nil {
 			return err
 		}
-		return a.write(ctx, provider, change)
+		return a.change(ctx, provider, change)
 	}}
+}
+
+// change is write, with regard for the exchanges that do not exist yet.
+func (a *account) change(ctx context.Context, provider broker.Provider, change broker.Change) error {
+	switch change.Op {
+	case broker.SetTopic:
+		return a.restrict(ctx, provider, change)
+	case broker.SetPermission:
+		return a.permit(ctx, provider, change.VHost, change.Permission)
+	default:
+		return a.write(ctx, provider, change)
+	}
 }
 
 // awaitPermission skips a topic change that was to follow a permission which the broker refused.
@@ -138,12 +150,12 @@ func (a *account) blockRefusedTopics(ctx context.Context, provider broker.Provid
 	if coversRights(rightsIn(a.progress.user.Access, permission.VHost), permission.Permission) {
 		return nil
 	}
-	for _, failed := range a.progress.failed {
+	for _, failed := range slices.Clone(a.progress.failed) {
 		if failed.Op != broker.SetTopic || failed.VHost != permission.VHost {
 			continue
 		}
 		failed.Permission = blocked
-		if err := a.write(ctx, provider, failed); err != nil {
+		if err := a.restrict(ctx, provider, failed); err != nil && !closedInstead(err) {
 			a.progress.failed = append(a.progress.failed, permission)
 			return err
 		}

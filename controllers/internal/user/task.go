@@ -2,6 +2,7 @@ package user
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,20 +12,25 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/grant"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/controllers/internal/restart"
+	"github.com/credkeel/credkeel/providers"
 	"github.com/credkeel/credkeel/providers/broker"
 )
 
 // task makes a broker user and its Secrets equal to one User.
 type task struct {
-	pass        *pass
-	secrets     secrets
-	credentials credentials
-	restarter   *restart.Restarter
-	now         time.Time
+	pass    *pass
+	secrets secrets
+	// resolved is what the Secrets come to, and credentials what is left of that after a look at the broker.
+	resolved, credentials credentials
+	last                  *lastPasswords
+	restarter             *restart.Restarter
+	now                   time.Time
 
 	grants  grant.Set
 	address address
 	users   map[string]broker.User
+	// missingVHosts is only looked for in a preview. The operator learns of them from its writes.
+	missingVHosts []string
 
 	// account is the user in service.
 	account
@@ -52,6 +58,8 @@ type progress struct {
 	switched bool
 	// failed holds the changes of access that the broker refused.
 	failed []broker.Change
+	// closed holds, by vhost, the exchanges that cannot be restricted because they do not exist.
+	closed map[string][]string
 }
 
 func (t *task) request() grant.User {
@@ -97,12 +105,44 @@ func (t *task) Observe(ctx context.Context, provider broker.Provider, maxAge tim
 			return time.Time{}, err
 		}
 	}
-	ref := broker.Ref{Names: []string{t.intent.name}, IfSeen: []string{counterpart(t.intent.name)}, Tags: t.intent.owner.tags(), MaxAge: maxAge}
+	t.use(t.resolved)
+	asOf, err := t.readUsers(ctx, provider, maxAge)
+	if err == nil && t.cameBack() {
+		t.use(t.resolved.retired())
+	}
+	if err == nil && t.pass.Preview {
+		t.missingVHosts, err = missingVHosts(ctx, provider, t.intent.declared)
+	}
+	return asOf, err
+}
+
+// use makes these the credentials to bring into service.
+func (t *task) use(c credentials) {
+	t.credentials, t.locked, t.intent.password = c, c.locked, c.password
+	if c.locked {
+		t.intent.password = password{}
+	}
+	t.rotation = resolveRotation(t.pass.Object, t.secrets, c, t.now)
+}
+
+func (t *task) readUsers(ctx context.Context, provider broker.Provider, maxAge time.Duration) (time.Time, error) {
+	other := counterpart(t.intent.name)
+	ref := broker.Ref{Names: []string{t.intent.name}, IfSeen: []string{other}, Tags: t.intent.owner.tags(), MaxAge: maxAge}
 	if t.rotation.previous != "" {
 		ref.Names = append(ref.Names, t.rotation.previous)
 	}
 	state, err := provider.Observe(ctx, ref)
 	t.users = state.Users
+	if _, read := t.users[other]; err != nil || read || maxAge > 0 || t.intent.owner.holds(t.users[t.intent.name]) {
+		return state.AsOf, err
+	}
+	// The name is about to be taken. Its owner may have rotated, through another Backend or in
+	// another cluster, since this Backend last listed the broker.
+	live, err := provider.Observe(ctx, broker.Ref{Names: []string{other}})
+	if errors.Is(err, providers.ErrInvalid) || errors.Is(err, providers.ErrDenied) { // no User can have that name
+		err = nil
+	}
+	t.users = merged(t.users, live.Users)
 	return state.AsOf, err
 }
 
@@ -123,6 +163,7 @@ func (t *task) Diff() (plan loop.Plan, err error) {
 			return plan, err
 		}
 	}
+	warnOfVHost(t.pass, t.delta.want.Access)
 	return t.plan()
 }
 
@@ -154,6 +195,9 @@ func (t *task) Report() {
 	}
 	if p.published || !t.credentials.fresh {
 		t.rotation.report(t.pass.Object, t.waitingFor)
+	}
+	if p.stored || p.published && t.credentials.fresh {
+		t.last.set(t.pass.Object, t.intent.password.hash)
 	}
 	if t.pass.Mode == corev1alpha1.ModeEnforce {
 		// An entry stays on record until it is gone, also from a user that a rename would carry it from.

@@ -4,7 +4,8 @@
 // compares them and the declared access with the broker (diff.go), and orders the writes so
 // that a kill between any two of them is repaired by the next pass (plan.go). A rotation
 // (rotation.go) switches to a second user (rotate.go), and keeps the first for a while (overlap.go).
-// A revocation (revocation.go) that cannot be carried out locks the user meanwhile (lockout.go).
+// A revocation (revocation.go) that cannot be carried out locks the user meanwhile (lockout.go), and
+// one that was is remembered (record.go).
 package user
 
 import (
@@ -33,20 +34,28 @@ type pass = loop.Pass[*brokerv1alpha1.User]
 // Setup adds the User reconciler, behind edge unless that is nil. It takes over the users of the cluster named takeOverFrom, if any.
 func Setup(env *loop.Env, clusterName, takeOverFrom string, edge *loop.Edge[*brokerv1alpha1.User, broker.Provider]) error {
 	_, err := loop.AddBehind(env, loop.Config[*brokerv1alpha1.User]{
-		New:           func() *brokerv1alpha1.User { return &brokerv1alpha1.User{} },
-		ServedAs:      corev1alpha1.KindUser,
-		WritesBackend: true,
-		Deadlines:     deadlines,
-	}, kind{api: env.API, cluster: clusterName, predecessor: takeOverFrom}, edge)
+		New:              func() *brokerv1alpha1.User { return &brokerv1alpha1.User{} },
+		ServedAs:         corev1alpha1.KindUser,
+		WritesBackend:    true,
+		Deadlines:        deadlines,
+		AwaitsRevocation: func(user *brokerv1alpha1.User) bool { return openRequest(user) != "" },
+	}, kind{api: env.API, cluster: clusterName, predecessor: takeOverFrom, last: &lastPasswords{}}, edge)
 	return err
 }
 
 type kind struct {
 	api                  client.Client
 	cluster, predecessor string
+	last                 *lastPasswords
 }
 
 func (k kind) Sync(ctx context.Context, pass *pass) (loop.Task[broker.Provider], error) {
+	if declared := declaredAccess(pass.Object.Spec); declared.Permissions != nil {
+		warnOfVHost(pass, declared)
+	}
+	if pass.Preview {
+		warnOfLimits(pass)
+	}
 	t, err := k.newTask(ctx, pass)
 	if (err == nil || blocks(err)) && awaitsRevocation(ctx, pass) {
 		return &lockout{pass: pass, owner: k.soleOwner(pass), task: t, refusal: err}, nil
@@ -84,22 +93,15 @@ func (k kind) newTask(ctx context.Context, pass *pass) (*task, error) {
 		managed:       managedAccess(user.Status.Managed),
 		wasAdopted:    user.Status.Adopted,
 	}
-	if !credentials.locked {
-		in.password = credentials.password
-	}
-	now := time.Now()
-	rotation := resolveRotation(user, secrets, credentials, now)
-	if rotation.previous == "" && secrets.previous != nil {
-		secrets.stale = append(secrets.stale, secrets.previous)
-	}
 	return &task{
-		pass: pass, secrets: secrets, credentials: credentials, rotation: rotation, now: now,
+		pass: pass, secrets: secrets, resolved: credentials, now: time.Now(), last: k.last,
 		restarter: restart.New(k.api, pass, user.Spec.Restart),
-		account:   account{intent: in, locked: credentials.locked, pendingDisconnect: &user.Status.PendingDisconnect},
+		account:   account{intent: in, pendingDisconnect: &user.Status.PendingDisconnect},
 	}, nil
 }
 
 func (k kind) Teardown(ctx context.Context, pass *pass) (loop.Task[broker.Provider], error) {
+	k.last.forget(pass.Object)
 	secrets, err := ownedSecrets(ctx, pass)
 	if err != nil {
 		return nil, err
@@ -107,7 +109,8 @@ func (k kind) Teardown(ctx context.Context, pass *pass) (loop.Task[broker.Provid
 	return &teardown{pass: pass, owner: k.soleOwner(pass), secrets: secrets}, nil
 }
 
-func (kind) Abandon(ctx context.Context, pass *pass) error {
+func (k kind) Abandon(ctx context.Context, pass *pass) error {
+	k.last.forget(pass.Object)
 	secrets, err := ownedSecrets(ctx, pass)
 	if err != nil {
 		return err
@@ -130,7 +133,7 @@ type server struct {
 }
 
 func serverOf(pass *pass) server {
-	return server{trusted: pass.Backend.Pin.Scope != corev1alpha1.ScopeLocal}
+	return server{trusted: pass.Preview || pass.Backend.Pin.Scope != corev1alpha1.ScopeLocal}
 }
 
 // quote returns a name that only the server knows, in a form fit for status. A tenant's Backend
