@@ -1,6 +1,7 @@
 package user
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,7 +70,7 @@ func (t *task) request() grant.User {
 
 func (t *task) Authorize(grants grant.Set) error {
 	t.grants = grants
-	return grants.AllowUser(t.request())
+	return cmp.Or(checkPatterns(t.pass), grants.AllowUser(t.request()))
 }
 
 // authorizeFound judges what only the broker could tell: what an adopted user brings with
