@@ -158,3 +158,19 @@ func TestWhatHoldsARestartUpIsReported(t *testing.T) {
 	w.nothingOwed(watching.Name)
 	w.restarted(1, web, observed, beside)
 }
+
+func TestAMissingWorkloadIsWarnedOf(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	web := w.workload("Deployment")
+	otherKind := workload{ref: corev1alpha1.Workload{Kind: "StatefulSet", Name: web.ref.Name}}
+	for want, object := range map[string]corev1alpha1.Object{
+		`Deployment "app-missing"`:                  w.definition(web.ref, corev1alpha1.Workload{Kind: "Deployment", Name: "app-missing"}),
+		fmt.Sprintf("StatefulSet %q", web.ref.Name): w.rotating(web, otherKind),
+	} {
+		w.WaitReady(object)
+		if event := w.WaitEvent(object, "WorkloadNotFound"); event.Type != corev1.EventTypeWarning || !strings.Contains(event.Message, want) {
+			t.Errorf("got %s %q, want a warning of %s", event.Type, event.Message, want)
+		}
+	}
+}

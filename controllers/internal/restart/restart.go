@@ -14,7 +14,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -32,11 +31,15 @@ import (
 
 // +kubebuilder:rbac:groups=apps,resources=deployments;statefulsets;daemonsets,verbs=get;patch,roleName=restart
 
+// reasonWorkloadNotFound is that of a warning.
+const reasonWorkloadNotFound = "WorkloadNotFound"
+
 // Restarter carries out one object's spec.restart during one pass.
 type Restarter struct {
 	api       client.Client
 	secrets   *secret.Session
 	wakeAt    func(time.Time)
+	warn      func(reason, message string)
 	namespace string
 	workloads []corev1alpha1.Workload
 	settled   bool
@@ -49,7 +52,7 @@ type Restarter struct {
 // New returns the Restarter for a pass. api must not be cached.
 func New[O corev1alpha1.Object](api client.Client, pass *loop.Pass[O], workloads []corev1alpha1.Workload) *Restarter {
 	return &Restarter{
-		api: api, secrets: pass.Secrets, wakeAt: pass.WakeAt, namespace: pass.Object.GetNamespace(), workloads: workloads,
+		api: api, secrets: pass.Secrets, wakeAt: pass.WakeAt, warn: pass.Warn, namespace: pass.Object.GetNamespace(), workloads: workloads,
 		settled: status.Settled(pass.Object, &pass.Object.SyncStatus().Status),
 	}
 }
@@ -134,19 +137,20 @@ func (r *Restarter) Plan(plan *loop.Plan, current *corev1.Secret) {
 		})
 		return
 	}
-	// Missing rights are reported when the spec is applied, and not only at the next change.
+	// Missing rights and workloads are reported when the spec is applied, and not only at the next change.
 	if !r.settled && len(r.workloads) > 0 {
-		quiet("use spec.restart", r.checkRights)
+		quiet("use spec.restart", r.checkWorkloads)
 	}
 }
 
-// checkRights reads one workload of each kind. One that does not exist may be applied later.
-func (r *Restarter) checkRights(ctx context.Context) error {
-	for i, ref := range r.workloads {
-		if slices.ContainsFunc(r.workloads[:i], func(earlier corev1alpha1.Workload) bool { return earlier.Kind == ref.Kind }) {
-			continue
-		}
-		if _, err := r.get(ctx, ref); err != nil && failure.Reason(err) != corev1alpha1.ReasonNotFound {
+// checkWorkloads reads each workload. One that does not exist may be applied later, so it is only warned of.
+func (r *Restarter) checkWorkloads(ctx context.Context) error {
+	for _, ref := range r.workloads {
+		switch _, err := r.get(ctx, ref); {
+		case err == nil:
+		case failure.Reason(err) == corev1alpha1.ReasonNotFound:
+			r.warn(reasonWorkloadNotFound, fmt.Sprintf("spec.restart names %s, which does not exist; create it, or correct its kind or name", describe(ref)))
+		default:
 			return err
 		}
 	}
