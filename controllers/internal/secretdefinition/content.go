@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -13,6 +14,7 @@ import (
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/decode"
+	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/typed"
 	"github.com/credkeel/credkeel/controllers/internal/text"
 	"github.com/credkeel/credkeel/providers/store"
 )
@@ -44,7 +46,7 @@ func (r *request) content(found states) (map[string][]byte, error) {
 
 // inputs returns the keys of dataFrom and keysMap.
 func (r *request) inputs(found states) (map[string][]byte, error) {
-	c := &collector{states: found, roots: map[store.Ref]*decode.Value{}, picks: map[string]pick{}, budget: maxWork}
+	c := r.collector(found)
 	for _, from := range r.imports {
 		if err := c.importFields(from); err != nil {
 			return nil, err
@@ -63,6 +65,9 @@ func (r *request) recipe(inputs map[string][]byte) []map[string][]byte {
 	templates, settings := map[string][]byte{}, map[string][]byte{"/type": []byte(r.secret.Type), "/inputs": strconv.AppendBool(nil, r.includeInputs)}
 	for name, text := range r.templateText {
 		templates[name] = []byte(text)
+	}
+	if r.format != decode.Plain {
+		settings["/format"] = []byte(strconv.Itoa(int(r.format)))
 	}
 	for _, key := range r.keys {
 		settings[key.name] = nil
@@ -92,12 +97,17 @@ func (r *request) render(inputs, issued map[string][]byte) (map[string][]byte, e
 	if err := checkData(data); err != nil {
 		return nil, err
 	}
-	return data, checkType(r.secret.Type, data)
+	if err := typed.Check(r.secret.Type, data); err != nil {
+		return nil, invalid("%w", err)
+	}
+	return data, nil
 }
 
 // collector settles which value each key takes before it copies any, so that a value
 // that a later entry overrides costs nothing.
 type collector struct {
+	*request
+
 	states states
 	roots  map[store.Ref]*decode.Value
 	picks  map[string]pick
@@ -108,26 +118,46 @@ type collector struct {
 type pick struct {
 	from  *source
 	field string
-	value *decode.Value
+	text  func(*decode.Budget) ([]byte, error)
 }
 
-func (c *collector) importFields(from fieldImport) error {
+func (r *request) collector(found states) *collector {
+	return &collector{request: r, states: found, roots: map[store.Ref]*decode.Value{}, picks: map[string]pick{}, budget: maxWork}
+}
+
+// fields returns what an entry of dataFrom chooses from, and pays for the choosing.
+func (c *collector) fields(from fieldImport) (map[string]*decode.Value, error) {
 	object, err := c.find(&from.source, from.field)
 	if object == nil {
-		return err
+		return nil, err
 	}
 	fields, err := object.Fields(&c.budget)
 	if err != nil {
-		return from.explain(from.field, err)
+		return nil, from.explain(from.field, err)
+	}
+	for name := range fields {
+		if err := c.budget.Spend((len(name) + 1) * from.matchCost()); err != nil {
+			return nil, from.explain(from.field, err)
+		}
+	}
+	return fields, nil
+}
+
+func (c *collector) importFields(from fieldImport) error {
+	fields, err := c.fields(from)
+	if err != nil {
+		return err
+	}
+	if c.format == decode.ExternalSecrets {
+		return c.extractFields(from, fields)
 	}
 	for name, value := range fields {
-		if err := c.budget.Spend((len(name) + 1) * from.matchCost()); err != nil {
-			return from.explain(from.field, err)
-		}
-		if !from.selects(name) {
+		// A console's form leaves such a field behind for each row that was not filled in.
+		emptyRow := strings.TrimSpace(name) == "" && value.Empty()
+		if !from.selects(name) || emptyRow && !c.keepEmptyRows {
 			continue
 		}
-		if err := c.pick(from.prefix+name, pick{from: &from.source, field: name, value: value}); err != nil {
+		if err := c.pick(from.prefix+name, pick{from: &from.source, field: name, text: value.Text}); err != nil {
 			return err
 		}
 	}
@@ -143,7 +173,7 @@ func (c *collector) pickKey(from key) error {
 	if value == nil {
 		return err
 	}
-	return c.pick(from.name, pick{from: &from.source, field: field, value: value})
+	return c.pick(from.name, pick{from: &from.source, field: field, text: value.Text})
 }
 
 // find returns a field of a secret, or all of it. An optional one that is missing is nil.
@@ -165,12 +195,12 @@ func (c *collector) root(ref store.Ref) (*decode.Value, error) {
 		return nil, decode.ErrMissing
 	case c.roots[ref] != nil:
 	case state.Fields == nil:
-		c.roots[ref] = decode.Whole(state.Value)
+		c.roots[ref] = c.format.Whole(state.Value)
 	default:
 		if err := c.budget.Spend(len(state.Fields) * decode.MemberCost); err != nil {
 			return nil, err
 		}
-		c.roots[ref] = decode.Object(state.Fields)
+		c.roots[ref] = c.format.Object(state.Fields)
 	}
 	return c.roots[ref], nil
 }
@@ -191,7 +221,7 @@ func (c *collector) values(forTemplates bool) (map[string][]byte, error) {
 	data, size := make(map[string][]byte, len(c.picks)), 0
 	for _, name := range slices.Sorted(maps.Keys(c.picks)) {
 		p := c.picks[name]
-		value, err := p.value.Text(&c.budget)
+		value, err := p.text(&c.budget)
 		if err == nil && p.from.base64 {
 			if err = c.budget.Spend(2 * len(value)); err == nil {
 				value, err = decode.Base64(value)
@@ -211,8 +241,8 @@ func (c *collector) values(forTemplates bool) (map[string][]byte, error) {
 	return data, nil
 }
 
-// explain words an error from decoding one of the source's fields.
-func (s *source) explain(field string, err error) error {
+// subject names one of the source's fields, or all of it.
+func (s *source) subject(field string) string {
 	subject := fmt.Sprintf("%q", s.ref.Path)
 	if s.ref.Version != "" {
 		subject += fmt.Sprintf(" (version %q)", s.ref.Version)
@@ -220,6 +250,11 @@ func (s *source) explain(field string, err error) error {
 	if field != "" {
 		subject = fmt.Sprintf("field %.128q of %s", field, subject)
 	}
+	return subject
+}
+
+// explain words an error from decoding one of the source's fields.
+func (s *source) explain(field string, err error) error {
 	reason, advice := corev1alpha1.ReasonInvalidSpec, "keep such values in smaller, flatter secrets"
 	switch {
 	case errors.Is(err, decode.ErrMissing) && s.field == "" && field == defaultField:
@@ -228,15 +263,18 @@ func (s *source) explain(field string, err error) error {
 		reason, advice = corev1alpha1.ReasonNotFound, "add it to the store, correct the entry, or mark it optional"
 	case errors.Is(err, decode.ErrNotObject):
 		advice = "take a single value with keysMap"
-	case errors.Is(err, decode.ErrMalformed):
+	case errors.Is(err, decode.ErrMalformed), errors.Is(err, decode.ErrTooLarge):
 		advice = "correct it in the store"
 	case errors.Is(err, decode.ErrNotBase64):
 		advice = "correct the value, or drop encoding"
 	}
-	return failure.New(reason, "%s: %s %w; %s", s.entry, subject, err, advice)
+	return failure.New(reason, "%s: %s %w; %s", s.entry, s.subject(field), err, advice)
 }
 
 func checkData(data map[string][]byte) error {
+	if _, nameless := data[""]; nameless {
+		return invalid("dataFrom imports a field that has a value and no name; name it in the store, or list the other fields in include")
+	}
 	var unfit []string
 	size := 0
 	for name, value := range data {

@@ -21,8 +21,11 @@ import (
 // planted is in the values that an error could be tempted to quote.
 const planted = "s3cr3t"
 
-func requestFor(spec string) (*request, error) {
+func requestFor(spec string) (*request, error) { return requestIn("", spec) }
+
+func requestIn(format, spec string) (*request, error) {
 	definition := &secretsv1alpha1.SecretDefinition{}
+	definition.Annotations = map[string]string{secretsv1alpha1.ValueFormatAnnotation: format}
 	definition.Namespace, definition.Name = "shop", "db"
 	if err := yaml.UnmarshalStrict([]byte(spec), &definition.Spec); err != nil {
 		return nil, err
@@ -60,6 +63,11 @@ func stocked() states {
 		{Path: "kv/db", Version: "1"}: fields(`{"user": "old"}`),
 		{Path: "kv/legacy"}:           fields(`{"data": "whole", "user": "legacy"}`),
 		{Path: "kv/odd"}:              fields(`{"fine": "s3cr3t", "has space": "s3cr3t", "a/b": "s3cr3t"}`),
+		{Path: "rows"}:                {Value: []byte(`{"A": "1", "": "", " ": ""}`)},
+		{Path: "nameless"}:            {Value: []byte(`{"A": "1", "": "s3cr3t"}`)},
+		{Path: "marked"}:              {Value: []byte("\ufeff{\"A\": \"1\"}\r\n")},
+		{Path: "wide"}:                {Value: []byte("\xff\xfe{\x00\"\x00A\x00\"\x00:\x001\x00}\x00")},
+		{Path: "kv/files"}:            fields(`{"json": "\ufeff{\"A\": \"1\"}", "base64": "\ufeffMQ==\r\n"}`),
 		{Path: "plain"}:               {Value: []byte("\x00\xff" + planted)},
 		{Path: "json"}:                {Value: []byte(`{"user": "app", "db": {"port": 1}}`)},
 	}
@@ -89,6 +97,14 @@ var contents = []struct {
 		`dataFrom: [{path: kv/db, prefix: DB_, include: ["p*", user], exclude: ["*word"]}]`,
 		map[string]string{"DB_port": "5432", "DB_user": "app"},
 	},
+	{"a console's empty rows are no fields", `dataFrom: [{path: rows}, {path: rows, prefix: X_}]`, map[string]string{"A": "1", "X_A": "1"}},
+	{"a byte order mark is no part of JSON", `dataFrom: [{path: marked}, {path: wide, prefix: X_}]`, map[string]string{"A": "1", "X_A": "1"}},
+	{
+		"nor of a file within a field",
+		`{keysMap: {a: {path: kv/files, key: json.A}, b: {path: kv/files, key: base64, encoding: base64}, c: {path: marked}}, template: {data: {c: "{{ (fromJson .c).A }}"}}}`,
+		map[string]string{"a": "1", "b": "1", "c": "1"},
+	},
+	{"but a whole value keeps it", `keysMap: {a: {path: marked}}`, map[string]string{"a": "\ufeff{\"A\": \"1\"}\r\n"}},
 	{"an empty include means none", `dataFrom: [{path: kv/db, include: []}]`, map[string]string{}},
 	{"a nested object can be imported and decoded", `dataFrom: [{path: kv/db, key: tls, encoding: base64}]`, map[string]string{"ca": "ca", "key": "key"}},
 	{
@@ -122,6 +138,7 @@ var refusals = []struct{ spec, reason, want string }{
 	{`keysMap: {a: {path: kv/../sys/health}}`, "InvalidSpec", "segment"},
 	{`dataFrom: [{path: plain}]`, "InvalidSpec", `dataFrom[0]: "plain" is not a JSON object`},
 	{`dataFrom: [{path: kv/odd}]`, "InvalidSpec", `"a/b", "has space"`},
+	{`dataFrom: [{path: nameless}]`, "InvalidSpec", "a value and no name"},
 	{`template: {data: {a: "{{ .gone }}"}}`, "InvalidSpec", `template "a"`},
 	{`{type: kubernetes.io/basic-auth, dataFrom: [{path: kv/legacy}]}`, "InvalidSpec", "username or password"},
 	{`{type: kubernetes.io/ssh-auth, dataFrom: [{path: kv/legacy}]}`, "InvalidSpec", "ssh-privatekey"},

@@ -1,10 +1,15 @@
 package secretdefinition
 
 import (
+	"bytes"
+	"maps"
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/controllers/internal/secret"
+	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/typed"
 )
 
 // observed is what is there now.
@@ -22,12 +27,35 @@ func diff(owner secret.Owner, r *request, seen observed) (loop.Plan, error) {
 	if err != nil {
 		return loop.Plan{}, err
 	}
+	if held := seen.target; held != nil && !sameData(held.Data, data) && r.yieldsWithEmptyRows(seen.store, held.Data) {
+		data = held.Data
+	}
 	return writeData(owner, r, seen, data)
 }
+
+// yieldsWithEmptyRows reports whether empty rows are all that is wrong with a Secret's data, as
+// they can be under a prefix or in a template's loop. That is not worth a write and a restart.
+func (r *request) yieldsWithEmptyRows(found states, held map[string][]byte) bool {
+	if len(r.imports) == 0 {
+		return false
+	}
+	keeping := *r
+	keeping.keepEmptyRows = true
+	data, err := keeping.content(found)
+	return err == nil && sameData(held, data)
+}
+
+func sameData(a, b map[string][]byte) bool { return maps.EqualFunc(a, b, bytes.Equal) }
 
 // writeData returns the writes that give the Secret this data.
 // A Secret under an earlier name goes only once the new one has been written.
 func writeData(owner secret.Owner, r *request, seen observed, data map[string][]byte) (plan loop.Plan, err error) {
+	if err := r.checkIncludes(seen.store, lostKeys(seen, data)); err != nil {
+		return loop.Plan{}, err
+	}
+	if doubt := typed.Doubt(r.secret.Type, data); doubt != "" {
+		r.warn(reasonUnusableValue, doubt)
+	}
 	want := r.secret
 	want.Data = data
 	write, err := owner.Diff(seen.target, want)
@@ -47,4 +75,21 @@ func writeData(owner secret.Owner, r *request, seen observed, data map[string][]
 		}
 	}
 	return plan, nil
+}
+
+// lostKeys returns the keys that the Secret has, under its name or else an earlier one, and data lacks.
+func lostKeys(seen observed, data map[string][]byte) (lost []string) {
+	held := seen.owned
+	if seen.target != nil {
+		held = []*corev1.Secret{seen.target}
+	}
+	for _, s := range held {
+		for key := range s.Data {
+			if _, kept := data[key]; !kept {
+				lost = append(lost, key)
+			}
+		}
+	}
+	slices.Sort(lost)
+	return slices.Compact(lost)
 }

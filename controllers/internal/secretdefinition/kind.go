@@ -63,6 +63,9 @@ func (k *kind) Sync(_ context.Context, p *pass) (loop.Task[store.Provider], erro
 	if err != nil {
 		return nil, err
 	}
+	if err := r.review(p); err != nil {
+		return nil, err
+	}
 	t := &task{pass: p, request: r, restarter: restart.New(k.env.API, p, p.Object.Spec.Restart)}
 	switch {
 	case r.order == nil:

@@ -15,6 +15,7 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/grant"
 	"github.com/credkeel/credkeel/controllers/internal/secret"
+	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/decode"
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/template"
 	"github.com/credkeel/credkeel/providers/store"
 )
@@ -37,6 +38,12 @@ type request struct {
 	templates     *template.Set // nil without a template
 	templateText  map[string]string
 	includeInputs bool
+
+	format decode.Format
+	// keepEmptyRows imports the fields that have neither a name nor a value.
+	keepEmptyRows bool
+	// warn tells of what leaves the definition Ready.
+	warn func(reason, message string)
 }
 
 // read is one version of one secret.
@@ -69,7 +76,7 @@ type fieldImport struct {
 
 func newRequest(definition *secretsv1alpha1.SecretDefinition, naming store.Naming) (*request, error) {
 	spec := &definition.Spec
-	r := &request{includeInputs: true, secret: secret.Want{
+	r := &request{includeInputs: true, warn: func(string, string) {}, secret: secret.Want{
 		Name:        secretName(definition),
 		Type:        spec.Type,
 		Labels:      secretLabels(definition),
@@ -77,6 +84,10 @@ func newRequest(definition *secretsv1alpha1.SecretDefinition, naming store.Namin
 		Immutable:   spec.Immutable,
 		Policy:      spec.DeletionPolicy,
 	}}
+	var err error
+	if r.format, err = valueFormat(definition); err != nil {
+		return nil, err
+	}
 	for i, from := range spec.DataFrom {
 		s, err := r.addSource(fmt.Sprintf("dataFrom[%d]", i), from.Source, from.Key, naming)
 		if err != nil {
@@ -92,7 +103,6 @@ func newRequest(definition *secretsv1alpha1.SecretDefinition, naming store.Namin
 		}
 		r.keys = append(r.keys, key{source: s, name: name})
 	}
-	var err error
 	if r.order, err = newOrder(spec, naming); err != nil {
 		return nil, err
 	}
@@ -103,6 +113,7 @@ func newRequest(definition *secretsv1alpha1.SecretDefinition, naming store.Namin
 		if r.templates, err = template.Parse(spec.Template.Data); err != nil {
 			return nil, invalid("%w", err)
 		}
+		r.templates.LikeSprig = r.format != decode.Plain
 		r.templateText, r.includeInputs = spec.Template.Data, ptr.Deref(spec.Template.IncludeInputs, true)
 	}
 	return r, nil

@@ -23,6 +23,7 @@ var (
 	ErrNotObject  = errors.New("is not a JSON object")
 	ErrMalformed  = errors.New("cannot be read, because the value starts like JSON and is not valid")
 	ErrTooDeep    = errors.New("leads through more than 16 levels of JSON")
+	ErrTooLarge   = errors.New("holds a number that is too large")
 	ErrOverBudget = errors.New("takes too much work to decode, past the limit of 32 MiB for one definition")
 )
 
@@ -41,47 +42,71 @@ func (b *Budget) Spend(n int) error {
 // Value is a secret or a part of one. It remembers what it has parsed, so that any number
 // of keys can share the work, and is not safe for concurrent use.
 type Value struct {
-	text []byte
-	// encoded is set while text is still the JSON that it was found as.
-	encoded bool
+	format Format
+	// raw is the JSON that it was found as, if any. Its text is then nil until it is asked for.
+	raw, text []byte
+	// nested is set below the secret's own fields.
+	nested bool
 	// members is non-nil once text has been parsed, and empty unless it is an object or array.
 	members map[string]*Value
 	object  bool
 }
 
 // Whole returns the Value of a secret that is one run of bytes, which may be JSON.
-func Whole(text []byte) *Value {
-	return &Value{text: text}
-}
+func Whole(text []byte) *Value { return Plain.Whole(text) }
 
 // Object returns the Value of a secret that has named fields. It has no text of its own.
 // A field that is null counts as missing: taking it for empty could blank a password.
-func Object(fields map[string]json.RawMessage) *Value {
-	members := make(map[string]*Value, len(fields))
-	for name, raw := range fields {
-		if raw = bytes.TrimSpace(raw); len(raw) > 0 && string(raw) != "null" {
-			members[name] = &Value{text: raw, encoded: true}
-		}
-	}
-	return &Value{members: members, object: true}
+func Object(fields map[string]json.RawMessage) *Value { return Plain.Object(fields) }
+
+// Whole is the function Whole in this format.
+func (f Format) Whole(text []byte) *Value {
+	return &Value{format: f, text: text}
 }
 
+// Object is the function Object in this format.
+func (f Format) Object(fields map[string]json.RawMessage) *Value {
+	return &Value{format: f, members: f.members(fields, false), object: true}
+}
+
+func (f Format) members(fields map[string]json.RawMessage, nested bool) map[string]*Value {
+	members := make(map[string]*Value, len(fields))
+	for name, raw := range fields {
+		if raw = bytes.TrimSpace(raw); len(raw) > 0 && (f != Plain || !isNull(raw)) {
+			members[name] = &Value{format: f, raw: raw, nested: nested}
+		}
+	}
+	return members
+}
+
+func isNull(raw []byte) bool { return string(raw) == "null" }
+
+// Empty reports whether the value is a field that holds the empty string.
+func (v *Value) Empty() bool { return string(v.raw) == `""` }
+
 // Text returns a string's content, and anything else as JSON, with numbers spelled as the
-// store spells them. The caller must not change it.
+// store spells them unless the format differs. The caller must not change it.
 func (v *Value) Text(budget *Budget) ([]byte, error) {
-	if !v.encoded {
+	if v.raw == nil || v.text != nil {
 		return v.text, nil
 	}
-	if err := budget.Spend(len(v.text)); err != nil {
+	if err := budget.Spend(len(v.raw)); err != nil {
 		return nil, err
 	}
-	var text string
-	if v.text[0] != '"' {
-		text = unescapeHTML.Replace(string(v.text))
-	} else if json.Unmarshal(v.text, &text) != nil {
-		return nil, ErrMissing
+	switch {
+	case v.raw[0] == '"', v.format == ExternalSecrets && isNull(v.raw):
+		var text string
+		if json.Unmarshal(v.raw, &text) != nil {
+			return nil, ErrMissing
+		}
+		v.text = []byte(text)
+	case v.format == Plain:
+		v.text = []byte(unescapeHTML.Replace(string(v.raw)))
+	case v.format == ExternalSecrets && v.nested:
+		v.text = nestedText(v.raw)
+	default:
+		v.text = v.raw
 	}
-	v.text, v.encoded = []byte(text), false
 	return v.text, nil
 }
 
@@ -137,8 +162,9 @@ func (v *Value) parse(budget *Budget) error {
 		fields   map[string]json.RawMessage
 		elements []json.RawMessage
 	)
-	switch {
-	case json.Unmarshal(text, &fields) == nil && fields != nil:
+	text = UTF8(text)
+	switch err := json.Unmarshal(text, &fields); {
+	case err == nil && fields != nil:
 		v.object = true
 	case json.Unmarshal(text, &elements) == nil:
 		fields = make(map[string]json.RawMessage, len(elements))
@@ -147,9 +173,9 @@ func (v *Value) parse(budget *Budget) error {
 		}
 	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")):
 		// A typo must not read as an object without fields, which would remove optional keys.
-		return ErrMalformed
+		return malformed(err)
 	}
-	v.members = Object(fields).members
+	v.members = v.format.members(fields, v.raw != nil)
 	return nil
 }
 

@@ -34,6 +34,9 @@ const (
 
 // Set is the parsed templates of one Secret.
 type Set struct {
+	// LikeSprig has functions give what they give in the operators that use that library.
+	LikeSprig bool
+
 	programs []program
 }
 
@@ -97,6 +100,9 @@ func (s *Set) Render(input map[string][]byte) (map[string][]byte, error) {
 	}
 	b := &budget{steps: maxSteps, bytes: maxBytes}
 	functions := b.functions()
+	if s.LikeSprig {
+		maps.Copy(functions, b.sprigFunctions())
+	}
 	room := maxOutput
 	rendered := make(map[string][]byte, len(s.programs))
 	for _, p := range s.programs {
@@ -172,6 +178,10 @@ func (p *program) explain(err error) error {
 	}
 	line, _ := strconv.Atoi(at[1])
 	column, _ := strconv.Atoi(at[2])
+	return p.errorAt(line, column, cause)
+}
+
+func (p *program) errorAt(line, column int, cause fault) error {
 	return fmt.Errorf("template %q: line %d, in %s: %w", p.key, line, text.Line(p.actionAt(line, column), maxQuote), cause)
 }
 

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"text/template"
+
+	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/decode"
 )
 
 const (
@@ -24,6 +26,7 @@ const (
 )
 
 func (b *budget) fromJSON(text string) any {
+	text = string(decode.UTF8([]byte(text)))
 	b.spend(strings.Count(text, "{"), dictCost)
 	b.spend(strings.Count(text, ",")+strings.Count(text, "["), 4*elementCost)
 	decoder := json.NewDecoder(strings.NewReader(text))
@@ -154,6 +157,9 @@ func ternary(ifTrue, ifFalse any, condition bool) any {
 }
 
 func toInt(value any) int {
+	if number, ok := value.(float64); ok {
+		value = strconv.FormatFloat(number, 'f', -1, 64)
+	}
 	n, err := strconv.Atoi(strings.TrimSpace(toString(value)))
 	if err != nil {
 		panic(errInteger)
