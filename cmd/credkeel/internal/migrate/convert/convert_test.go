@@ -120,6 +120,7 @@ func TestUnwrapSecrets(t *testing.T) {
 		`{{ printf "}} .Secrets" (get .Secrets "b") }}`:          `{{ printf "}} .Secrets" (get . "b") }}`,
 		`{{ range $k, $v := .Secrets }}{{ $.Secrets.a }}{{end}}`: `{{ range $k, $v := . }}{{ $.a }}{{end}}`,
 		`{{ (fromJson .Secrets.a).host }}`:                       `{{ (fromJson .a).host }}`,
+		`{{ .Secrets.db.host }}`:                                 `{{ (fromJson .db).host }}`,
 		`{{ .Metadata.version }}`:                                "",
 	} {
 		if got, err := unwrapSecrets(in); (err != nil) != (want == "") || err == nil && got != want {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -91,7 +92,14 @@ func (c *converter) externalSecret(item *Item) (client.Object, error) {
 	if err == nil {
 		err = old.sources(from.Provider.Vault, &spec)
 	}
-	return newDefinition(item, spec), err
+	return spelledLike(secretsv1alpha1.ValueFormatExternalSecrets, newDefinition(item, spec)), err
+}
+
+// spelledLike has a definition write what is not a string as the old operator does. Manifests do
+// not show whether the store holds any such value, or will.
+func spelledLike(format string, definition *secretsv1alpha1.SecretDefinition) *secretsv1alpha1.SecretDefinition {
+	metav1.SetMetaDataAnnotation(&definition.ObjectMeta, secretsv1alpha1.ValueFormatAnnotation, format)
+	return definition
 }
 
 func (old externalSecretSpec) lifecycle(item *Item, spec *secretsv1alpha1.SecretDefinitionSpec) (err error) {

@@ -33,7 +33,7 @@ func checkTemplates(templates map[string]string) error {
 }
 
 // unwrapSecrets rewrites a template of the Vault Secrets Operator, whose input has the values
-// under .Secrets, for an input that is the values.
+// under .Secrets, for an input that is the values, each as text.
 func unwrapSecrets(text string) (rewritten string, err error) {
 	const quoted = `"(?:[^"\\]|\\.)*"|` + "`[^`]*`"
 	words := regexp.MustCompile(quoted + `|[\w$)]*(?:\.\w+)+`)
@@ -46,8 +46,10 @@ func unwrapSecrets(text string) (rewritten string, err error) {
 				return word
 			case fields[1] != "Secrets":
 				err = fmt.Errorf("a template reads %s, and only .Secrets can be carried over", word)
+			case len(fields) > 3:
+				return fmt.Sprintf("(fromJson %s.%s).%s", root, fields[2], strings.Join(fields[3:], "."))
 			case len(fields) > 2:
-				return root + "." + strings.Join(fields[2:], ".")
+				return root + "." + fields[2]
 			}
 			return cmp.Or(root, ".")
 		})

@@ -85,7 +85,7 @@ func (c *converter) vaultStaticSecret(item *Item) (client.Object, error) {
 		return nil, err
 	}
 	spec.BackendRef, err = c.authFor(item, old)
-	return newDefinition(item, spec), err
+	return spelledLike(secretsv1alpha1.ValueFormatVaultSecretsOperator, newDefinition(item, spec)), err
 }
 
 func (old vaultStaticSecretSpec) restart(item *Item) (workloads []corev1alpha1.Workload, _ error) {
