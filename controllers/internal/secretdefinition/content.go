@@ -262,7 +262,7 @@ func (s *source) explain(field string, err error) error {
 	case errors.Is(err, decode.ErrMissing):
 		reason, advice = corev1alpha1.ReasonNotFound, "add it to the store, correct the entry, or mark it optional"
 	case errors.Is(err, decode.ErrNotObject):
-		advice = "take a single value with keysMap"
+		advice = "take a single value with keysMap, or store an object"
 	case errors.Is(err, decode.ErrMalformed), errors.Is(err, decode.ErrTooLarge):
 		advice = "correct it in the store"
 	case errors.Is(err, decode.ErrNotBase64):

@@ -1,9 +1,11 @@
 package decode
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -45,4 +47,33 @@ func JSONMistake(err error) string {
 
 func malformed(err error) error {
 	return fmt.Errorf("%w: %s", ErrMalformed, JSONMistake(err))
+}
+
+var (
+	// objectStart matches the first name of an object, also one whose quotes are escaped.
+	objectStart = regexp.MustCompile(`\{\s*\\?"`)
+	assignment  = regexp.MustCompile(`(?m)^(export )?[A-Za-z_]\w*=[^=\s]`)
+)
+
+// notObject says what text is instead, where that is something which gets taken for an object.
+func notObject(text []byte) error {
+	var instead string
+	switch text = bytes.TrimSpace(text); {
+	case len(text) == 0:
+		instead = "it is empty"
+	case text[0] == '[':
+		instead = "it is a list"
+	case objectStart.Match(text) && (text[0] == '"' || text[0] == '\''):
+		instead = "it is wrapped in quotes"
+	case objectStart.Match(text):
+		instead = "other text comes before the object"
+	case assignment.Match(text):
+		instead = "it looks like NAME=value lines"
+	default:
+		if decoded, _ := Base64(text); !bytes.HasPrefix(UTF8(decoded), []byte("{")) || !json.Valid(UTF8(decoded)) {
+			return ErrNotObject
+		}
+		instead = "it is one in base64, and encoding applies only to its fields"
+	}
+	return fmt.Errorf("%w: %s", ErrNotObject, instead)
 }

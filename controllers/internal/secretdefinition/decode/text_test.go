@@ -27,3 +27,21 @@ func TestMalformedJSONIsExplained(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatIsTakenForAnObjectIsNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"\ufeff\r\n":              "it is empty",
+		`[{"A": "1"}]`:            "it is a list",
+		`'{"A": "1"}'`:            "wrapped in quotes",
+		`"{\"A\": \"1\"}"`:        "wrapped in quotes",
+		"// note\n{\"A\": \"1\"}": "comes before the object",
+		"# note\r\nA=1\r\n":       "NAME=value lines",
+		"eyJBIjoiMSJ9":            "only to its fields",
+		"s3cr3t":                  "is not a JSON object",
+	} {
+		budget := Budget(1 << 20)
+		if _, err := Whole([]byte(text)).Fields(&budget); !errors.Is(err, ErrNotObject) || !strings.HasSuffix(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}

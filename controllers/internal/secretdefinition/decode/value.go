@@ -120,7 +120,7 @@ func (v *Value) Fields(budget *Budget) (map[string]*Value, error) {
 		return nil, err
 	}
 	if !v.object {
-		return nil, ErrNotObject
+		return nil, notObject(UTF8(v.text))
 	}
 	return v.members, nil
 }
