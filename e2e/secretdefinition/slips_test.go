@@ -3,10 +3,7 @@ package secretdefinition
 import (
 	"encoding/base64"
 	"slices"
-	"strings"
 	"testing"
-
-	corev1 "k8s.io/api/core/v1"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 )
@@ -18,13 +15,6 @@ func TestSlips(t *testing.T) {
 		"a value that almost fits":        almostFitting,
 		"an empty row and a BOM":          savedByConsolesAndWindows,
 	})
-}
-
-func (f *fixture) waitWarning(d *definition, reason, part string) {
-	f.t.Helper()
-	if event := f.WaitEvent(d, reason); event.Type != corev1.EventTypeWarning || !strings.Contains(event.Message, part) {
-		f.t.Errorf("got %s %q, want a warning with %q", event.Type, event.Message, part)
-	}
 }
 
 func misspeltInclude(f *fixture) {
