@@ -14,6 +14,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
@@ -24,23 +25,31 @@ import (
 // witness sees each version of each Secret, and collects the secret values and the texts that
 // must not hold them.
 type witness struct {
-	t *testing.T
-
 	mu       sync.Mutex
 	versions int
-	values   map[string]bool
+	// latest is the resource version in which each Secret was last seen.
+	latest map[types.UID]string
+	// broken tells of the versions that no application could have used.
+	broken []error
+	values map[string]bool
 	// heard says where each text was found, and holders who had each leased username.
 	heard, holders map[string]string
 }
 
 func watchSecrets(t *testing.T, cluster stack.Kubernetes) *witness {
-	wit := &witness{t: t, values: map[string]bool{}, heard: map[string]string{}, holders: map[string]string{}}
+	wit := &witness{latest: map[types.UID]string{}, values: map[string]bool{}, heard: map[string]string{}, holders: map[string]string{}}
 	watcher, err := client.NewWithWatch(cluster.Config(), client.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	var watching sync.WaitGroup
-	t.Cleanup(watching.Wait)
+	t.Cleanup(func() {
+		watching.Wait()
+		// A round that ends early does not get to testify.
+		if err := errors.Join(wit.broken...); err != nil && t.Failed() {
+			t.Log(err)
+		}
+	})
 	watching.Go(func() {
 		// The pause only spaces out attempts while the API server is down.
 		for ctx := t.Context(); ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
@@ -57,8 +66,13 @@ func (wit *witness) follow(ctx context.Context, watcher client.WithWatch) {
 	}
 	defer stream.Stop()
 	for event := range stream.ResultChan() {
-		if secret, ok := event.Object.(*corev1.Secret); ok && secret.Annotations[corev1alpha1.OwnerAnnotation] != "" {
-			wit.see(secret)
+		if secret, ok := event.Object.(*corev1.Secret); ok {
+			if secret.Annotations[corev1alpha1.OwnerAnnotation] != "" {
+				wit.see(secret)
+			}
+			wit.mu.Lock()
+			wit.latest[secret.UID] = secret.ResourceVersion
+			wit.mu.Unlock()
 		}
 	}
 }
@@ -68,24 +82,45 @@ func (wit *witness) see(secret *corev1.Secret) {
 	if strings.HasSuffix(secret.Name, "-user-previous") {
 		return // It holds a hash, for the length of a rotation's overlap.
 	}
-	username, password, uri := string(secret.Data["username"]), string(secret.Data["password"]), string(secret.Data["uri"])
-	if username == "" || password == "" {
-		wit.t.Errorf("Secret %s lacked credentials: %q", secret.Name, secret.Data)
-		return
+	err := usable(secret)
+	if err == nil {
+		wit.plant(string(secret.Data["password"]))
 	}
-	plain, _ := url.PathUnescape(uri)
-	stamp, stored := strings.CutSuffix(password, "-p")
-	if !strings.Contains(plain, username+":"+password) || stored && strings.HasPrefix(stamp, "planted-") && username != stamp+"-u" {
-		wit.t.Errorf("Secret %s was half updated: %q", secret.Name, secret.Data)
-	}
-	wit.plant(password)
 
 	wit.mu.Lock()
 	defer wit.mu.Unlock()
 	wit.versions++
-	if strings.HasPrefix(secret.Name, string(leasedSecret)) {
-		wit.holders[username] = secret.Annotations[corev1alpha1.OwnerAnnotation]
+	if err != nil {
+		wit.broken = append(wit.broken, err)
+	} else if strings.HasPrefix(secret.Name, string(leasedSecret)) {
+		wit.holders[string(secret.Data["username"])] = secret.Annotations[corev1alpha1.OwnerAnnotation]
 	}
+}
+
+// usable requires a username, a password and a URI that belong together.
+func usable(secret *corev1.Secret) error {
+	username, password, uri := string(secret.Data["username"]), string(secret.Data["password"]), string(secret.Data["uri"])
+	if username == "" || password == "" {
+		return fmt.Errorf("Secret %s lacked credentials: %q", secret.Name, secret.Data)
+	}
+	plain, _ := url.PathUnescape(uri)
+	stamp, stored := strings.CutSuffix(password, "-p")
+	if !strings.Contains(plain, username+":"+password) || stored && strings.HasPrefix(stamp, "planted-") && username != stamp+"-u" {
+		return fmt.Errorf("Secret %s was half updated: %q", secret.Name, secret.Data)
+	}
+	return nil
+}
+
+// hasSeen returns nil once the watch has got as far as these versions.
+func (wit *witness) hasSeen(secrets []corev1.Secret) error {
+	wit.mu.Lock()
+	defer wit.mu.Unlock()
+	for _, secret := range secrets {
+		if wit.latest[secret.UID] != secret.ResourceVersion {
+			return fmt.Errorf("version %s of Secret %s has not been seen", secret.ResourceVersion, secret.Name)
+		}
+	}
+	return nil
 }
 
 func (wit *witness) plant(values ...string) {
@@ -110,25 +145,35 @@ func (wit *witness) holderOf(username string) string {
 	return wit.holders[username]
 }
 
-// testify reports the secret values in what was overheard, and starts afresh.
-func (wit *witness) testify() {
+// testify reports the broken Secrets and the secret values in what was overheard, and starts afresh.
+func (wit *witness) testify() error {
 	wit.mu.Lock()
 	defer wit.mu.Unlock()
+	findings := wit.broken
 	if wit.versions == 0 {
-		wit.t.Error("no Secret was seen, so none was checked")
+		findings = append(findings, errors.New("no Secret was seen, so none was checked"))
+	}
+	places := slices.Collect(maps.Values(wit.heard))
+	for _, place := range []string{"the log", "the metrics", "/events", "/status", "/configmaps"} {
+		if !slices.ContainsFunc(places, func(where string) bool { return strings.Contains(where, place) }) {
+			findings = append(findings, fmt.Errorf("nothing was overheard in %s, so nothing there was checked", place))
+		}
 	}
 	values := slices.Collect(maps.Keys(wit.values))
 	for text, where := range wit.heard {
 		if i := slices.IndexFunc(values, func(value string) bool { return strings.Contains(text, value) }); i >= 0 {
-			wit.t.Errorf("the secret %q is in %s: %q", values[i], where, text)
+			findings = append(findings, fmt.Errorf("the secret %q is in %s: %q", values[i], where, text))
 		}
 	}
-	wit.versions = 0
+	wit.versions, wit.broken = 0, nil
 	clear(wit.heard)
+	return errors.Join(findings...)
 }
 
 // checkHistory judges what happened during a round, which the state at its end cannot show.
 func (w *world) checkHistory() {
+	w.await("the witness to catch up", w.witnessCaughtUp)
+	// The log also holds the events that are still to be sent.
 	logs := w.operator.logs()
 	for _, crash := range []string{"panic:", "fatal error:", "Recovered from a panic"} {
 		if _, rest, found := strings.Cut(logs, crash); found {
@@ -149,11 +194,21 @@ func (w *world) checkHistory() {
 			w.witness.plant(token)
 		}
 	}
-	w.witness.testify()
+	if err := w.witness.testify(); err != nil {
+		w.t.Error(err)
+	}
 	for _, proxy := range []*harness.Proxy{w.toAPI, w.toBroker, w.toVault, w.toIAM} {
 		proxy.Reset()
 	}
 	w.iam.ResetCalls()
+}
+
+func (w *world) witnessCaughtUp() error {
+	var secrets corev1.SecretList
+	if err := w.Client.List(w.Context(), &secrets); err != nil {
+		return err
+	}
+	return w.witness.hasSeen(secrets.Items)
 }
 
 func createsSecret(r harness.Request) bool { return strings.HasSuffix(r.Path, "/secrets") }

@@ -39,7 +39,7 @@ var (
 // before each, and what is declared in them.
 type world struct {
 	*harness.Harness
-	t      *testing.T
+	t      testing.TB
 	random *rand.Rand
 	began  time.Time
 
