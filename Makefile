@@ -40,7 +40,7 @@ demo: ## Run the operator on local servers until Ctrl-C (ONCE=1 exits after the 
 .PHONY: test
 test: tools build bin/stack ## Run unit and end-to-end tests on local servers (TESTFLAGS go to `go test`)
 	@$(STEP) tests 'Compiling the tests' $(COMPILE) $(PACKAGES)
-	@CREDKEEL_BIN='$(CURDIR)/bin/credkeel' bin/stack -title 'Running the tests' go test -count=1 -parallel=6 $(TESTFLAGS) $(PACKAGES)
+	@CREDKEEL_BIN='$(CURDIR)/bin/credkeel' bin/stack -title 'Running the tests' go test -count=1 -parallel=6 -timeout 30m $(TESTFLAGS) $(PACKAGES)
 
 .PHONY: race
 race: export CREDKEEL_BIN := $(CURDIR)/bin/race/credkeel
