@@ -34,8 +34,9 @@ func TestValidateAgreesWithTheBrokerOnPatterns(t *testing.T) {
 	accepted := strings.Fields(`.* ^$ orders.* ^(?!amq\.).* (?<=a)b (a)\1 a++ a*? (?>a) (?P<n>a) (?i)a \Q*(\E (?#*()a (?x)a#( (*UTF8)a []] [^]] [a-] [\]] [*(] [\x41-Z] [[:alpha:]-] \( \c( a{2000} {username} ^{vhost}-.* a{1 #`)
 
 	name := harness.Name("patterns")
-	_, err := s.Broker().PutUserWithoutPassword(name, rabbithole.UserSettings{})
+	reply, err := s.Broker().PutUserWithoutPassword(name, rabbithole.UserSettings{})
 	s.Must(err)
+	s.Must(reply.Body.Close())
 	patterns := slices.Concat(refused, accepted)
 	for i, pattern := range patterns {
 		quoted, err := json.Marshal(pattern)
@@ -46,7 +47,10 @@ func TestValidateAgreesWithTheBrokerOnPatterns(t *testing.T) {
 	s.run("validate -o json -f all").want(1).decode(&report)
 	for i, pattern := range patterns {
 		named := slices.ContainsFunc(report.Findings, func(f finding) bool { return f.File == fmt.Sprint("all/", i, ".yaml") })
-		_, err := s.Broker().UpdatePermissionsIn("/", name, rabbithole.Permissions{Read: pattern})
+		reply, err := s.Broker().UpdatePermissionsIn("/", name, rabbithole.Permissions{Read: pattern})
+		if err == nil {
+			s.Must(reply.Body.Close())
+		}
 		if want := i < len(refused); named != want || (err != nil) != want {
 			t.Errorf("%s: validate names it: %t; the broker says %v", pattern, named, err)
 		}
