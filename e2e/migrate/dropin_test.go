@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	rabbithole "github.com/michaelklishin/rabbit-hole/v2"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -151,4 +152,35 @@ func (f *fixture) handOverFromDropIn(binary string) {
 	if _, held := f.iam.Group("fresh"); held {
 		t.Error("the IAM group outlived its Group")
 	}
+}
+
+func TestAChangeIsNamed(t *testing.T) {
+	f := newFixture(t)
+	relabelled, owned := f.definition("relabelled"), f.user("owned")
+	op := f.startDroppingIn(f.Binary)
+	f.served(relabelled.old[0])
+	f.served(owned.old[0])
+	f.leaveDropIn(op)
+	unowned, adopted := f.user("unowned"), f.definition("adopted")
+
+	for label, r := range map[string]relic{"tier": relabelled, "zone": adopted} {
+		f.Update(r.old[0], func() { r.old[0].GetLabels()[label] = "a" })
+	}
+	byHand := func(r relic) (vhost string) {
+		vhost = originals.VHost(f.Harness)
+		response, err := f.Broker().UpdatePermissionsIn(vhost, r.old[0].(*rabbitmq.User).Status.Username, rabbithole.Permissions{Read: ".*"})
+		f.Must(err)
+		f.Must(response.Body.Close())
+		return vhost
+	}
+	first, second := byHand(owned), byHand(unowned)
+
+	f.migrate(2, apply(), "1 handed over, 7 left", `update Secret "relabelled-secret" (set label tier`, `adopt Secret "adopted-secret" (set label zone)`,
+		second, "the names could not be read from here")
+
+	t.Log("what is put right goes through, and the operator's namespace names the rest")
+	f.Update(relabelled.old[0], func() { delete(relabelled.old[0].GetLabels(), "tier") })
+	f.migrate(2, apply("--operator-namespace", op.Namespace), "1 handed over, 6 left", first, second)
+	f.wantHandedOver(relabelled)
+	f.migrate(0, apply("--operator-namespace", op.Namespace, "--allow-changes"), first, second)
 }
