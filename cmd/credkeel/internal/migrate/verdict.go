@@ -47,6 +47,10 @@ func setsPassword(verdict metav1.Condition) bool {
 
 // judge lets a trial pass if enforcing it would do nothing but adopt.
 func (h *handover) judge(ctx context.Context, verdict metav1.Condition, mode corev1alpha1.Mode) error {
+	// A successor has no status yet, so it may take a revocation that was carried out for one that waits. The steps tell.
+	if at := strings.Index(verdict.Message, wouldPrefix); at > 0 && verdict.Reason == corev1alpha1.ReasonDrifted {
+		verdict.Message = verdict.Message[at:]
+	}
 	switch {
 	case verdict.Status == metav1.ConditionTrue:
 		return nil
@@ -54,6 +58,9 @@ func (h *handover) judge(ctx context.Context, verdict metav1.Condition, mode cor
 		return fmt.Errorf("tried in mode Observe, its successor is %s: %s", verdict.Reason, verdict.Message)
 	case mode == corev1alpha1.ModeObserve, onlyOwnership.MatchString(verdict.Message):
 		return nil
+	case setsPassword(verdict) && h.want.GetAnnotations()[brokerv1alpha1.RevokeAtAnnotation] != "":
+		return fmt.Errorf("%s; no flag replaces the password in use, so have drop-in mode carry out its %s first, or make that request of its successor afterwards",
+			verdict.Message, brokerv1alpha1.RevokeAtAnnotation)
 	case setsPassword(verdict):
 		return fmt.Errorf("%s; the broker accepts no password that its Secrets hold, and no flag replaces the one in use: put that in the Secret, or set the Secret's on the broker", verdict.Message)
 	case h.AllowChanges, onlyAdoption.MatchString(verdict.Message):

@@ -66,3 +66,15 @@ func TestABrokerOutOfReachKeepsTheVerdict(t *testing.T) {
 		t.Errorf("got %q, want the verdict and why it says no more", got)
 	}
 }
+
+func TestTheStepsSayWhetherARevocationWaits(t *testing.T) {
+	user := &brokerv1alpha1.User{}
+	user.Annotations = map[string]string{brokerv1alpha1.RevokeAtAnnotation: "1"}
+	for steps, want := range map[string]string{`update Secret "s" (set the owner reference)`: "<nil>", `lock user "a"`: "carry out its credkeel.io/revoke-at first"} {
+		h := &handover{cluster: &cluster{}, item: &convert.Item{}, want: user}
+		verdict := metav1.Condition{Reason: corev1alpha1.ReasonDrifted, Message: "a revocation is waiting: " + wouldPrefix + steps}
+		if got := fmt.Sprint(h.judge(t.Context(), verdict, corev1alpha1.ModeEnforce)); !strings.Contains(got, want) {
+			t.Errorf("%s: got %s, want %s", steps, got, want)
+		}
+	}
+}
