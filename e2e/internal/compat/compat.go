@@ -87,11 +87,11 @@ func keys(a, b object) []string {
 	return slices.Compact(all)
 }
 
-// byKey indexes a list of objects by one of their fields.
-func byKey(list any, key string) map[any]object {
+// byName indexes a list of objects.
+func byName(list any) map[any]object {
 	index := map[any]object{}
 	for _, item := range asList(list) {
-		index[asObject(item)[key]] = asObject(item)
+		index[asObject(item)["name"]] = asObject(item)
 	}
 	return index
 }

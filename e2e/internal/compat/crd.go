@@ -56,8 +56,8 @@ func (b *breaks) crd(name string, before, after object) {
 				b.kept(name, role, names, asObject(is)[role])
 			}
 		case "versions":
-			versions := byKey(is, "name")
-			for version, content := range byKey(was, "name") {
+			versions := byName(is)
+			for version, content := range byName(was) {
 				b.version(fmt.Sprint(name, "/", version), content, versions[version])
 			}
 		default:
@@ -77,8 +77,8 @@ func (b *breaks) version(name string, before, after object) {
 		case "schema":
 			schemas{breaks: b, pruned: true}.compare(name+" ", asObject(asObject(was)["openAPIV3Schema"]), asObject(asObject(is)["openAPIV3Schema"]))
 		case "additionalPrinterColumns":
-			columns := byKey(is, "name")
-			for column := range byKey(was, "name") {
+			columns := byName(is)
+			for column := range byName(was) {
 				if columns[column] == nil {
 					b.add(name, "lost the column %s", column)
 				}
