@@ -56,3 +56,16 @@ func TestValidateAgreesWithTheBrokerOnPatterns(t *testing.T) {
 		}
 	}
 }
+
+func TestValidateWarnsOfAWorkloadThatItsInputLacks(t *testing.T) {
+	t.Parallel()
+	s := newShell(t, harness.New(t))
+	s.env = nil
+	const web = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web, namespace: shop}\n"
+	restarts := func(workload string) string { return object("User", "a", "{restart: ["+workload+"]}") }
+
+	s.pipe(restarts("{kind: Deployment, name: wbe}")+web, "validate -n shop -f -").want(0, "warning", `Deployment "wbe"`, "0 errors, 1 warning")
+	s.pipe(restarts("{kind: StatefulSet, name: web}")+web, "validate -n shop -f -").want(0, "warning", `StatefulSet "web"`)
+	s.pipe(restarts("{kind: Deployment, name: web}")+web, "validate -n shop -f -").want(0, "0 warnings")
+	s.pipe(restarts("{kind: Deployment, name: wbe}")+web, "validate -n other -f -").want(0, "0 warnings")
+}

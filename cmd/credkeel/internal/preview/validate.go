@@ -32,13 +32,14 @@ func Validate(ctx context.Context, input Input, options controllers.Options) (*V
 		return nil, err
 	}
 	v := &Validation{Findings: a.findings, Objects: a.ours, Skipped: len(input.Documents) - a.ours}
+	workloads := workloadsOf(input)
 	for i, object := range a.objects {
 		outcome := outcomes[i]
 		if outcome.Backend == "" && outcome.Err == nil && object.GroupVersionKind.Kind != "Backend" {
 			v.GrantsUnchecked++
 		}
 		finding := Finding{File: object.File, Line: object.Line, Severity: severityWarning, Object: describe(object.Document, input.Namespace)}
-		for _, warning := range outcome.Warnings {
+		for _, warning := range append(outcome.Warnings, workloads.missing(object)...) {
 			finding.Reason, finding.Message = warning.Reason, warning.Message
 			v.Findings = append(v.Findings, finding)
 		}
