@@ -107,7 +107,11 @@ func (i *issuance) plan(owner secret.Owner, seen observed, unread error) (plan l
 	}
 	i.record.Prune(i.inUse(), i.now)
 
-	cause, scheduled := i.replacement(inputs, plan.Unmet == nil)
+	kept := inputs
+	if plan.Unmet == nil {
+		kept = i.keptInputs(seen.store, inputs)
+	}
+	cause, scheduled := i.replacement(kept, plan.Unmet == nil)
 	if cause != "" && plan.Unmet == nil {
 		plan.Unmet = i.mayIssue(cause, scheduled)
 	}
@@ -120,13 +124,33 @@ func (i *issuance) plan(owner secret.Owner, seen observed, unread error) (plan l
 	if replacing {
 		steps = i.replace(cause, scheduled, inputs)
 	} else {
-		steps, plan.Unmet = i.keep(owner, seen, inputs, plan.Unmet)
+		steps, plan.Unmet = i.keep(owner, seen, kept, plan.Unmet)
 	}
 	plan.Steps = append(plan.Steps, steps...)
 	if i.record.Owed != "" && plan.Unmet == nil {
 		plan.Steps = append(plan.Steps, loop.Step{Change: settle{}, Quiet: true})
 	}
 	return plan
+}
+
+// keptInputs returns the inputs with their empty rows, if the Secret was rendered from just those.
+// Dropping the rows is not worth a write and a restart, let alone new credentials.
+func (i *issuance) keptInputs(found states, inputs map[string][]byte) map[string][]byte {
+	c, keeping := i.held, *i.request
+	if keeping.keepEmptyRows = true; c == nil || c != i.current || len(keeping.imports) == 0 {
+		return inputs
+	}
+	with, err := keeping.inputs(found)
+	if err != nil || len(with) == len(inputs) {
+		return inputs
+	}
+	if c.values == nil && c.Yields(c.content, keeping.recipe(with)...) {
+		return with
+	}
+	if data, err := keeping.render(with, c.values); err == nil && sameData(data, c.content) {
+		return with
+	}
+	return inputs
 }
 
 // mayIssue says why new credentials, which are needed for cause, have to wait.

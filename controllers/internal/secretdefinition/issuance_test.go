@@ -117,6 +117,42 @@ func TestIssuancePlan(t *testing.T) {
 	}
 }
 
+func TestAnEmptyRowIsNoReasonToWriteOrIssue(t *testing.T) {
+	const rows = "dynamic: {path: db/creds/app}\ndataFrom: [{path: rows, prefix: X_, exclude: [' ']}]\n"
+	owner := secret.Owner{Kind: secretsv1alpha1.GroupVersion.WithKind("SecretDefinition"), Namespace: "shop", Name: "db", UID: "1"}
+	values := map[string][]byte{"password": []byte("held")}
+	for _, spec := range []string{rows, rows + `template: {includeInputs: false, data: {url: "{{ .password }}@{{ .X_A }}"}}`} {
+		for stored, want := range map[string]bool{"1": false, "0": true} {
+			r, err := requestFor(spec)
+			if err != nil {
+				t.Fatal(err)
+			}
+			inputs := map[string][]byte{"X_A": []byte(stored), "X_": {}}
+			data, err := r.render(inputs, values)
+			if err != nil {
+				t.Fatal(err)
+			}
+			written, err := owner.Diff(nil, secret.Want{Name: "db", Data: data})
+			if err != nil {
+				t.Fatal(err)
+			}
+			i := &issuance{request: r, now: time.Now(), record: &ledger.Record{Taken: &ledger.Requests{}}}
+			entry := ledger.NewEntry(digest(r.order), i.backend, store.Issued{At: i.now, TTL: time.Hour, LeaseID: "db/creds/app/1"}, values)
+			entry.SealContent(data, r.recipe(inputs)...)
+			i.record.Put(entry)
+			seen := observed{store: stocked(), target: written.Result()}
+			i.locate(owner, seen, nil)
+			plan, changes := i.plan(owner, seen, nil), false
+			for _, step := range plan.Steps {
+				changes = changes || !step.Quiet
+			}
+			if changes != want || plan.Unmet != nil {
+				t.Errorf("%s\nrendered with A=%s: got %v, %v", spec, stored, plan.Steps, plan.Unmet)
+			}
+		}
+	}
+}
+
 func TestAnAnswerCannotSwellItsRecord(t *testing.T) {
 	for _, test := range []struct {
 		fields, nameBytes int
