@@ -119,7 +119,7 @@ func (w *world) wrongsInHistory() []planted {
 		return func() {
 			request, err := http.NewRequestWithContext(w.Context(), method, proxy.URL+path, strings.NewReader(body))
 			w.Must(err)
-			w.Must(closed(http.DefaultClient.Do(request))) //nolint:bodyclose // closed does.
+			w.Must(closed(http.DefaultClient.Do(request)))
 		}
 	}
 	return []planted{
@@ -175,7 +175,6 @@ func (w *world) pileUps() []planted {
 
 func (w *world) wrongsInBackends() []planted {
 	importer, owned := w.all(importedUser)[0].(*user).Spec.Username, w.all(ownGroup)[0].(*group).Spec.Name
-	broker := func(reply *http.Response, err error) { w.Must(closed(reply, err)) }
 	iam := func(name string, edit func(*strictiam.Group)) func() { return func() { w.iam.EditGroup(name, edit) } }
 	return []planted{
 		{"a record left over", func() {
@@ -189,13 +188,17 @@ func (w *world) wrongsInBackends() []planted {
 			w.witness.see(secret)
 		}, says("SecretDefinition/deleted is gone, and its leased user")},
 		{"a dead lease", func() { w.Must(w.Vault().Sys().RevokePrefix(leasedPath)) }, says("logging in for")},
-		{"an orphaned broker user", func() { broker(w.Broker().PutUser("orphan", rabbithole.UserSettings{Password: "x"})) }, says(`(?s)broker users.*"orphan"`)},
+		{"an orphaned broker user", func() {
+			w.Must(closed(w.Broker().PutUser("orphan", rabbithole.UserSettings{Password: "x"})))
+		}, says(`(?s)broker users.*"orphan"`)},
 		{"a permission too many", func() {
-			broker(w.Broker().UpdatePermissionsIn("/", importer, rabbithole.Permissions{Read: "surplus"}))
+			w.Must(closed(w.Broker().UpdatePermissionsIn("/", importer, rabbithole.Permissions{Read: "surplus"})))
 		}, says("surplus")},
-		{"a wrong limit", func() { broker(w.Broker().PutUserLimits(importer, rabbithole.UserLimitsValues{"max-channels": 7})) }, says("max-channels 7")},
+		{"a wrong limit", func() {
+			w.Must(closed(w.Broker().PutUserLimits(importer, rabbithole.UserLimitsValues{"max-channels": 7})))
+		}, says("max-channels 7")},
 		{"a wrong tag", func() {
-			broker(w.Broker().PutUser(bystander, rabbithole.UserSettings{Password: bystander, Tags: rabbithole.UserTags{"policymaker"}}))
+			w.Must(closed(w.Broker().PutUser(bystander, rabbithole.UserSettings{Password: bystander, Tags: rabbithole.UserTags{"policymaker"}})))
 		}, says("policymaker")},
 		{"a stale password in a User's Secret", w.setKey(generatedUser, "password", "stale"), says("logging in as generated")},
 		{"a stale username in a User's Secret", w.setKey(generatedUser, "username", "former"), says("the username of")},

@@ -25,11 +25,11 @@ func (f fixture) blocks(page, heading, language string) []string {
 // commands returns the shell commands under some headings of a page.
 func (f fixture) commands(page string, headings ...string) string {
 	f.t.Helper()
-	var script string
+	var blocks []string
 	for _, heading := range headings {
-		script += strings.Join(f.blocks(page, heading, "sh"), "")
+		blocks = append(blocks, f.blocks(page, heading, "sh")...)
 	}
-	return script
+	return strings.Join(blocks, "")
 }
 
 // shell runs a script in dir as the cluster's administrator, and fails at its first failing command.
