@@ -187,7 +187,6 @@ func (w *world) wrongsInBackends() []planted {
 			secret.Annotations[corev1alpha1.OwnerAnnotation] = "SecretDefinition/deleted"
 			w.witness.see(secret)
 		}, says("SecretDefinition/deleted is gone, and its leased user")},
-		{"a dead lease", func() { w.Must(w.Vault().Sys().RevokePrefix(leasedPath)) }, says("logging in for")},
 		{"an orphaned broker user", func() {
 			w.Must(closed(w.Broker().PutUser("orphan", rabbithole.UserSettings{Password: "x"})))
 		}, says(`(?s)broker users.*"orphan"`)},
@@ -200,11 +199,13 @@ func (w *world) wrongsInBackends() []planted {
 		{"a wrong tag", func() {
 			w.Must(closed(w.Broker().PutUser(bystander, rabbithole.UserSettings{Password: bystander, Tags: rabbithole.UserTags{"policymaker"}})))
 		}, says("policymaker")},
-		{"a stale password in a User's Secret", w.setKey(generatedUser, "password", "stale"), says("logging in as generated")},
 		{"a stale username in a User's Secret", w.setKey(generatedUser, "username", "former"), says("the username of")},
 		{"an orphaned IAM group", func() { w.iam.PutGroup(strictiam.Group{Name: "stray", Path: "/"}) }, says(`(?s)IAM groups.*"stray"`)},
 		{"a member too many", iam(owned, func(g *strictiam.Group) { g.Members = append(g.Members, "intruder") }), says("intruder")},
 		{"a member added to the unowned IAM group", iam(bystander, func(g *strictiam.Group) { g.Members = append(g.Members, "gatecrasher") }), says("gatecrasher")},
+		// These come late, since the broker takes seconds to refuse a login.
+		{"a dead lease", func() { w.Must(w.Vault().Sys().RevokePrefix(leasedPath)) }, says("logging in for")},
+		{"a stale password in a User's Secret", w.setKey(generatedUser, "password", "stale"), says("logging in as generated")},
 		{"a member taken out of a joined IAM group", iam(readers, func(g *strictiam.Group) { g.Members = nil }), says("the unowned group readers was touched")},
 	}
 }
