@@ -10,6 +10,7 @@ import (
 	"errors"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -34,6 +35,8 @@ type Lease struct {
 
 	lost chan struct{}
 	lose func()
+	// superseded is set once another replica may have led since this one did.
+	superseded atomic.Bool
 
 	mu sync.Mutex
 	// renewedAt is when the last renewal that succeeded was sent; zero before this replica has led.
@@ -105,6 +108,7 @@ func (l *Lease) Start(ctx context.Context) error {
 func (l *Lease) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
 	record, raw, err := l.Interface.Get(ctx)
 	if led, fresh, _ := l.state(); led && (err == nil && record.HolderIdentity != l.Identity() || apierrors.IsNotFound(err) && !fresh) {
+		l.superseded.Store(true)
 		l.lose()
 	}
 	return record, raw, err
@@ -121,6 +125,10 @@ func (l *Lease) Update(ctx context.Context, record resourcelock.LeaderElectionRe
 }
 
 func (l *Lease) write(ctx context.Context, record resourcelock.LeaderElectionRecord, send func(context.Context, resourcelock.LeaderElectionRecord) error) error {
+	// client-go would even release a lease that it has just read to be another replica's.
+	if l.superseded.Load() {
+		return ErrLost
+	}
 	if record.HolderIdentity != l.Identity() {
 		// It is being released, and another replica may take over before the answer is here.
 		l.lose()

@@ -87,6 +87,25 @@ func TestAwait(t *testing.T) {
 	}
 }
 
+// client-go releases a lease by reading it and writing it back empty, whoever holds it by then.
+func TestOnlyItsHolderReleasesTheLease(t *testing.T) {
+	for holder, want := range map[string]string{"me": "", "other": "other"} {
+		lease, stored := NewLease(), &lock{}
+		lease.Interface = stored
+		if err := lease.Update(t.Context(), resourcelock.LeaderElectionRecord{HolderIdentity: "me"}); err != nil {
+			t.Fatal(err)
+		}
+		// The second round is the retry after a conflict.
+		for range 2 {
+			stored.holder = &holder
+			_, _, _ = lease.Get(t.Context())
+			if _ = lease.Update(t.Context(), resourcelock.LeaderElectionRecord{}); *stored.holder != want {
+				t.Errorf("a lease held by %q is left to %q, want %q", holder, *stored.holder, want)
+			}
+		}
+	}
+}
+
 func TestARenewalLetsAWaitingRequestGo(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		lease, done := NewLease(), make(chan error)
