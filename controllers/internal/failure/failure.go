@@ -4,7 +4,6 @@ package failure
 import (
 	"errors"
 	"fmt"
-	"io"
 	"net/url"
 	"strings"
 	"time"
@@ -52,7 +51,7 @@ func Reason(err error) string {
 		return corev1alpha1.ReasonDenied
 	case Raced(err):
 		return corev1alpha1.ReasonWriteConflict
-	case !errors.Is(err, providers.ErrUnavailable) && fromKubernetes(err):
+	case err != nil && !errors.Is(err, providers.ErrUnavailable) && fromKubernetes(err):
 		return corev1alpha1.ReasonKubernetesUnavailable
 	default:
 		return corev1alpha1.ReasonBackendUnavailable
@@ -60,8 +59,9 @@ func Reason(err error) string {
 }
 
 // fromKubernetes can go by the types of error, because a provider's errors wrap only their class.
+// Only client-go's words tell of a reply that broke off, whose cause may be of any type.
 func fromKubernetes(err error) bool {
-	return errors.As(err, new(*apierrors.StatusError)) || errors.As(err, new(*url.Error)) || errors.Is(err, io.ErrUnexpectedEOF)
+	return errors.As(err, new(*apierrors.StatusError)) || errors.As(err, new(*url.Error)) || strings.Contains(err.Error(), "error when reading response body")
 }
 
 // Message returns the text of err for status. Kubernetes' errors do not say whose they are.

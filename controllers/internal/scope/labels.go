@@ -13,6 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/failure"
 )
 
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=list;watch,roleName=namespace-selector
@@ -43,7 +46,7 @@ func (s *Scope) Labels(ctx context.Context, namespace string) (map[string]string
 		return nil, err
 	}
 	if c, cached := reader.(cache.Cache); cached && !c.WaitForCacheSync(ctx) {
-		return nil, fmt.Errorf("listing namespaces: %w", ctx.Err())
+		return nil, failure.New(corev1alpha1.ReasonKubernetesUnavailable, "listing namespaces: %w", ctx.Err())
 	}
 	object := namespaceMetadata()
 	err = reader.Get(ctx, client.ObjectKey{Name: namespace}, object)
