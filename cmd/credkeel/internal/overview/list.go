@@ -53,14 +53,18 @@ func List(ctx context.Context, api client.Client, namespace string) (objects []O
 		}
 		kind.Kind = strings.TrimSuffix(kind.Kind, "List")
 		own := strings.HasSuffix(kind.Group, corev1alpha1.GroupVersion.Group)
+		plural := kind.Kind + "s"
+		if !own {
+			plural += " of " + kind.Group
+		}
 		switch err := api.List(ctx, list, client.InNamespace(namespace)); {
-		case meta.IsNoMatchError(err), !own && apierrors.IsForbidden(err):
+		case meta.IsNoMatchError(err):
 			continue
 		case apierrors.IsForbidden(err):
-			refusal, notes = err, append(notes, fmt.Sprintf("you may not list %ss, so they are left out", kind.Kind))
+			refusal, notes = err, append(notes, fmt.Sprintf("you may not list %s, so they are left out", plural))
 			continue
 		case err != nil:
-			return nil, nil, fmt.Errorf("listing %ss: %w", kind.Kind, err)
+			return nil, nil, fmt.Errorf("listing %s: %w", plural, err)
 		}
 		listed = listed || own
 		if err := meta.EachListItem(list, func(item runtime.Object) error {
