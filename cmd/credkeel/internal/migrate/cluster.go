@@ -130,7 +130,11 @@ func (c *cluster) list(ctx context.Context, families []convert.Family) (items []
 			list := &unstructured.UnstructuredList{}
 			list.SetGroupVersionKind(mapping.GroupVersionKind)
 			// These serve other namespaces than their own.
-			if everywhere := kind == "VaultAuth" || kind == "VaultConnection"; !everywhere || c.api.List(ctx, list) != nil {
+			everywhere := kind == "VaultAuth" || kind == "VaultConnection"
+			if everywhere {
+				err = c.api.List(ctx, list)
+			}
+			if !everywhere || apierrors.IsForbidden(err) {
 				err = c.api.List(ctx, list, client.InNamespace(c.Namespace))
 			}
 			if err != nil {

@@ -86,7 +86,10 @@ func (c *cluster) placeStore(ctx context.Context, store *convert.Item) (string, 
 	untrack(want)
 	name := fileOf(want)
 	switch err := c.api.Get(ctx, client.ObjectKeyFromObject(want), live); {
-	case apierrors.IsNotFound(err), apierrors.IsForbidden(err), meta.IsNoMatchError(err):
+	case apierrors.IsNotFound(err), meta.IsNoMatchError(err):
+		return name, want, nil
+	case apierrors.IsForbidden(err):
+		c.Report.Line(terminal.Yellow, fmt.Sprintf("%s: note: you may not read %s; if it exists, applying %s replaces it", store, describe(want), name))
 		return name, want, nil
 	case err != nil:
 		return "", nil, fmt.Errorf("reading %s: %w", describe(want), err)

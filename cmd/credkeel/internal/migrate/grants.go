@@ -47,7 +47,9 @@ func (n *needs) add(ctx context.Context, object client.Object) error {
 	if n.shared == nil {
 		n.shared, n.services = &corev1alpha1.BackendList{}, map[string]*service{}
 		err := n.api.List(ctx, n.shared, client.InNamespace(n.OperatorNamespace))
-		if err != nil && !apierrors.IsForbidden(err) && !meta.IsNoMatchError(err) {
+		if apierrors.IsForbidden(err) {
+			n.Report.Line(terminal.Yellow, fmt.Sprintf("  note: you may not list the Backends in namespace %s, so the grants are written as if it had none; applying a Backend replaces one of its name", n.OperatorNamespace))
+		} else if err != nil && !meta.IsNoMatchError(err) {
 			return fmt.Errorf("listing the shared Backends: %w", err)
 		}
 	}

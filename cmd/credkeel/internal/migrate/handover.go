@@ -203,14 +203,19 @@ func specOf(object corev1alpha1.Object) any {
 }
 
 // ask sets the new object's mode, and all that it declares if from is given, and returns the
-// operator's verdict on a fresh look at the backend. A busy backend gets more than one chance.
+// operator's verdict on a fresh look at the backend. A busy backend or cluster gets more than one chance.
 func (h *handover) ask(ctx context.Context, from corev1alpha1.Object, mode corev1alpha1.Mode) (verdict metav1.Condition, err error) {
 	for range 3 {
-		if verdict, err = h.askOnce(ctx, from, mode); err != nil || verdict.Reason != corev1alpha1.ReasonBackendUnavailable {
+		if verdict, err = h.askOnce(ctx, from, mode); err != nil || !passing(verdict.Reason) {
 			break
 		}
 	}
 	return verdict, err
+}
+
+// passing reports whether a failure with this reason may be over by the next look.
+func passing(reason string) bool {
+	return reason == corev1alpha1.ReasonBackendUnavailable || reason == corev1alpha1.ReasonKubernetesUnavailable || reason == corev1alpha1.ReasonWriteConflict
 }
 
 func (h *handover) askOnce(ctx context.Context, from corev1alpha1.Object, mode corev1alpha1.Mode) (verdict metav1.Condition, err error) {

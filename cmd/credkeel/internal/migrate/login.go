@@ -110,7 +110,7 @@ func (c *cluster) awaitLogins(ctx context.Context, backends []*corev1alpha1.Back
 			var live corev1alpha1.Backend
 			err := c.api.Get(ctx, client.ObjectKeyFromObject(backend), &live)
 			ready := meta.FindStatusCondition(live.Status.Conditions, corev1alpha1.ConditionReady)
-			return ready != nil && ready.Reason != corev1alpha1.ReasonBackendUnavailable, err
+			return ready != nil && !passing(ready.Reason), err
 		})
 	}
 }
