@@ -26,7 +26,7 @@ func (f *fixture) wantRecorded(change string, reasons []string, objects ...clien
 	f.Eventually(func() error {
 		got = nil
 		for _, object := range objects {
-			for _, event := range f.Events(object) {
+			for _, event := range f.AllEvents(f.op, object) {
 				if slices.Contains(strings.Split(event.Message, "; "), change) {
 					got = append(got, event.Reason)
 				}

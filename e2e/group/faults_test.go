@@ -42,7 +42,7 @@ func TestStaleReadsCauseNoDuplicateOrFlapping(t *testing.T) {
 		"RemoveUserFromGroup " + users[0], "AddUserToGroup " + users[1], "RemoveUserFromGroup " + users[2], "UpdateGroup",
 		"RemoveUserFromGroup " + users[1], "DeleteGroupPolicy read", "DeleteGroup", "CreateGroup",
 	}, slices.Concat(f.writes(old), f.writes(name)))
-	for _, event := range slices.Concat(f.Events(group), f.Events(member), f.Events(again)) {
+	for _, event := range slices.Concat(f.AllEvents(f.op, group), f.AllEvents(f.op, member), f.AllEvents(f.op, again)) {
 		if !slices.Contains([]string{"Applied", corev1alpha1.ReasonSynced}, event.Reason) {
 			t.Errorf("there was an event %s: %s", event.Reason, event.Message)
 		}

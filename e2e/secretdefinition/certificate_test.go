@@ -177,8 +177,7 @@ func certificateCutShort(f *fixture) {
 	f.Update(d, func() { d.Spec.Certificate.TTL.Duration = 30 * time.Hour })
 	f.waitWarning(d, "TTLShortened", "30h0m0s", "2h0m0s", "max_ttl")
 	f.WaitReady(d)
-	// Events keep their order, so one for the first certificate would be there by now.
-	for _, event := range f.Events(d) {
+	for _, event := range f.AllEvents(f.operator, d) {
 		if event.Type == corev1.EventTypeWarning && !strings.Contains(event.Message, "30h0m0s") && event.Reason == "TTLShortened" {
 			f.t.Errorf("a certificate that got its ttl was warned of: %s", event.Message)
 		}

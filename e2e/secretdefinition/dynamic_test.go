@@ -35,7 +35,7 @@ func renewedThenReplaced(f *fixture) {
 	if e.proxy.Count(harness.Path("sys/leases/renew")) == 0 || e.proxy.Count(harness.Path("sys/leases/revoke")) != 0 {
 		f.t.Errorf("want the lease renewed and then left to run out, got %v", e.proxy.Requests(harness.Writes))
 	}
-	for _, event := range f.Events(d) {
+	for _, event := range f.AllEvents(f.operator, d) {
 		if event.Reason == "DriftRepaired" {
 			f.t.Errorf("a step on schedule was called a repair: %s", event.Message)
 		}

@@ -187,7 +187,7 @@ func (f *fixture) record(d *definition) *corev1.ConfigMap {
 func (f *fixture) checkUnseen(d *definition, value string) {
 	f.t.Helper()
 	f.Must(f.Get(d))
-	if strings.Contains(fmt.Sprint(d, f.record(d), f.Events(d), f.secret(d.Name).ObjectMeta, f.operator.Log()), value) {
+	if strings.Contains(fmt.Sprint(d, f.record(d), f.AllEvents(f.operator, d), f.secret(d.Name).ObjectMeta, f.operator.Log()), value) {
 		f.t.Error("an issued value is outside the Secret's data")
 	}
 }

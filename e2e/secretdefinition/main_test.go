@@ -70,10 +70,10 @@ func runAll(t *testing.T, tests map[string]func(*fixture)) {
 }
 
 func (f *fixture) checkNothingLeaked() {
-	places := texts{"the log": f.operator.Log()}
+	places := texts{"the log": f.operator.Log(), "an event": fmt.Sprint(f.NamespaceEvents(f.operator, f.ns))}
 	var secrets corev1.SecretList
 	for place, list := range map[string]client.ObjectList{
-		"a definition": &secretsv1alpha1.SecretDefinitionList{}, "an event": &corev1.EventList{}, "a Secret's metadata": &secrets,
+		"a definition": &secretsv1alpha1.SecretDefinitionList{}, "a Secret's metadata": &secrets,
 	} {
 		f.Must(f.Client.List(f.Context(), list, client.InNamespace(f.ns)))
 		for i := range secrets.Items {
