@@ -22,10 +22,10 @@ func nameCluster(ctx context.Context, api client.Client, o *Options) (string, er
 	return cluster.Name(ctx, api, o.Namespace, o.ClusterName)
 }
 
-// edgeFor returns edge for a kind that drops in, and otherwise nil.
-func edgeFor[E any](o *Options, kind corev1alpha1.Kind, edge *E) *E {
+// dropInFor returns dropIn for a kind that drops in, and otherwise nil.
+func dropInFor[E any](o *Options, kind corev1alpha1.Kind, dropIn *E) *E {
 	if o.dropsIn(kind) {
-		return edge
+		return dropIn
 	}
 	return nil
 }

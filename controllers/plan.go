@@ -16,7 +16,6 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/cluster"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
-	"github.com/credkeel/credkeel/controllers/internal/secret"
 )
 
 // PlanOptions configures Plan.
@@ -129,9 +128,9 @@ func (s *session) expect(object client.Object, preview loop.Preview, taken claim
 		return outcome
 	}
 	for _, change := range preview.Changes {
-		outcome.Changes = append(outcome.Changes, change.String())
-		if write, ok := change.(*secret.Write); ok && enforced && write.Result() != nil {
-			s.api.Assume(write.Result())
+		outcome.Changes = append(outcome.Changes, change.Text)
+		if enforced && change.Secret != nil {
+			s.api.Assume(change.Secret)
 		}
 	}
 	return outcome

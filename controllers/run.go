@@ -71,11 +71,11 @@ func setup(env *loop.Env, options *Options, clusterName string) (err error) {
 	for _, kind := range options.Kinds {
 		switch kind {
 		case corev1alpha1.KindUser:
-			err = user.Setup(env, clusterName, options.TakeOverFrom, edgeFor(options, kind, dropin.User()))
+			err = user.Setup(env, clusterName, options.TakeOverFrom, dropInFor(options, kind, dropin.User()))
 		case corev1alpha1.KindGroup:
-			err = group.Setup(env, edgeFor(options, kind, dropin.Group(env)))
+			err = group.Setup(env, dropInFor(options, kind, dropin.Group(env)))
 		case corev1alpha1.KindSecretDefinition:
-			err = secretdefinition.Setup(env, edgeFor(options, kind, dropin.SecretDefinition()))
+			err = secretdefinition.Setup(env, dropInFor(options, kind, dropin.SecretDefinition()))
 		default:
 			err = fmt.Errorf("there is no reconciler for %q", kind)
 		}

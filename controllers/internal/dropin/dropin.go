@@ -6,11 +6,9 @@
 package dropin
 
 import (
-	"context"
 	"errors"
 	"regexp"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -19,8 +17,6 @@ import (
 	"github.com/credkeel/credkeel/apis/dropin/rabbitmq"
 	"github.com/credkeel/credkeel/apis/dropin/secretsmanager"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
-	"github.com/credkeel/credkeel/controllers/internal/loop"
-	"github.com/credkeel/credkeel/providers"
 )
 
 // AddToScheme registers the three kinds.
@@ -30,53 +26,6 @@ func AddToScheme(scheme *runtime.Scheme) error {
 
 func ready(status *corev1alpha1.SyncStatus) bool {
 	return meta.IsStatusConditionTrue(status.Conditions, corev1alpha1.ConditionReady)
-}
-
-// takeOverToDelete syncs an object that was deleted before Credkeel had taken it over, since
-// a teardown touches only what it owns. What cannot be taken over is left, with a warning.
-func takeOverToDelete[O corev1alpha1.Object, P providers.Client](ctx context.Context, kind loop.Kind[O, P], pass *loop.Pass[O]) error {
-	err := syncOnce(ctx, kind, pass)
-	if err == nil {
-		return nil
-	}
-	switch failure.Reason(err) {
-	case corev1alpha1.ReasonConflict, corev1alpha1.ReasonDenied, corev1alpha1.ReasonInvalidSpec, corev1alpha1.ReasonNotFound:
-		pass.Event(corev1.EventTypeWarning, "Abandoned", "what could not be taken over is left in the backend: "+err.Error())
-		return nil
-	default:
-		return err
-	}
-}
-
-func syncOnce[O corev1alpha1.Object, P providers.Client](ctx context.Context, kind loop.Kind[O, P], pass *loop.Pass[O]) error {
-	task, err := kind.Sync(ctx, pass)
-	if err != nil {
-		return err
-	}
-	if err := task.Authorize(pass.Backend.Grants); err != nil {
-		return err
-	}
-	live, err := pass.Backend.Client(ctx)
-	if err != nil {
-		return err
-	}
-	if _, err := task.Observe(ctx, live.(P), 0); err != nil {
-		return err
-	}
-	plan, err := task.Diff()
-	if err != nil {
-		return err
-	}
-	// Ownership is settled by the steps that everything else depends on.
-	for _, step := range plan.Steps {
-		if step.Independent {
-			break
-		}
-		if err := task.Apply(ctx, live.(P), step.Change); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // rule is a limit that the schema of Credkeel's own kind sets, and on which grants rely. The

@@ -47,8 +47,8 @@ var (
 )
 
 // Group serves the kind of ACK's iam-controller.
-func Group(env *loop.Env) *loop.Edge[group, iam.Provider] {
-	return &loop.Edge[group, iam.Provider]{
+func Group(env *loop.Env) *loop.DropIn[group, iam.Provider] {
+	return &loop.DropIn[group, iam.Provider]{
 		Storage: loop.Storage[group]{
 			New:         func() client.Object { return &ack.Group{} },
 			View:        viewGroup,
@@ -56,7 +56,8 @@ func Group(env *loop.Env) *loop.Edge[group, iam.Provider] {
 			Finalizer:   ack.Finalizer,
 			HowToRetain: "annotate it " + ack.DeletionPolicyAnnotation + "=retain",
 		},
-		Wrap: func(kind loop.Kind[group, iam.Provider]) loop.Kind[group, iam.Provider] { return groupKind{kind, env} },
+		Wrap:           func(kind loop.Kind[group, iam.Provider]) loop.Kind[group, iam.Provider] { return groupKind{kind, env} },
+		BeforeTeardown: groupKind{env: env}.beforeTeardown,
 	}
 }
 
@@ -126,24 +127,20 @@ func (k groupKind) Sync(ctx context.Context, pass *loop.Pass[group]) (loop.Task[
 	}
 	spec.Adopt = true
 	adopting, err := k.Kind.Sync(ctx, pass)
-	return &groupTakeOver{Task: task, adopting: adopting, original: original, name: spec.Name, preview: pass.Preview}, err
+	return &groupTakeOver{ordinary: task, adopting: adopting, original: original, name: spec.Name, preview: pass.Preview}, err
 }
 
-func (k groupKind) Teardown(ctx context.Context, pass *loop.Pass[group]) (loop.Task[iam.Provider], error) {
+// beforeTeardown settles the deletion policy, which may be the namespace's.
+func (k groupKind) beforeTeardown(ctx context.Context, pass *loop.Pass[group]) (takeOver bool, _ error) {
 	original, spec := pass.Stored().(*ack.Group), &pass.Object.Spec
 	if original.InheritsDeletionPolicy() {
 		var namespace corev1.Namespace
 		if err := k.env.API.Get(ctx, client.ObjectKey{Name: original.Namespace}, &namespace); err != nil {
-			return nil, fmt.Errorf("reading the deletion policy of namespace %s: %w", original.Namespace, err)
+			return false, fmt.Errorf("reading the deletion policy of namespace %s: %w", original.Namespace, err)
 		}
 		spec.DeletionPolicy = original.DeletionPolicy(namespace.Annotations)
 	}
-	if takingOverGroup(original) && spec.DeletionPolicy == corev1alpha1.DeletionPolicyDelete {
-		if err := takeOverToDelete(ctx, k, pass); err != nil {
-			return nil, err
-		}
-	}
-	return k.Kind.Teardown(ctx, pass)
+	return takingOverGroup(original) && spec.DeletionPolicy == corev1alpha1.DeletionPolicyDelete, nil
 }
 
 // referencedPolicies returns the ARNs of a Group's policyRefs. One that is missing fails them

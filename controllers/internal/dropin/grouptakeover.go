@@ -21,52 +21,40 @@ import (
 // groupTakeOver is the ordinary task, which gives way to the adopting one once IAM shows that
 // the group is the very one in ACK's status.
 type groupTakeOver struct {
-	loop.Task[iam.Provider]
-	adopting loop.Task[iam.Provider]
-	original *ack.Group
-	name     string
+	ordinary, adopting loop.Task[iam.Provider]
+	original           *ack.Group
+	name               string
 	// preview is set if whoever reads the messages may read the group too.
 	preview bool
-	// missing is set if IAM has no group of that name.
-	missing bool
 }
 
 func (t *groupTakeOver) Authorize(grants grant.Set) error {
-	return cmp.Or(t.adopting.Authorize(grants), t.Task.Authorize(grants))
+	return cmp.Or(t.adopting.Authorize(grants), t.ordinary.Authorize(grants))
 }
 
-func (t *groupTakeOver) Claims() []loop.Claim {
-	if claimant, ok := t.Task.(loop.Claimant); ok {
-		return claimant.Claims()
-	}
-	return nil
-}
-
-func (t *groupTakeOver) Observe(ctx context.Context, provider iam.Provider, maxAge time.Duration) (time.Time, error) {
+func (t *groupTakeOver) Observe(ctx context.Context, provider iam.Provider, read loop.Read) (loop.Observation, time.Time, error) {
 	if err := t.checkAccount(ctx, provider); err != nil {
-		return time.Time{}, err
+		return nil, time.Time{}, err
 	}
-	state, err := provider.Observe(ctx, iam.Ref{Group: t.name})
-	if err != nil {
-		return time.Time{}, err
-	}
-	t.missing = !state.Exists()
-	if state.ID == t.original.Status.GroupID {
+	switch state, err := provider.Observe(ctx, iam.Ref{Group: t.name}); {
+	case err != nil:
+		return nil, time.Time{}, err
+	case !state.Exists() && t.original.DeletionTimestamp != nil:
+		return groupGone{}, state.AsOf, nil
+	case state.ID != t.original.Status.GroupID:
+		return t.ordinary.Observe(ctx, provider, read)
+	default:
 		if err := t.checkMembers(state); err != nil {
-			return time.Time{}, err
+			return nil, time.Time{}, err
 		}
-		t.Task = t.adopting
+		return t.adopting.Observe(ctx, provider, read)
 	}
-	return t.Task.Observe(ctx, provider, maxAge)
 }
 
-// Diff does not make a group again only to delete it.
-func (t *groupTakeOver) Diff() (loop.Plan, error) {
-	if t.missing && t.original.DeletionTimestamp != nil {
-		return loop.Plan{}, nil
-	}
-	return t.Task.Diff()
-}
+// groupGone plans nothing: a group is not made again only to be deleted.
+type groupGone struct{}
+
+func (groupGone) Plan(time.Time) (loop.Plan, error) { return loop.Plan{}, nil }
 
 // checkAccount keeps a group that ACK made in another account from being made again in this one.
 func (t *groupTakeOver) checkAccount(ctx context.Context, provider iam.Provider) error {

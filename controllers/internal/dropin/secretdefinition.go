@@ -36,8 +36,8 @@ type (
 )
 
 // SecretDefinition serves secrets-manager's kind.
-func SecretDefinition() *loop.Edge[definition, store.Provider] {
-	return &loop.Edge[definition, store.Provider]{
+func SecretDefinition() *loop.DropIn[definition, store.Provider] {
+	return &loop.DropIn[definition, store.Provider]{
 		Storage: loop.Storage[definition]{
 			New:  func() client.Object { return &secretsmanager.SecretDefinition{} },
 			View: viewDefinition,

@@ -32,8 +32,8 @@ type (
 var tagRule = rule{"spec.tags", "letters, digits and _.:-", 32, 64, regexp.MustCompile(`^[\w.:-]+$`)}
 
 // User serves the topology operator's kind.
-func User() *loop.Edge[user, broker.Provider] {
-	return &loop.Edge[user, broker.Provider]{
+func User() *loop.DropIn[user, broker.Provider] {
+	return &loop.DropIn[user, broker.Provider]{
 		Storage: loop.Storage[user]{
 			New:         func() client.Object { return &rabbitmq.User{} },
 			View:        viewUser,
@@ -42,6 +42,9 @@ func User() *loop.Edge[user, broker.Provider] {
 			HowToRetain: "remove its finalizer",
 		},
 		Wrap: func(kind loop.Kind[user, broker.Provider]) loop.Kind[user, broker.Provider] { return userKind{kind} },
+		BeforeTeardown: func(_ context.Context, pass *loop.Pass[user]) (takeOver bool, _ error) {
+			return pass.Object.Spec.Adopt && pass.Object.Status.Username == "", nil
+		},
 	}
 }
 
@@ -95,15 +98,6 @@ func (k userKind) Sync(ctx context.Context, pass *loop.Pass[user]) (loop.Task[br
 			"the allowed-namespaces annotation in namespace %s lets this namespace make any user on that broker, administrators too; a shared Backend for the broker would limit that", target))
 	}
 	return k.Kind.Sync(ctx, pass)
-}
-
-func (k userKind) Teardown(ctx context.Context, pass *loop.Pass[user]) (loop.Task[broker.Provider], error) {
-	if pass.Object.Spec.Adopt && pass.Object.Status.Username == "" {
-		if err := takeOverToDelete(ctx, k, pass); err != nil {
-			return nil, err
-		}
-	}
-	return k.Kind.Teardown(ctx, pass)
 }
 
 func checkUser(spec *brokerv1alpha1.UserSpec) error {

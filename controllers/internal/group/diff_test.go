@@ -50,7 +50,7 @@ func texts[T fmt.Stringer](changes ...T) []string {
 	return all
 }
 
-func visible(plan loop.Plan) []string {
+func visible(plan loop.OldPlan) []string {
 	var changes []loop.Change
 	for _, step := range plan.Steps {
 		if !step.Quiet {

@@ -47,11 +47,11 @@ func newEdit(s *site, w wish, d difference) *edit {
 }
 
 // schedule adds the edits to a plan: every removal, then every addition, then the records.
-func schedule(plan *loop.Plan, edits ...*edit) {
+func schedule(plan *loop.OldPlan, edits ...*edit) {
 	for _, e := range edits {
 		for _, change := range e.remove {
 			// Removing what was not even seen is a precaution, not news.
-			step := loop.Step{Change: removal{Change: change, edit: e}, Independent: true, Quiet: !holds(e.site.state, change), Cause: e.causeOf(change)}
+			step := loop.OldStep{Change: removal{Change: change, edit: e}, Independent: true, Quiet: !holds(e.site.state, change), Cause: e.causeOf(change)}
 			if member, ok := change.(iam.RemoveMember); ok && !step.Quiet && e.keptOut.Has(member.User) {
 				step.Change = eviction{RemoveMember: member, edit: e}
 			}
@@ -65,7 +65,7 @@ func schedule(plan *loop.Plan, edits ...*edit) {
 	}
 	for _, e := range edits {
 		if e.changesRecord() {
-			plan.Steps = append(plan.Steps, loop.Step{Change: commit{e}, Independent: true, Quiet: true})
+			plan.Steps = append(plan.Steps, loop.OldStep{Change: commit{e}, Independent: true, Quiet: true})
 		}
 	}
 }

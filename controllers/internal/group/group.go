@@ -39,22 +39,22 @@ func (g *groupSync) Observe(ctx context.Context, provider iam.Provider, maxAge t
 	return asOf, err
 }
 
-func (g *groupSync) Diff() (loop.Plan, error) {
+func (g *groupSync) Diff() (loop.OldPlan, error) {
 	plan, err := g.diff()
 	// Of a group that belongs to another namespace, a read-only Group learns only that it matches.
 	target := g.wished[0]
 	if owner := target.record.Owner.Object; g.wish.readOnly && !g.preview && target.reservedFrom(g.self) && owner.Namespace != g.self.Namespace {
-		if err != nil || slices.ContainsFunc(plan.Steps, func(step loop.Step) bool { return !step.Quiet }) {
-			return loop.Plan{}, reserved(g.wish, owner)
+		if err != nil || slices.ContainsFunc(plan.Steps, func(step loop.OldStep) bool { return !step.Quiet }) {
+			return loop.OldPlan{}, reserved(g.wish, owner)
 		}
 	}
 	return plan, err
 }
 
-func (g *groupSync) diff() (loop.Plan, error) {
+func (g *groupSync) diff() (loop.OldPlan, error) {
 	tenure, err := diffOwnership(g.wish, g.wished[0], g.former, g.now())
 	if err != nil {
-		return loop.Plan{}, err
+		return loop.OldPlan{}, err
 	}
 	plan, s := tenure.plan, tenure.site
 	if tenure.adopts {
@@ -62,7 +62,7 @@ func (g *groupSync) diff() (loop.Plan, error) {
 		inPlace := g.wish
 		inPlace.path = ""
 		if err := cmp.Or(g.grants.AllowGroups(g.wish.request(s.state)), g.grants.AllowGroups(inPlace.request(s.state))); err != nil {
-			return loop.Plan{}, failure.New(corev1alpha1.ReasonDenied, "group %q cannot be adopted with what it holds: %v", s.name, err)
+			return loop.OldPlan{}, failure.New(corev1alpha1.ReasonDenied, "group %q cannot be adopted with what it holds: %v", s.name, err)
 		}
 	}
 	if path := pathFor(g.wish, s.confirmed(s.record.Owner)); s.state.Exists() && path != "" && path != s.state.Path {
@@ -94,7 +94,7 @@ type groupTeardown struct {
 
 func (*groupTeardown) Authorize(grant.Set) error { return nil }
 
-func (g *groupTeardown) Diff() (loop.Plan, error) {
+func (g *groupTeardown) Diff() (loop.OldPlan, error) {
 	return diffDeletion(g.self, g.policy, g.former, g.now())
 }
 

@@ -25,26 +25,26 @@ import (
 // +kubebuilder:rbac:groups=iam.credkeel.io,resources=groups/status;memberships/status,verbs=update
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;create;update;delete,namespace=credkeel-system
 
-// Setup adds the loops for both kinds, and the sweep for blocked users. Unless edge is nil,
-// Groups are served behind it, and Memberships not at all.
-func Setup(env *loop.Env, edge *loop.Edge[*iamv1alpha1.Group, iam.Provider]) error {
+// Setup adds the loops for both kinds, and the sweep for blocked users. Unless dropIn is nil,
+// Groups are served as its kind, and Memberships not at all.
+func Setup(env *loop.Env, dropIn *loop.DropIn[*iamv1alpha1.Group, iam.Provider]) error {
 	others := newCluster(env)
 	s := &shared{records: record.NewStore(env.API, env.API, env.Scope.OperatorNamespace()), others: others, now: time.Now}
 	offboarding := newOffboarding(env, s)
 
-	groups, err := loop.AddBehind(env,
-		loop.Config[*iamv1alpha1.Group]{New: func() *iamv1alpha1.Group { return &iamv1alpha1.Group{} }, ServedAs: corev1alpha1.KindGroup, WritesBackend: true},
-		groupKind{kind[*iamv1alpha1.Group]{env, s, offboarding}}, edge)
+	groups, err := loop.Add(env,
+		loop.Config[*iamv1alpha1.Group]{New: func() *iamv1alpha1.Group { return &iamv1alpha1.Group{} }, ServedAs: corev1alpha1.KindGroup, StaysWithSystem: true, ActsOnLiveReads: true},
+		groupKind{kind[*iamv1alpha1.Group]{env, s, offboarding}}, dropIn)
 	if err != nil {
 		return err
 	}
-	if edge != nil {
+	if dropIn != nil {
 		others.wakeGroup, others.wakeMembership = groups.Wake, func(client.ObjectKey) {}
 		return env.Run(offboarding)
 	}
 	memberships, err := loop.Add(env,
-		loop.Config[*iamv1alpha1.Membership]{New: func() *iamv1alpha1.Membership { return &iamv1alpha1.Membership{} }, ServedAs: corev1alpha1.KindGroup, WritesBackend: true},
-		membershipKind{kind[*iamv1alpha1.Membership]{env, s, offboarding}})
+		loop.Config[*iamv1alpha1.Membership]{New: func() *iamv1alpha1.Membership { return &iamv1alpha1.Membership{} }, ServedAs: corev1alpha1.KindGroup, StaysWithSystem: true, ActsOnLiveReads: true},
+		membershipKind{kind[*iamv1alpha1.Membership]{env, s, offboarding}}, nil)
 	if err != nil {
 		return err
 	}
@@ -65,21 +65,24 @@ func (k groupKind) Sync(_ context.Context, pass *loop.Pass[*iamv1alpha1.Group]) 
 	// The other operator's kind comes to be in mode Observe only by being marked read-only.
 	w.readOnly = pass.DropIn() && pass.Object.Spec.Mode == corev1alpha1.ModeObserve
 	w.namesOthers = pass.Preview
-	return &groupSync{task: k.task(pass, w.name), wish: w, status: &pass.Object.Status}, nil
+	if !w.readOnly {
+		pass.Claim(thing(w.name))
+	}
+	return loop.Adapt(&groupSync{task: k.task(pass, w.name), wish: w, status: &pass.Object.Status}), nil
 }
 
 func (k groupKind) Teardown(ctx context.Context, pass *loop.Pass[*iamv1alpha1.Group]) (loop.Task[iam.Provider], error) {
 	if done, err := k.retain(ctx, pass); done || err != nil {
 		return nil, err
 	}
-	return &groupTeardown{task: k.task(pass), policy: pass.Object.Spec.DeletionPolicy}, nil
+	return loop.Adapt(&groupTeardown{task: k.task(pass), policy: pass.Object.Spec.DeletionPolicy}), nil
 }
 
 type membershipKind struct{ kind[*iamv1alpha1.Membership] }
 
 func (k membershipKind) Sync(_ context.Context, pass *loop.Pass[*iamv1alpha1.Membership]) (loop.Task[iam.Provider], error) {
 	m := pass.Object
-	return &membershipSync{task: k.task(pass, m.Spec.Groups...), user: m.Spec.User, status: &m.Status}, nil
+	return loop.Adapt(&membershipSync{task: k.task(pass, m.Spec.Groups...), user: m.Spec.User, status: &m.Status}), nil
 }
 
 func (k membershipKind) Teardown(ctx context.Context, pass *loop.Pass[*iamv1alpha1.Membership]) (loop.Task[iam.Provider], error) {
@@ -87,7 +90,7 @@ func (k membershipKind) Teardown(ctx context.Context, pass *loop.Pass[*iamv1alph
 		return nil, err
 	}
 	m := pass.Object
-	return &membershipSync{task: k.task(pass), user: m.Spec.User, status: &m.Status, deleted: true}, nil
+	return loop.Adapt(&membershipSync{task: k.task(pass), user: m.Spec.User, status: &m.Status, deleted: true}), nil
 }
 
 // kind is the part of a loop.Kind that is the same for both.

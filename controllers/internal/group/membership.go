@@ -35,7 +35,7 @@ func (m *membershipSync) Observe(ctx context.Context, provider iam.Provider, max
 	return asOf, err
 }
 
-func (m *membershipSync) Diff() (loop.Plan, error) {
+func (m *membershipSync) Diff() (loop.OldPlan, error) {
 	var (
 		edits                     []*edit
 		missing, blocked, waiting []string
@@ -57,7 +57,7 @@ func (m *membershipSync) Diff() (loop.Plan, error) {
 		edits, blocked, waiting = append(edits, newEdit(s, w, d)), append(blocked, d.blocked...), append(waiting, d.waiting...)
 	}
 
-	var plan loop.Plan
+	var plan loop.OldPlan
 	schedule(&plan, edits...)
 	m.waiters.add(m.self, m.system, waiting...)
 	switch {

@@ -93,7 +93,7 @@ func (m *model) pass(object record.Object) error {
 	if !d.deleted {
 		base.names = byFold(d.groups)
 	}
-	var task loop.Task[iam.Provider]
+	var task loop.OldTask[iam.Provider]
 	switch {
 	case object.Kind == kindMembership:
 		task = &membershipSync{task: base, user: d.users[0], deleted: d.deleted}

@@ -15,7 +15,7 @@ import (
 // tenure is how a Group comes to own the group that it names.
 type tenure struct {
 	// plan holds the steps that must succeed before the group's contents are touched.
-	plan loop.Plan
+	plan loop.OldPlan
 	// site is the group as those steps leave it.
 	site *site
 	// found is the group as it is now.
@@ -57,7 +57,7 @@ func diffOwnership(w wish, target *site, former []*site, now time.Time) (tenure,
 		adopted := *target
 		adopted.record = ownedBy(target.record, target.name, record.Owner{Object: w.self, GroupID: target.state.ID, Adopted: true})
 		t.site, t.adopts = &adopted, true
-		t.plan.Steps = append(t.plan.Steps, loop.Step{Change: adoption{save{adopted.record}}, Cause: loop.CauseApplied})
+		t.plan.Steps = append(t.plan.Steps, loop.OldStep{Change: adoption{save{adopted.record}}, Cause: loop.CauseApplied})
 	case target.record.Owner.Object == w.self && target.record.Owner.GroupID != "":
 		return tenure{}, failure.New(corev1alpha1.ReasonConflict,
 			"group %q was replaced by another of the same name; set spec.adopt to take that one over, or choose another spec.name", target.name)
@@ -109,7 +109,7 @@ func relocate(w wish, current *site, owner record.Owner, target *site, former []
 	added := moved.added()
 	moved.record = ownedBy(target.record, moved.name, owner)
 	added.GroupID = id
-	var emptied []loop.Step
+	var emptied []loop.OldStep
 	for _, s := range former {
 		switch {
 		case s.record.Added.GroupID == id:
@@ -128,7 +128,7 @@ func relocate(w wish, current *site, owner record.Owner, target *site, former []
 	}
 	moved.record.Added = added
 	if len(emptied) > 0 {
-		t.plan.Steps = slices.Concat(t.plan.Steps, []loop.Step{quietly(save{moved.record})}, emptied)
+		t.plan.Steps = slices.Concat(t.plan.Steps, []loop.OldStep{quietly(save{moved.record})}, emptied)
 	}
 	return t
 }
@@ -142,25 +142,25 @@ func pathFor(w wish, owner record.Owner) string {
 }
 
 // diffDeletion empties and deletes the groups that self can prove it owns, and withdraws from the records.
-func diffDeletion(self record.Object, policy corev1alpha1.DeletionPolicy, sites []*site, now time.Time) (loop.Plan, error) {
-	var plan loop.Plan
-	var withdrawals []loop.Step
+func diffDeletion(self record.Object, policy corev1alpha1.DeletionPolicy, sites []*site, now time.Time) (loop.OldPlan, error) {
+	var plan loop.OldPlan
+	var withdrawals []loop.OldStep
 	for _, s := range sites {
 		owner, left := s.record.Owner, without(s.record, self)
 		switch {
 		case owner.Object != self:
 		case s.inDoubt(now):
-			return loop.Plan{}, unsettled(s.name)
+			return loop.OldPlan{}, unsettled(s.name)
 		case s.owns(owner) && !retains(policy, s.confirmed(owner)):
 			bare := &site{name: s.name, state: s.state}
 			everything := wish{self: self, exclusive: true, policies: map[string]string{}, inlinePolicies: map[string]inlinePolicy{}}
 			for _, change := range diffContents(bare, everything, nil).remove {
 				plan.AddIndependent(unrecorded{Change: change, state: s.state})
 			}
-			plan.Steps = append(plan.Steps, loop.Step{Change: deletion{DeleteGroup: iam.DeleteGroup{Group: s.name}, id: s.state.ID}, Last: true})
+			plan.Steps = append(plan.Steps, loop.OldStep{Change: deletion{DeleteGroup: iam.DeleteGroup{Group: s.name}, id: s.state.ID}, Last: true})
 			left.Added = record.Added{}
 		}
-		withdrawals = append(withdrawals, loop.Step{Change: save{left}, Last: true, Quiet: true})
+		withdrawals = append(withdrawals, loop.OldStep{Change: save{left}, Last: true, Quiet: true})
 	}
 	plan.Steps = append(plan.Steps, withdrawals...)
 	return plan, nil
@@ -170,7 +170,7 @@ func retains(policy corev1alpha1.DeletionPolicy, owner record.Owner) bool {
 	return policy == corev1alpha1.DeletionPolicyRetain || policy == "" && owner.Adopted && !owner.Creating
 }
 
-func quietly(change loop.Change) loop.Step { return loop.Step{Change: change, Quiet: true} }
+func quietly(change loop.Change) loop.OldStep { return loop.OldStep{Change: change, Quiet: true} }
 
 // reserved keeps the owner's name out of the status of other namespaces, which have no need to know it.
 func reserved(w wish, owner record.Object) error {

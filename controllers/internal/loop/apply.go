@@ -2,7 +2,6 @@ package loop
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -17,43 +16,61 @@ import (
 // progress, lets others have the worker, and is drawn up again.
 const applySlice = 30 * time.Second
 
-// apply makes a plan's changes in order.
-func (l *Loop[O, P]) apply(ctx context.Context, pass *Pass[O], task Task[P], provider P, plan Plan) (status.Verdict, error) {
+// apply applies a plan, and keeps its changes for the pass's events.
+func (p *Pass[O]) apply(ctx context.Context, plan Plan) (status.Verdict, error) {
+	left, err := plan.Apply(ctx)
+	for _, step := range plan.Steps {
+		if step.changed() {
+			p.applied = append(p.applied, step)
+		}
+	}
+	if left > 0 {
+		return status.Verdict{Reason: corev1alpha1.ReasonDrifted, Reconciling: true, Message: fmt.Sprintf("%d changes are still to be made", left)}, nil
+	}
+	return synced, err
+}
+
+// Apply runs the steps in order. It returns their failures and what is unmet, or else how many
+// steps were left when applySlice had passed.
+func (p Plan) Apply(ctx context.Context) (left int, err error) {
 	var failed failures
-	deadline := time.Now().Add(applySlice)
-	for i, step := range plan.Steps {
-		if step.Last && len(failed) > 0 {
+	deadline, progressed := time.Now().Add(applySlice), false
+	for i, step := range p.Steps {
+		if !step.mayRun(len(failed) > 0) {
 			continue
 		}
 		// Only a slice that got somewhere may end, or failing steps would starve the later ones for ever.
-		if !step.Last && !step.Quiet && len(pass.applied) > 0 && time.Now().After(deadline) {
-			return status.Verdict{
-				Reason: corev1alpha1.ReasonDrifted, Reconciling: true,
-				Message: fmt.Sprintf("%d changes are still to be made", len(plan.Steps)-i),
-			}, nil
+		if !step.Last && !step.Quiet && progressed && time.Now().After(deadline) {
+			return len(p.Steps) - i, nil
 		}
-		err := task.Apply(ctx, provider, step.Change)
-		if err == nil && !step.Quiet {
-			pass.applied = append(pass.applied, step)
-		}
-		if err == nil || errors.Is(err, ErrSkipped) {
+		step.err = step.Do(ctx)
+		step.tried = true
+		if step.Done() {
+			progressed = progressed || step.changed()
 			continue
 		}
-		err = fmt.Errorf("could not %s: %w", step.Change, err)
+		err := fmt.Errorf("could not %s: %w", step.Text, step.err)
 		if !step.Independent || failure.Interrupted(err) {
 			failed = slices.Insert(failed, 0, err)
 			break
 		}
 		failed = append(failed, err)
 	}
-	if plan.Unmet != nil {
-		failed = append(failed, plan.Unmet)
+	if p.Unmet != nil {
+		failed = append(failed, p.Unmet)
 	}
 	if len(failed) > 0 {
-		return status.Verdict{}, failed
+		return 0, failed
 	}
-	return synced, nil
+	return 0, nil
 }
+
+func (s *Step) mayRun(afterFailure bool) bool {
+	undone := func(needed *Step) bool { return !needed.Done() }
+	return (!s.Last || !afterFailure) && !slices.ContainsFunc(s.Needs, undone) && (s.If == nil || s.If())
+}
+
+func (s *Step) changed() bool { return s.tried && s.err == nil && !s.Quiet }
 
 // failures reads as a count and a sample, however many there are. The first gives the reason.
 type failures []error

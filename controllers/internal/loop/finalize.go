@@ -23,7 +23,7 @@ func (l *Loop[O, P]) finalize(ctx context.Context, pass *Pass[O]) (status.Verdic
 
 	switch {
 	case pass.Mode == corev1alpha1.ModeSuspend, pass.Backend != nil && pass.Backend.Mode() != corev1alpha1.ModeEnforce:
-		return pass.parked("the deletion is held back"), nil
+		return pass.suspended("the deletion is held back"), nil
 	case pass.Mode == corev1alpha1.ModeObserve:
 		return synced, l.abandon(ctx, pass)
 	case !l.kind.NeedsFinalizer(pass) && pass.retains():
@@ -54,24 +54,19 @@ func (l *Loop[O, P]) finalize(ctx context.Context, pass *Pass[O]) (status.Verdic
 	}
 }
 
+// teardown applies the plan towards nothing.
 func (l *Loop[O, P]) teardown(ctx context.Context, pass *Pass[O]) (status.Verdict, error) {
-	task, err := l.kind.Teardown(ctx, pass)
-	if err != nil || task == nil {
-		return synced, err
+	if err := l.takeOver(ctx, pass); err != nil {
+		return status.Verdict{}, err
 	}
-	provider, err := l.connect(ctx, pass)
+	plan, err := l.plan(ctx, pass, l.kind.Teardown)
 	if err != nil {
 		return status.Verdict{}, err
 	}
-	if _, err := task.Observe(ctx, provider, 0); err != nil {
-		return status.Verdict{}, err
+	if plan.Report != nil {
+		defer plan.Report()
 	}
-	plan, err := task.Diff()
-	if err != nil {
-		return status.Verdict{}, err
-	}
-	defer task.Report()
-	return l.apply(ctx, pass, task, provider, plan)
+	return pass.apply(ctx, plan)
 }
 
 // abandon lets the object go and leaves the backend as it is.

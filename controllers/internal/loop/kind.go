@@ -2,8 +2,6 @@ package loop
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"time"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
@@ -18,7 +16,7 @@ type Kind[O corev1alpha1.Object, P providers.Client] interface {
 	Sync(ctx context.Context, pass *Pass[O]) (Task[P], error)
 
 	// Teardown returns the task that deletes or retains what a deleted object owns, or nil
-	// if the backend has nothing to do. Grants are not checked: ownership is all it needs.
+	// if the backend has nothing to do.
 	Teardown(ctx context.Context, pass *Pass[O]) (Task[P], error)
 
 	// Abandon runs in place of Teardown when a deleted object leaves the backend as it is: it
@@ -31,71 +29,37 @@ type Kind[O corev1alpha1.Object, P providers.Client] interface {
 	NeedsFinalizer(pass *Pass[O]) bool
 }
 
-// Task is one attempt to make a backend equal to one object. The loop calls its methods in
-// order. It repeats Observe and Diff with live reads when it cannot act on older ones.
+// Task is one attempt to make a backend equal to one object, or to clean up after it.
 type Task[P providers.Client] interface {
-	// Authorize checks everything that the task will read or write against the grants.
+	// Authorize checks everything that the task will read or write against the grants, with no I/O.
 	Authorize(grants grant.Set) error
 
-	// Observe reads what is there now and changes nothing. It may use answers up to maxAge old;
-	// zero asks for live ones. It returns when the oldest of them was read, from which the
-	// next drift check is timed.
-	Observe(ctx context.Context, provider P, maxAge time.Duration) (asOf time.Time, err error)
-
-	// Diff compares the two, with no I/O. An error means that nothing may be done.
-	Diff() (Plan, error)
-
-	// Apply makes one of the plan's changes.
-	Apply(ctx context.Context, provider P, change Change) error
-
-	// Report writes the kind's own status fields from what was observed and applied. It is
-	// called whenever Diff succeeded, even if some change then failed or the mode forbade it.
-	Report()
+	// Observe reads what is there now and changes nothing. It also returns when the oldest of
+	// its answers was read, from which the next drift check is timed. The loop calls it again,
+	// for live answers, when it cannot act on older ones.
+	Observe(ctx context.Context, provider P, read Read) (seen Observation, asOf time.Time, err error)
 }
 
-// ErrSkipped is returned by Task.Apply for a step that turned out to be needless or, after an
-// earlier failure, unsafe. It is reported neither as a change nor as a failure.
-var ErrSkipped = errors.New("step skipped")
-
-// Change is one write. Its text, such as `add member "alice"`, appears in events and status,
-// and never holds a secret value.
-type Change = fmt.Stringer
-
-// Plan is what it takes to make a backend equal to an object.
-type Plan struct {
-	// Steps are applied in order.
-	Steps []Step
-	// Unmet is the part of the object that the steps cannot bring about. It is reported
-	// after they have been applied.
-	Unmet error
+// Read says how a task is to observe.
+type Read struct {
+	// MaxAge is how old an answer may be.
+	MaxAge time.Duration
+	// Lock has the task first lock the names that it may write to, with Pass.Lock.
+	Lock bool
+	// Coming is set for `credkeel plan`. It reports whether another object in the same input
+	// claims a thing, which then counts as there.
+	Coming func(thing string) bool
 }
 
-// Step is a change and its place in a plan.
-type Step struct {
-	Change Change
-	// Independent lets the plan go on if this step fails, unless the backend is unavailable.
-	Independent bool
-	// Last holds the step back unless every step before it succeeded.
-	Last bool
-	// Quiet marks bookkeeping, which is applied but never counted or named as a change.
-	Quiet bool
-	// Scheduled marks a change that the clock calls for. A pass that makes one is no drift repair.
-	Scheduled bool
-	// Cause, if set, is the reason of the event that records the change, such as "Revoked".
-	// Such a change is no drift repair.
-	Cause string
+// Observation is all that a plan is made from. It does not change once Observe has returned it.
+type Observation interface {
+	// Plan is pure: it does no I/O, reads no clock, draws nothing at random and changes nothing.
+	// An error means that nothing may be done.
+	Plan(now time.Time) (Plan, error)
 }
 
-// Add appends changes whose failure stops the plan.
-func (p *Plan) Add(changes ...Change) {
-	for _, change := range changes {
-		p.Steps = append(p.Steps, Step{Change: change})
-	}
-}
+// NeedsNoGrant is embedded in a task that only takes away what its object owns.
+type NeedsNoGrant struct{}
 
-// AddIndependent appends changes whose failure holds up no other.
-func (p *Plan) AddIndependent(changes ...Change) {
-	for _, change := range changes {
-		p.Steps = append(p.Steps, Step{Change: change, Independent: true})
-	}
-}
+// Authorize implements Task.
+func (NeedsNoGrant) Authorize(grant.Set) error { return nil }

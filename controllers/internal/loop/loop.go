@@ -1,9 +1,9 @@
 // Package loop is the one reconcile loop that every kind runs on:
 //
-//	resolve the Backend -> check the grant -> observe -> diff -> apply -> write status
+//	resolve the Backend -> check the grant -> observe -> plan -> apply -> write status
 //
 // A kind supplies a Task. The loop owns finalizers, modes, conditions, events, metrics,
-// back-off and the refresh. Start reading at sync.
+// back-off and the refresh. Start reading at sync, and go on to plan.
 package loop
 
 import (
@@ -57,9 +57,13 @@ type Config[O corev1alpha1.Object] struct {
 	New func() O
 	// ServedAs is the kind under which Backends serve it.
 	ServedAs corev1alpha1.Kind
-	// WritesBackend is set for kinds that own things in their backend. They act on live reads
-	// alone, and stay with one broker or account.
-	WritesBackend bool
+	// StaysWithSystem refuses a move to a Backend that leads to another broker or account.
+	StaysWithSystem bool
+	// ActsOnLiveReads lets no step rest on a read that objects share.
+	ActsOnLiveReads bool
+	// LeavesSecretsToKubernetes is set for a kind that usually has no finalizer, because
+	// Kubernetes collects its Secrets along with it.
+	LeavesSecretsToKubernetes bool
 	// Deadlines, if set, reads from status when the object's credentials fall due and expire;
 	// zero for never. They are exported after every pass, also one that never reached the backend.
 	Deadlines func(O) (due, expiry time.Time)
@@ -73,6 +77,7 @@ type Loop[O corev1alpha1.Object, P providers.Client] struct {
 	env     *Env
 	config  Config[O]
 	kind    Kind[O, P]
+	dropIn  *DropIn[O, P]
 	storage Storage[O]
 	gvk     schema.GroupVersionKind
 	queue   *queue.Queue
@@ -91,16 +96,12 @@ type memory struct {
 	punctuality
 }
 
-// Add sets up the loop for a kind. It fails if the kind's CRD is not installed.
-func Add[O corev1alpha1.Object, P providers.Client](env *Env, config Config[O], kind Kind[O, P]) (*Loop[O, P], error) {
-	return AddBehind(env, config, kind, nil)
-}
-
-// AddBehind is Add for a kind that is served in the form that edge gives it, unless that is nil.
-func AddBehind[O corev1alpha1.Object, P providers.Client](env *Env, config Config[O], kind Kind[O, P], edge *Edge[O, P]) (*Loop[O, P], error) {
+// Add sets up the loop for a kind, or for the other operator's kind that dropIn describes unless
+// that is nil. It fails if the CRD is not installed.
+func Add[O corev1alpha1.Object, P providers.Client](env *Env, config Config[O], kind Kind[O, P], dropIn *DropIn[O, P]) (*Loop[O, P], error) {
 	storage := asItself(config.New)
-	if edge != nil {
-		storage, kind = edge.Storage, edge.Wrap(kind)
+	if dropIn != nil {
+		storage, kind = dropIn.Storage, dropIn.Wrap(kind)
 	}
 	gvk, err := env.API.GroupVersionKindFor(storage.New())
 	if err != nil {
@@ -111,7 +112,7 @@ func AddBehind[O corev1alpha1.Object, P providers.Client](env *Env, config Confi
 	} else if err != nil {
 		return nil, err
 	}
-	l := &Loop[O, P]{env: env, config: config, kind: kind, storage: storage, gvk: gvk, memory: map[queue.Key]memory{}}
+	l := &Loop[O, P]{env: env, config: config, kind: kind, dropIn: dropIn, storage: storage, gvk: gvk, memory: map[queue.Key]memory{}}
 	l.queue = queue.New(env.Concurrency, l.place)
 	env.Metrics.AddKind(gvk.Kind, l.queue.Len)
 	env.Backends.Subscribe(l.backendChanged)

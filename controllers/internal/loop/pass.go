@@ -45,8 +45,10 @@ type Pass[O corev1alpha1.Object] struct {
 	settled      bool
 	interval     time.Duration
 	asOf, wakeAt time.Time
-	applied      []Step
+	applied      []*Step
 	warnings     []Warning
+	claims       []Claim
+	coming       func(thing string) bool
 	locked       []string
 	unlock       func()
 }
@@ -85,11 +87,7 @@ func (p *Pass[O]) end() {
 }
 
 // WakeAt brings the next pass forward to at, if it would otherwise come later.
-func (p *Pass[O]) WakeAt(at time.Time) {
-	if p.wakeAt.IsZero() || at.Before(p.wakeAt) {
-		p.wakeAt = at
-	}
-}
+func (p *Pass[O]) WakeAt(at time.Time) { p.wakeAt = earlier(p.wakeAt, at) }
 
 func (p *Pass[O]) use(binding *backend.Binding) {
 	p.Backend = binding
@@ -102,8 +100,8 @@ func (p *Pass[O]) retains() bool {
 	return p.Object.SyncSpec().DeletionPolicy == corev1alpha1.DeletionPolicyRetain
 }
 
-// parked is the verdict on an object that a mode holds back.
-func (p *Pass[O]) parked(effect string) status.Verdict {
+// suspended is the verdict on an object that a mode holds back.
+func (p *Pass[O]) suspended(effect string) status.Verdict {
 	cause := "spec.mode is Suspend"
 	if p.Object.SyncSpec().Mode != corev1alpha1.ModeSuspend {
 		cause = fmt.Sprintf("%s has mode %s", p.Backend, p.Backend.Mode())

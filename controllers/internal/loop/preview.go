@@ -4,13 +4,12 @@ import (
 	"context"
 	"fmt"
 	"reflect"
-	"time"
+	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
-	"github.com/credkeel/credkeel/providers"
 )
 
 // Previewer is a Loop of any kind, for running the first part of sync on an object that need
@@ -20,7 +19,7 @@ type Previewer interface {
 	Serves(object client.Object) bool
 	// Review goes as far as the grant, without a request to the backend.
 	Review(ctx context.Context, object client.Object) Preview
-	// Plan goes as far as the diff, on live reads. Coming reports what other objects will have made by then.
+	// Plan goes as far as the plan, on live reads. Coming reports what other objects will have made by then.
 	Plan(ctx context.Context, object client.Object, coming func(Claim) bool) Preview
 }
 
@@ -33,7 +32,7 @@ type Preview struct {
 	Mode    corev1alpha1.Mode
 	Claims  []Claim
 	// Changes leaves out bookkeeping.
-	Changes  []Change
+	Changes  []*Step
 	Warnings []Warning
 	Err      error
 }
@@ -42,24 +41,23 @@ type Preview struct {
 type Claim struct {
 	// Thing reads like `Secret "database"`.
 	Thing string
-	// Where is the object's namespace, or the place of its Backend. A task leaves it empty for the latter.
+	// Where is the object's namespace, or the place of its Backend.
 	Where string
 }
 
-// SecretClaim is the claim to a Secret in the object's namespace.
-func (p *Pass[O]) SecretClaim(name string) Claim {
-	return Claim{Thing: fmt.Sprintf("Secret %q", name), Where: "namespace " + p.Owner.Namespace}
+// Claim tells a preview of something in the backend that the object would own, such as
+// `broker user "shop.orders"`. A kind calls it in Sync.
+func (p *Pass[O]) Claim(thing string) {
+	if p.Preview {
+		p.claims = append(p.claims, Claim{Thing: thing, Where: p.Backend.Location()})
+	}
 }
 
-// Claimant is a Task that can say what it would own, from Sync alone.
-type Claimant interface {
-	Claims() []Claim
-}
-
-// Anticipator is a Task that rests on what other objects create.
-type Anticipator interface {
-	// Anticipate is called between Observe and Diff, to count as there what is coming.
-	Anticipate(coming func(thing string) bool)
+// ClaimSecret is Claim for a Secret in the object's namespace.
+func (p *Pass[O]) ClaimSecret(name string) {
+	if p.Preview {
+		p.claims = append(p.claims, Claim{Thing: fmt.Sprintf("Secret %q", name), Where: "namespace " + p.Owner.Namespace})
+	}
 }
 
 // Serves implements Previewer.
@@ -74,8 +72,8 @@ func (l *Loop[O, P]) Review(ctx context.Context, object client.Object) Preview {
 	request := l.request(pass.Object)
 	err := l.bind(ctx, pass, request)
 	if err == nil {
-		preview, _ := l.authorize(ctx, pass)
-		return preview
+		_, err := l.authorize(ctx, pass, l.kind.Sync)
+		return pass.preview(Plan{}, err)
 	}
 	if reason := failure.Reason(err); reason == corev1alpha1.ReasonInvalidSpec || reason == corev1alpha1.ReasonConflict {
 		return Preview{Err: err}
@@ -83,8 +81,9 @@ func (l *Loop[O, P]) Review(ctx context.Context, object client.Object) Preview {
 	var preview Preview
 	for _, standIn := range l.env.Backends.StandIns(request) {
 		pass.use(standIn)
-		pass.warnings = nil
-		if preview, _ = l.authorize(ctx, pass); preview.Err == nil {
+		pass.warnings, pass.claims = nil, nil
+		_, err := l.authorize(ctx, pass, l.kind.Sync)
+		if preview = pass.preview(Plan{}, err); err == nil {
 			break
 		}
 	}
@@ -104,27 +103,8 @@ func (l *Loop[O, P]) Plan(ctx context.Context, object client.Object, coming func
 	} else if err != nil {
 		return Preview{Mode: pass.Mode, Err: err}
 	}
-
-	preview, task := l.authorize(ctx, pass)
-	if preview.Err != nil {
-		return preview
-	}
-	var provider P
-	if provider, preview.Err = l.connect(ctx, pass); preview.Err != nil {
-		return preview
-	}
-	here := func(thing string) bool { return coming(Claim{Thing: thing, Where: pass.Backend.Location()}) }
-	plan, err := l.plan(ctx, pass, anticipating[P]{task, here}, provider)
-	if preview.Warnings, preview.Err = pass.warnings, err; err != nil {
-		return preview
-	}
-	for _, step := range plan.Steps {
-		if !step.Quiet {
-			preview.Changes = append(preview.Changes, step.Change)
-		}
-	}
-	preview.Err = plan.Unmet
-	return preview
+	pass.coming = func(thing string) bool { return coming(Claim{Thing: thing, Where: pass.Backend.Location()}) }
+	return pass.preview(l.plan(ctx, pass, l.kind.Sync))
 }
 
 func (l *Loop[O, P]) previewPass(object client.Object) *Pass[O] {
@@ -133,34 +113,10 @@ func (l *Loop[O, P]) previewPass(object client.Object) *Pass[O] {
 	return pass
 }
 
-func (l *Loop[O, P]) authorize(ctx context.Context, pass *Pass[O]) (Preview, Task[P]) {
-	preview := Preview{Backend: pass.Backend.String(), ByLabel: pass.Backend.ByLabel(), Mode: pass.Mode}
-	task, err := l.kind.Sync(ctx, pass)
-	if preview.Err = err; err != nil {
-		return preview, nil
+func (p *Pass[O]) preview(plan Plan, err error) Preview {
+	preview := Preview{Backend: p.Backend.String(), ByLabel: p.Backend.ByLabel(), Mode: p.Mode, Claims: p.claims, Warnings: p.warnings, Err: err}
+	if err == nil {
+		preview.Changes, preview.Err = slices.DeleteFunc(plan.Steps, func(step *Step) bool { return step.Quiet }), plan.Unmet
 	}
-	if claimant, ok := task.(Claimant); ok {
-		for _, claim := range claimant.Claims() {
-			if claim.Where == "" {
-				claim.Where = pass.Backend.Location()
-			}
-			preview.Claims = append(preview.Claims, claim)
-		}
-	}
-	preview.Err = task.Authorize(pass.Backend.Grants)
-	preview.Warnings = pass.warnings
-	return preview, task
-}
-
-type anticipating[P providers.Client] struct {
-	Task[P]
-	coming func(thing string) bool
-}
-
-func (t anticipating[P]) Observe(ctx context.Context, provider P, maxAge time.Duration) (time.Time, error) {
-	asOf, err := t.Task.Observe(ctx, provider, maxAge)
-	if task, ok := t.Task.(Anticipator); ok && err == nil {
-		task.Anticipate(t.coming)
-	}
-	return asOf, err
+	return preview
 }

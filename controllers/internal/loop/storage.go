@@ -4,7 +4,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
-	"github.com/credkeel/credkeel/providers"
 )
 
 // Storage is the form in which the API server holds objects of type O. The loop watches and
@@ -22,13 +21,6 @@ type Storage[O corev1alpha1.Object] struct {
 	HowToRetain string
 }
 
-// Edge serves another operator's kind through the Kind for O.
-type Edge[O corev1alpha1.Object, P providers.Client] struct {
-	Storage[O]
-	// Wrap adds what that operator does differently.
-	Wrap func(Kind[O, P]) Kind[O, P]
-}
-
 // asItself is the storage of Credkeel's own kinds.
 func asItself[O corev1alpha1.Object](empty func() O) Storage[O] {
 	return Storage[O]{
@@ -42,12 +34,6 @@ func asItself[O corev1alpha1.Object](empty func() O) Storage[O] {
 
 // Stored returns the object in the form in which the API server holds it. It must not be changed.
 func (p *Pass[O]) Stored() client.Object { return p.stored }
-
-// DropIn reports whether the object is of another operator's kind, served through an Edge.
-func (p *Pass[O]) DropIn() bool {
-	_, own := p.stored.(O)
-	return !own
-}
 
 // cached returns an object that is shared with the cache, and must not be changed.
 func (l *Loop[O, P]) cached(key client.ObjectKey) (object O, err error) {

@@ -10,8 +10,8 @@ package restart
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"time"
@@ -44,9 +44,14 @@ type Restarter struct {
 	workloads []corev1alpha1.Workload
 	settled   bool
 
-	// name is the Secret's, and pending is its note as the steps so far have left it.
-	name    string
-	pending pending
+	// written is the note as this pass's own writes have left it, if there were any.
+	written note
+}
+
+// note is what the Secret of that name says about a restart.
+type note struct {
+	name string
+	pending
 }
 
 // New returns the Restarter for a pass. api must not be cached.
@@ -76,9 +81,9 @@ func (r *Restarter) Write(ctx context.Context, write *secret.Write, before *core
 	if err := r.secrets.Apply(ctx, write); err != nil {
 		return err
 	}
-	r.name, r.pending = after.Name, owed
+	r.written = note{after.Name, owed}
 	// The content is in place whatever comes of dating it, so a failure is left to the next pass.
-	if changed && r.note(ctx, owed.add(time.Now())) != nil {
+	if changed && r.renote(ctx, r.written, owed.add(time.Now())) != nil {
 		r.wakeAt(now)
 	} else if !changed && owed.due().After(now) {
 		r.wakeAt(owed.due())
@@ -86,60 +91,55 @@ func (r *Restarter) Write(ctx context.Context, write *secret.Write, before *core
 	return nil
 }
 
-// Step is a change that Plan added.
-type Step struct {
-	text string
-	// Apply makes the change.
-	Apply func(context.Context) error
+// PlanOld is Plan for a loop.OldPlan.
+func (r *Restarter) PlanOld(old *loop.OldPlan, current *corev1.Secret) {
+	var plan loop.Plan
+	r.Plan(&plan, current, time.Now())
+	r.wakeAt(plan.WakeAt)
+	for _, step := range plan.Steps {
+		old.Steps = append(old.Steps, loop.OldStep{New: step, Change: stepText(step.Text), Quiet: step.Quiet})
+	}
 }
 
-func (s Step) String() string { return s.text }
+type stepText string
 
-// Plan appends the steps that a Secret, which may be nil, calls for. It does no I/O. The steps
+func (s stepText) String() string { return string(s) }
+
+// Plan appends the steps that a Secret, which may be nil, calls for. It is pure. The steps
 // belong at the end of a plan, where their failure holds nothing up.
-func (r *Restarter) Plan(plan *loop.Plan, current *corev1.Secret) {
-	now := time.Now()
+func (r *Restarter) Plan(plan *loop.Plan, current *corev1.Secret, now time.Time) {
 	owed, sound := pendingOn(current, now)
-	if r.pending = owed; current != nil {
-		r.name = current.Name
+	renote := func(text string, next func() pending, needs ...*loop.Step) {
+		plan.Add(loop.Step{Text: text, Quiet: true, Independent: true, Needs: needs, Do: func(ctx context.Context) error {
+			return r.renote(ctx, cmp.Or(r.written, note{current.Name, owed}), next())
+		}})
 	}
-	quiet := func(text string, do func(context.Context) error) {
-		plan.Steps = append(plan.Steps, loop.Step{Change: Step{text, do}, Quiet: true, Independent: true})
-	}
+	none := func() pending { return pending{} }
 
 	switch {
 	case !owed.owed():
 	case len(r.workloads) == 0:
-		quiet("drop the pending restart", func(ctx context.Context) error { return r.note(ctx, pending{}) })
+		renote("drop the pending restart", none)
 	case !sound:
-		quiet("date the pending restart", func(ctx context.Context) error { return r.note(ctx, pending{}.add(time.Now())) })
+		renote("date the pending restart", func() pending { return pending{}.add(time.Now()) })
 	case now.Before(owed.due()):
-		r.wakeAt(owed.due())
+		plan.WakeBy(owed.due())
 	default:
-		left := len(r.workloads)
+		// If the content changes again in this very pass, the restart is for a later one.
+		stillDue := func() bool { return r.written == note{} || r.written.String() == owed.String() }
+		var restarts []*loop.Step
 		for _, ref := range r.workloads {
-			plan.Steps = append(plan.Steps, loop.Step{Independent: true, Scheduled: true, Change: Step{"restart " + describe(ref), func(ctx context.Context) error {
-				if r.pending.String() != owed.String() { // the content changed again in this very pass
-					return loop.ErrSkipped
-				}
-				err := r.restart(ctx, ref)
-				if err == nil || errors.Is(err, loop.ErrSkipped) {
-					left--
-				}
-				return err
-			}}})
+			restarts = append(restarts, plan.Add(loop.Step{
+				Text: "restart " + describe(ref), Independent: true, Cause: loop.CauseApplied, If: stillDue,
+				Do: func(ctx context.Context) error { return r.restart(ctx, ref, owed) },
+			}))
 		}
-		quiet("note the restarts", func(ctx context.Context) error {
-			if left > 0 {
-				return loop.ErrSkipped
-			}
-			return r.note(ctx, pending{})
-		})
+		renote("note the restarts", none, restarts...)
 		return
 	}
 	// Missing rights and workloads are reported when the spec is applied, and not only at the next change.
 	if !r.settled && len(r.workloads) > 0 {
-		quiet("use spec.restart", r.checkWorkloads)
+		plan.Add(loop.Step{Text: "use spec.restart", Quiet: true, Independent: true, Do: r.checkWorkloads})
 	}
 }
 
@@ -158,7 +158,7 @@ func (r *Restarter) checkWorkloads(ctx context.Context) error {
 }
 
 // restart patches under a version check, so that of two objects that name a workload one restarts it.
-func (r *Restarter) restart(ctx context.Context, ref corev1alpha1.Workload) error {
+func (r *Restarter) restart(ctx context.Context, ref corev1alpha1.Workload, owed pending) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		w, err := r.get(ctx, ref)
 		if err != nil {
@@ -166,8 +166,8 @@ func (r *Restarter) restart(ctx context.Context, ref corev1alpha1.Workload) erro
 		}
 		now := time.Now()
 		restarted, _ := time.Parse(time.RFC3339Nano, w.template.Annotations[restartedAnnotation])
-		if r.pending.coveredBy(restarted, now) || r.pending.coveredBy(w.object.GetCreationTimestamp().Time, now) {
-			return loop.ErrSkipped
+		if owed.coveredBy(restarted, now) || owed.coveredBy(w.object.GetCreationTimestamp().Time, now) {
+			return loop.ErrUnchanged
 		}
 		patch := client.MergeFromWithOptions(w.object.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
 		metav1.SetMetaDataAnnotation(&w.template.ObjectMeta, restartedAnnotation, stamp(now))
@@ -175,13 +175,13 @@ func (r *Restarter) restart(ctx context.Context, ref corev1alpha1.Workload) erro
 	})
 }
 
-// note rewrites the Secret's note, unless someone else has since it was read.
-func (r *Restarter) note(ctx context.Context, owed pending) error {
-	current, err := r.secrets.Get(ctx, r.name)
+// renote rewrites the Secret's note, unless someone else has since it was read.
+func (r *Restarter) renote(ctx context.Context, was note, owed pending) error {
+	current, err := r.secrets.Get(ctx, was.name)
 	if err != nil {
 		return err
 	}
-	if found, sound := pendingOn(current, time.Now()); current == nil || sound && found.String() != r.pending.String() {
+	if found, sound := pendingOn(current, time.Now()); current == nil || sound && found.String() != was.String() {
 		return failure.ErrRaced
 	}
 	value := ""
@@ -192,14 +192,15 @@ func (r *Restarter) note(ctx context.Context, owed pending) error {
 	if err := r.secrets.Apply(ctx, secret.Note(current, map[string]string{pendingAnnotation: value})); err != nil {
 		return err
 	}
-	r.pending = owed
+	r.written = note{was.name, owed}
 	return nil
 }
 
 // Unfinished names a restart or rollout after which pods may still use older content, or
-// returns "" if there is none. Plan must have been called.
-func (r *Restarter) Unfinished(ctx context.Context) (string, error) {
-	if r.pending.owed() && len(r.workloads) > 0 {
+// returns "" if there is none. current is the Secret as it was observed.
+func (r *Restarter) Unfinished(ctx context.Context, current *corev1.Secret) (string, error) {
+	owed, _ := pendingOn(current, time.Now())
+	if cmp.Or(r.written, note{pending: owed}).owed() && len(r.workloads) > 0 {
 		return "the restart of the workloads", nil
 	}
 	for _, ref := range r.workloads {

@@ -22,10 +22,10 @@ type observed struct {
 }
 
 // diff returns the writes that make the Secret equal to the store.
-func diff(owner secret.Owner, r *request, seen observed) (loop.Plan, error) {
+func diff(owner secret.Owner, r *request, seen observed) (loop.OldPlan, error) {
 	data, err := r.content(seen.store)
 	if err != nil {
-		return loop.Plan{}, err
+		return loop.OldPlan{}, err
 	}
 	if held := seen.target; held != nil && !sameData(held.Data, data) && r.yieldsWithEmptyRows(seen.store, held.Data) {
 		data = held.Data
@@ -49,9 +49,9 @@ func sameData(a, b map[string][]byte) bool { return maps.EqualFunc(a, b, bytes.E
 
 // writeData returns the writes that give the Secret this data.
 // A Secret under an earlier name goes only once the new one has been written.
-func writeData(owner secret.Owner, r *request, seen observed, data map[string][]byte) (plan loop.Plan, err error) {
+func writeData(owner secret.Owner, r *request, seen observed, data map[string][]byte) (plan loop.OldPlan, err error) {
 	if err := r.checkIncludes(seen.store, lostKeys(seen, data)); err != nil {
-		return loop.Plan{}, err
+		return loop.OldPlan{}, err
 	}
 	if doubt := typed.Doubt(r.secret.Type, data); doubt != "" {
 		r.warn(reasonUnusableValue, doubt)
@@ -60,7 +60,7 @@ func writeData(owner secret.Owner, r *request, seen observed, data map[string][]
 	want.Data = data
 	write, err := owner.Diff(seen.target, want)
 	if err != nil {
-		return loop.Plan{}, err
+		return loop.OldPlan{}, err
 	}
 	if write != nil {
 		plan.Add(write)

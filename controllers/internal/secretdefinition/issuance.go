@@ -100,7 +100,7 @@ func (i *issuance) locate(owner secret.Owner, seen observed, waiting *credential
 
 // plan keeps the credentials alive even while the rest of the Secret cannot be worked out,
 // since what it holds is in use. unread is why the store's other values are unknown.
-func (i *issuance) plan(owner secret.Owner, seen observed, unread error) (plan loop.Plan) {
+func (i *issuance) plan(owner secret.Owner, seen observed, unread error) (plan loop.OldPlan) {
 	var inputs map[string][]byte
 	if plan.Unmet = unread; unread == nil {
 		inputs, plan.Unmet = i.request.inputs(seen.store)
@@ -117,10 +117,10 @@ func (i *issuance) plan(owner secret.Owner, seen observed, unread error) (plan l
 	}
 	replacing := cause != "" && plan.Unmet == nil
 	if plan.Steps = i.revocations(); i.saveFirst && (replacing || len(plan.Steps) > 0) {
-		plan.Steps = slices.Insert(plan.Steps, 0, loop.Step{Change: save{}, Quiet: true})
+		plan.Steps = slices.Insert(plan.Steps, 0, loop.OldStep{Change: save{}, Quiet: true})
 	}
 
-	var steps []loop.Step
+	var steps []loop.OldStep
 	if replacing {
 		steps = i.replace(cause, scheduled, inputs)
 	} else {
@@ -128,7 +128,7 @@ func (i *issuance) plan(owner secret.Owner, seen observed, unread error) (plan l
 	}
 	plan.Steps = append(plan.Steps, steps...)
 	if i.record.Owed != "" && plan.Unmet == nil {
-		plan.Steps = append(plan.Steps, loop.Step{Change: settle{}, Quiet: true})
+		plan.Steps = append(plan.Steps, loop.OldStep{Change: settle{}, Quiet: true})
 	}
 	return plan
 }
@@ -172,7 +172,7 @@ func (i *issuance) mayIssue(cause string, scheduled bool) error {
 }
 
 // replace returns the steps that put new credentials in the Secret.
-func (i *issuance) replace(cause string, scheduled bool, inputs map[string][]byte) (steps []loop.Step) {
+func (i *issuance) replace(cause string, scheduled bool, inputs map[string][]byte) (steps []loop.OldStep) {
 	if i.current != nil && i.current.Fate == ledger.Retired {
 		steps = i.renewal()
 	}
@@ -180,18 +180,18 @@ func (i *issuance) replace(cause string, scheduled bool, inputs map[string][]byt
 	switch surplus, ok := i.record.Surplus(i.inUse()); {
 	case !ok:
 	case surplus.LeaseID != "", surplus.Revocable() && slices.ContainsFunc(i.revoking(), func(e ledger.Entry) bool { return e.Salt == surplus.Salt }):
-		steps = append(steps, loop.Step{Change: revoke{surplus}, Cause: owed})
+		steps = append(steps, loop.OldStep{Change: revoke{surplus}, Cause: owed})
 	default:
 		i.record.Remove(surplus.Salt)
 	}
 	return append(steps,
-		loop.Step{Change: issue{order: i.request.order, cause: cause, scheduled: scheduled}, Scheduled: scheduled, Cause: owed},
-		loop.Step{Change: deliver{name: i.request.secret.Name, inputs: inputs}, Cause: owed})
+		loop.OldStep{Change: issue{order: i.request.order, cause: cause, scheduled: scheduled}, Scheduled: scheduled, Cause: owed},
+		loop.OldStep{Change: deliver{name: i.request.secret.Name, inputs: inputs}, Cause: owed})
 }
 
 // keep returns the steps that keep the current credentials alive and, unless something is unmet, in their Secret.
-func (i *issuance) keep(owner secret.Owner, seen observed, inputs map[string][]byte, unmet error) ([]loop.Step, error) {
-	var writes loop.Plan
+func (i *issuance) keep(owner secret.Owner, seen observed, inputs map[string][]byte, unmet error) ([]loop.OldStep, error) {
+	var writes loop.OldPlan
 	if unmet == nil {
 		writes, unmet = i.writes(owner, seen, inputs)
 	}
@@ -201,7 +201,7 @@ func (i *issuance) keep(owner secret.Owner, seen observed, inputs map[string][]b
 	}
 	steps := i.renewal()
 	if i.record.Changed() {
-		steps = append(steps, loop.Step{Change: save{}, Quiet: true})
+		steps = append(steps, loop.OldStep{Change: save{}, Quiet: true})
 	}
 	for _, write := range writes.Steps {
 		write.Cause = string(i.record.Owed)
@@ -244,14 +244,14 @@ func (i *issuance) replacement(inputs map[string][]byte, known bool) (cause stri
 }
 
 // writes renders the current credentials, and seals the result in the record.
-func (i *issuance) writes(owner secret.Owner, seen observed, inputs map[string][]byte) (loop.Plan, error) {
+func (i *issuance) writes(owner secret.Owner, seen observed, inputs map[string][]byte) (loop.OldPlan, error) {
 	c := i.current
 	if c.values == nil {
 		return writeData(owner, i.request, seen, c.content)
 	}
 	data, err := i.request.render(inputs, c.values)
 	if err != nil {
-		return loop.Plan{}, err
+		return loop.OldPlan{}, err
 	}
 	c.SealContent(data, i.request.recipe(inputs)...)
 	i.record.Put(c.Entry)
@@ -259,12 +259,12 @@ func (i *issuance) writes(owner secret.Owner, seen observed, inputs map[string][
 }
 
 // renewal also keeps retired credentials alive, for as long as the Secret has no others.
-func (i *issuance) renewal() []loop.Step {
+func (i *issuance) renewal() []loop.OldStep {
 	c := i.current
 	if c == nil || !c.Renewable || c.Fate == ledger.Revoking || i.ended || !i.now.Before(c.Expires) || i.now.Before(c.RenewAt()) {
 		return nil
 	}
-	return []loop.Step{{Change: renew{}, Scheduled: true}}
+	return []loop.OldStep{{Change: renew{}, Scheduled: true}}
 }
 
 func (i *issuance) inUse() string {

@@ -63,11 +63,11 @@ func (t *issuingTask) Observe(ctx context.Context, provider store.Provider, maxA
 	return asOf, err
 }
 
-func (t *issuingTask) Diff() (loop.Plan, error) {
+func (t *issuingTask) Diff() (loop.OldPlan, error) {
 	plan := t.state.plan(t.pass.Owner, t.seen, t.unread)
-	t.restarter.Plan(&plan, t.seen.target)
+	t.restarter.PlanOld(&plan, t.seen.target)
 	if len(t.state.revocations()) > 0 {
-		plan.Steps = append(plan.Steps, loop.Step{Change: finishRevocation{}, Quiet: true})
+		plan.Steps = append(plan.Steps, loop.OldStep{Change: finishRevocation{}, Quiet: true})
 	}
 	t.warn()
 	return plan, nil

@@ -21,7 +21,7 @@ func (i *issuance) revoking() []ledger.Entry {
 }
 
 // revocations come first in a plan, since they must wait for nothing that issuing needs.
-func (i *issuance) revocations() (steps []loop.Step) {
+func (i *issuance) revocations() (steps []loop.OldStep) {
 	for _, e := range i.revoking() {
 		if !e.Revocable() {
 			continue
@@ -30,7 +30,7 @@ func (i *issuance) revocations() (steps []loop.Step) {
 		if i.held != nil && i.held.Salt == e.Salt && e.Serial != "" {
 			step.certificate = i.held.certificate()
 		}
-		steps = append(steps, loop.Step{Change: step, Cause: string(ledger.Revocation)})
+		steps = append(steps, loop.OldStep{Change: step, Cause: string(ledger.Revocation)})
 	}
 	return steps
 }

@@ -27,18 +27,19 @@ import (
 // +kubebuilder:rbac:groups=secrets.credkeel.io,resources=secretdefinitions/status,verbs=update
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;create;update;delete
 
-// Setup runs the SecretDefinition reconciler, behind edge unless that is nil.
-func Setup(env *loop.Env, edge *loop.Edge[*secretsv1alpha1.SecretDefinition, store.Provider]) error {
+// Setup runs the SecretDefinition reconciler, for the kind of dropIn unless that is nil.
+func Setup(env *loop.Env, dropIn *loop.DropIn[*secretsv1alpha1.SecretDefinition, store.Provider]) error {
 	k := &kind{env: env, ledger: ledger.Store{API: env.API, Namespace: env.Scope.OperatorNamespace()}}
-	l, err := loop.AddBehind(env, loop.Config[*secretsv1alpha1.SecretDefinition]{
-		New:       func() *secretsv1alpha1.SecretDefinition { return &secretsv1alpha1.SecretDefinition{} },
-		ServedAs:  corev1alpha1.KindSecretDefinition,
-		Deadlines: deadlines,
+	l, err := loop.Add(env, loop.Config[*secretsv1alpha1.SecretDefinition]{
+		New:                       func() *secretsv1alpha1.SecretDefinition { return &secretsv1alpha1.SecretDefinition{} },
+		ServedAs:                  corev1alpha1.KindSecretDefinition,
+		Deadlines:                 deadlines,
+		LeavesSecretsToKubernetes: true,
 
 		AwaitsRevocation: k.awaitsRevocation,
-	}, k, edge)
+	}, k, dropIn)
 	// Only Credkeel's own kind has leases to sweep up after.
-	if err != nil || edge != nil {
+	if err != nil || dropIn != nil {
 		return err
 	}
 	k.wake = l.Wake
@@ -66,21 +67,22 @@ func (k *kind) Sync(_ context.Context, p *pass) (loop.Task[store.Provider], erro
 	if err := r.review(p); err != nil {
 		return nil, err
 	}
+	p.ClaimSecret(r.secret.Name)
 	t := &task{pass: p, request: r, restarter: restart.New(k.env.API, p, p.Object.Spec.Restart)}
 	switch {
 	case r.order == nil:
 		warnOfRequests(p)
-		return t, nil
+		return loop.Adapt(t), nil
 	case p.Backend.Spec.Vault == nil:
 		return nil, invalid("dynamic and certificate need a Backend of type vault, which %s is not; name one", p.Backend)
 	default:
-		return &issuingTask{task: t, kind: k}, nil
+		return loop.Adapt(&issuingTask{task: t, kind: k}), nil
 	}
 }
 
 // Teardown is only for leases. Kubernetes collects the Secret.
 func (k *kind) Teardown(_ context.Context, p *pass) (loop.Task[store.Provider], error) {
-	return &teardown{kind: k, pass: p}, nil
+	return loop.Adapt(&teardown{kind: k, pass: p}), nil
 }
 
 func (*kind) Abandon(ctx context.Context, p *pass) error {

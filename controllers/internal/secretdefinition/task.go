@@ -95,16 +95,13 @@ func (t *task) observeSecrets(ctx context.Context) (err error) {
 	return err
 }
 
-func (t *task) Diff() (loop.Plan, error) {
+func (t *task) Diff() (loop.OldPlan, error) {
 	plan, err := diff(t.pass.Owner, t.request, t.seen)
-	t.restarter.Plan(&plan, t.seen.target)
+	t.restarter.PlanOld(&plan, t.seen.target)
 	return plan, err
 }
 
 func (t *task) Apply(ctx context.Context, _ store.Provider, change loop.Change) error {
-	if step, ok := change.(restart.Step); ok {
-		return step.Apply(ctx)
-	}
 	return t.write(ctx, change.(*secret.Write))
 }
 

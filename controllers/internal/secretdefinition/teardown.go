@@ -39,7 +39,7 @@ func (t *teardown) Observe(ctx context.Context, _ store.Provider, _ time.Duratio
 	return time.Now(), nil
 }
 
-func (t *teardown) Diff() (plan loop.Plan, _ error) {
+func (t *teardown) Diff() (plan loop.OldPlan, _ error) {
 	// The newest first: an earlier Backend that is gone must not keep it alive.
 	for _, lease := range slices.Backward(t.record.Leases(time.Now())) {
 		plan.AddIndependent(revoke{lease})
@@ -48,7 +48,7 @@ func (t *teardown) Diff() (plan loop.Plan, _ error) {
 		plan.Unmet = errAwaited
 		return plan, nil
 	}
-	plan.Steps = append(plan.Steps, loop.Step{Change: forget{}, Last: true, Quiet: true})
+	plan.Steps = append(plan.Steps, loop.OldStep{Change: forget{}, Last: true, Quiet: true})
 	return plan, nil
 }
 

@@ -74,7 +74,7 @@ func (t *task) credentialsCause(owed bool) string {
 }
 
 // because gives a cause to those of the steps that have none.
-func because(cause string, steps []loop.Step) {
+func because(cause string, steps []loop.OldStep) {
 	for i := range steps {
 		if steps[i].Cause == "" {
 			steps[i].Cause = cause

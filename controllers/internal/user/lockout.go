@@ -55,16 +55,16 @@ func (l *lockout) Observe(ctx context.Context, provider broker.Provider, _ time.
 	return state.AsOf, err
 }
 
-func (l *lockout) Diff() (plan loop.Plan, err error) {
+func (l *lockout) Diff() (plan loop.OldPlan, err error) {
 	l.steps = l.lockSteps()
 	if l.cause == nil {
 		if plan, l.cause = l.task.Diff(); l.cause == nil {
 			return plan, nil
 		}
 	}
-	plan = loop.Plan{Unmet: l.explain(l.cause)}
+	plan = loop.OldPlan{Unmet: l.explain(l.cause)}
 	for _, s := range l.steps {
-		plan.Steps = append(plan.Steps, loop.Step{Change: s, Cause: causeLocked})
+		plan.Steps = append(plan.Steps, loop.OldStep{Change: s, Cause: causeLocked})
 	}
 	return plan, nil
 }

@@ -85,18 +85,18 @@ func (t *task) diffPrevious() *account {
 func (t *task) overlapOver() bool { return !t.now.Before(t.rotation.overlapEnds) }
 
 // addOverlap removes the previous user if its time is up, and otherwise keeps it equal to the spec.
-func (t *task) addOverlap(plan *loop.Plan) error {
+func (t *task) addOverlap(plan *loop.OldPlan) error {
 	if t.rotation.previous == "" {
 		return nil
 	}
 	if t.overlapOver() {
 		retire := step{fmt.Sprintf("retire user %q", t.rotation.previous), t.retire}
-		plan.Steps = append(plan.Steps, loop.Step{Change: retire, Independent: true, Cause: loop.CauseApplied})
+		plan.Steps = append(plan.Steps, loop.OldStep{Change: retire, Independent: true, Cause: loop.CauseApplied})
 	} else {
 		t.pass.WakeAt(t.rotation.overlapEnds)
 	}
 
-	var upkeep loop.Plan
+	var upkeep loop.OldPlan
 	if previous := t.overlapping; previous != nil {
 		_, owed, shrinking := previous.disconnects(false)
 		if put := previous.delta.put; put != nil {
@@ -135,7 +135,7 @@ func (t *task) retire(ctx context.Context, provider broker.Provider) (err error)
 	if !t.progress.published {
 		return loop.ErrSkipped
 	}
-	if t.waitingFor, err = t.restarter.Unfinished(ctx); err != nil {
+	if t.waitingFor, err = t.restarter.Unfinished(ctx, t.secrets.generated); err != nil {
 		return err
 	}
 	if t.waitingFor != "" {

@@ -26,11 +26,11 @@ const disconnectAll = "all"
 
 // plan orders the writes. Whatever the next pass could not work out again after a kill is
 // written down before the step that needs it.
-func (t *task) plan() (loop.Plan, error) {
+func (t *task) plan() (loop.OldPlan, error) {
 	d, c := t.delta, t.credentials
 	binding, record, err := t.secretWrites()
 	if err != nil {
-		return loop.Plan{}, err
+		return loop.OldPlan{}, err
 	}
 	t.progress = progress{user: d.have, opened: d.have, stored: d.put == nil, published: binding == nil}
 
@@ -38,7 +38,7 @@ func (t *task) plan() (loop.Plan, error) {
 	pending, owed, shrinking := t.disconnects(c.retiring && (c.request != "" || c.imported || c.replaced.is(d.have.Password)))
 	cause := t.credentialsCause(owed)
 
-	var plan loop.Plan
+	var plan loop.OldPlan
 	t.addIntent(&plan, pending)
 	if record != nil {
 		plan.Add(t.recordStep(record))
@@ -78,24 +78,24 @@ func (t *task) plan() (loop.Plan, error) {
 	}
 	plan.Unmet = cmp.Or(plan.Unmet, t.checkRestartable(), t.checkVHosts())
 	if err := t.addOverlap(&plan); err != nil {
-		return loop.Plan{}, err
+		return loop.OldPlan{}, err
 	}
 	generated := t.secrets.generated
 	if binding != nil {
 		generated = binding.Result()
 	}
 	t.addRotation(&plan, generated)
-	t.restarter.Plan(&plan, t.secrets.generated)
+	t.restarter.PlanOld(&plan, t.secrets.generated)
 	return plan, nil
 }
 
-func addQuiet(plan *loop.Plan, text string, do func(context.Context) error) {
+func addQuiet(plan *loop.OldPlan, text string, do func(context.Context) error) {
 	quiet := step{text, func(ctx context.Context, _ broker.Provider) error { return do(ctx) }}
-	plan.Steps = append(plan.Steps, loop.Step{Change: quiet, Quiet: true})
+	plan.Steps = append(plan.Steps, loop.OldStep{Change: quiet, Quiet: true})
 }
 
 // addIntent notes in status the entries that are about to be set, and the close that is to follow.
-func (t *task) addIntent(plan *loop.Plan, pending string) {
+func (t *task) addIntent(plan *loop.OldPlan, pending string) {
 	status := &t.pass.Object.Status
 	managed, changes, pendingPrevious := status.Managed, len(t.delta.changes), ""
 	if previous := t.overlapping; previous != nil {
@@ -115,7 +115,7 @@ func (t *task) addIntent(plan *loop.Plan, pending string) {
 	})
 }
 
-func (t *task) addRevocationReport(plan *loop.Plan) {
+func (t *task) addRevocationReport(plan *loop.OldPlan) {
 	c, status := t.credentials, &t.pass.Object.Status
 	if c.replaced != (password{}) && !c.asked {
 		t.pass.Warn("RevokedPasswordReturned", fmt.Sprintf(
@@ -134,7 +134,7 @@ func (t *task) addRevocationReport(plan *loop.Plan) {
 }
 
 // addRemovals has status follow to the new user and Secret, and then removes the old ones.
-func (t *task) addRemovals(plan *loop.Plan) {
+func (t *task) addRemovals(plan *loop.OldPlan) {
 	var removals []step
 	for _, name := range t.delta.previous {
 		removal := brokerStep(fmt.Sprintf("delete user %q", shownName(t.pass, name)), broker.Change{Op: broker.DeleteUser, User: name})

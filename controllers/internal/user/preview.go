@@ -6,27 +6,9 @@ import (
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
-	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/controllers/internal/text"
 	"github.com/credkeel/credkeel/providers/broker"
 )
-
-// Claims implements loop.Claimant.
-func (t *task) Claims() []loop.Claim {
-	claims := []loop.Claim{{Thing: fmt.Sprintf("broker user %q", baseName(t.intent.name))}}
-	if t.secrets.generates {
-		claims = append(claims, t.pass.SecretClaim(generatedName(t.pass.Object)))
-	}
-	return claims
-}
-
-// Claims implements loop.Claimant.
-func (l *lockout) Claims() []loop.Claim {
-	if l.task == nil {
-		return nil
-	}
-	return l.task.Claims()
-}
 
 // missingVHosts returns, quoted, the declared vhosts that the broker lacks.
 func missingVHosts(ctx context.Context, provider broker.Provider, declared broker.Access) (missing []string, err error) {

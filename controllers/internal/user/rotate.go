@@ -18,7 +18,7 @@ import (
 
 // addRotation adds a rotation that is due, or has the object woken for the next. generated is
 // the Secret as the plan leaves it: the pass's own write would bring no second look.
-func (t *task) addRotation(plan *loop.Plan, generated *corev1.Secret) {
+func (t *task) addRotation(plan *loop.OldPlan, generated *corev1.Secret) {
 	user, r := t.pass.Object, t.rotation
 	due := r.due(user, t.now)
 	if !due && user.Spec.Rotation == nil && (!t.credentials.imported || user.Annotations[brokerv1alpha1.RotateAtAnnotation] == "") {
@@ -34,7 +34,7 @@ func (t *task) addRotation(plan *loop.Plan, generated *corev1.Secret) {
 	// There are only two names, so a rotation waits for the previous user to go.
 	if due && (r.previous == "" || t.overlapOver()) {
 		rotate := step{fmt.Sprintf("rotate to user %q", counterpart(t.intent.name)), t.rotate}
-		plan.Steps = append(plan.Steps, loop.Step{Change: rotate, Independent: true, Cause: causeRotated})
+		plan.Steps = append(plan.Steps, loop.OldStep{Change: rotate, Independent: true, Cause: causeRotated})
 	}
 }
 

@@ -77,7 +77,7 @@ func (a *account) putStep(change broker.Change) step {
 }
 
 // addAccess adds the changes of access, and the closes that they call for.
-func (a *account) addAccess(plan *loop.Plan, shrinking bool) {
+func (a *account) addAccess(plan *loop.OldPlan, shrinking bool) {
 	lift := firstLift(a.delta)
 	for i, change := range a.delta.changes {
 		if i == lift {

@@ -147,7 +147,7 @@ func (t *task) readUsers(ctx context.Context, provider broker.Provider, maxAge t
 	return state.AsOf, err
 }
 
-func (t *task) Diff() (plan loop.Plan, err error) {
+func (t *task) Diff() (plan loop.OldPlan, err error) {
 	// To diff, the previous user would look like the leftover of a rename.
 	others := maps.Clone(t.users)
 	if t.intent.owner.holds(others[t.rotation.previous]) {
@@ -169,9 +169,6 @@ func (t *task) Diff() (plan loop.Plan, err error) {
 }
 
 func (t *task) Apply(ctx context.Context, provider broker.Provider, change loop.Change) error {
-	if restarting, ok := change.(restart.Step); ok {
-		return restarting.Apply(ctx)
-	}
 	return change.(step).do(ctx, provider)
 }
 

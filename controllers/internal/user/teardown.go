@@ -33,12 +33,12 @@ func (t *teardown) Observe(ctx context.Context, provider broker.Provider, _ time
 	return state.AsOf, err
 }
 
-func (t *teardown) Diff() (loop.Plan, error) {
+func (t *teardown) Diff() (loop.OldPlan, error) {
 	object := t.pass.Object
 	policy := object.Spec.DeletionPolicy
 	retainSecrets := policy == corev1alpha1.DeletionPolicyRetain || policy == "" && object.Status.Adopted
 
-	var users loop.Plan
+	var users loop.OldPlan
 	for _, name := range slices.Sorted(maps.Keys(t.users)) {
 		user, label := t.users[name], shownName(t.pass, name)
 		if t.retains(name) {
@@ -48,11 +48,11 @@ func (t *teardown) Diff() (loop.Plan, error) {
 		} else {
 			// These go first: once the user in service is released, they could not be told from it.
 			deletion := brokerStep(fmt.Sprintf("delete user %q", label), broker.Change{Op: broker.DeleteUser, User: name})
-			users.Steps = slices.Insert(users.Steps, 0, loop.Step{Change: deletion})
+			users.Steps = slices.Insert(users.Steps, 0, loop.OldStep{Change: deletion})
 		}
 	}
 
-	var plan loop.Plan
+	var plan loop.OldPlan
 	for _, owned := range t.secrets {
 		// Keep has nothing to do for a Secret without an owner reference, which would not be collected.
 		switch keep := t.pass.Owner.Keep(owned); {

@@ -10,6 +10,7 @@ package user
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -31,15 +32,16 @@ import (
 
 type pass = loop.Pass[*brokerv1alpha1.User]
 
-// Setup adds the User reconciler, behind edge unless that is nil. It takes over the users of the cluster named takeOverFrom, if any.
-func Setup(env *loop.Env, clusterName, takeOverFrom string, edge *loop.Edge[*brokerv1alpha1.User, broker.Provider]) error {
-	_, err := loop.AddBehind(env, loop.Config[*brokerv1alpha1.User]{
+// Setup adds the User reconciler, for the kind of dropIn unless that is nil. It takes over the users of the cluster named takeOverFrom, if any.
+func Setup(env *loop.Env, clusterName, takeOverFrom string, dropIn *loop.DropIn[*brokerv1alpha1.User, broker.Provider]) error {
+	_, err := loop.Add(env, loop.Config[*brokerv1alpha1.User]{
 		New:              func() *brokerv1alpha1.User { return &brokerv1alpha1.User{} },
 		ServedAs:         corev1alpha1.KindUser,
-		WritesBackend:    true,
+		StaysWithSystem:  true,
+		ActsOnLiveReads:  true,
 		Deadlines:        deadlines,
 		AwaitsRevocation: func(user *brokerv1alpha1.User) bool { return openRequest(user) != "" },
-	}, kind{api: env.API, cluster: clusterName, predecessor: takeOverFrom, last: &lastPasswords{}}, edge)
+	}, kind{api: env.API, cluster: clusterName, predecessor: takeOverFrom, last: &lastPasswords{}}, dropIn)
 	return err
 }
 
@@ -57,13 +59,18 @@ func (k kind) Sync(ctx context.Context, pass *pass) (loop.Task[broker.Provider],
 		warnOfLimits(pass)
 	}
 	t, err := k.newTask(ctx, pass)
+	if err == nil {
+		if pass.Claim(fmt.Sprintf("broker user %q", baseName(t.intent.name))); t.secrets.generates {
+			pass.ClaimSecret(generatedName(pass.Object))
+		}
+	}
 	if (err == nil || blocks(err)) && awaitsRevocation(ctx, pass) {
-		return &lockout{pass: pass, owner: k.soleOwner(pass), task: t, refusal: err}, nil
+		return loop.Adapt(&lockout{pass: pass, owner: k.soleOwner(pass), task: t, refusal: err}), nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	return t, nil
+	return loop.Adapt(t), nil
 }
 
 // soleOwner leaves out the predecessor: a user that still carries its tag was never taken over.
@@ -106,7 +113,7 @@ func (k kind) Teardown(ctx context.Context, pass *pass) (loop.Task[broker.Provid
 	if err != nil {
 		return nil, err
 	}
-	return &teardown{pass: pass, owner: k.soleOwner(pass), secrets: secrets}, nil
+	return loop.Adapt(&teardown{pass: pass, owner: k.soleOwner(pass), secrets: secrets}), nil
 }
 
 func (k kind) Abandon(ctx context.Context, pass *pass) error {

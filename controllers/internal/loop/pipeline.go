@@ -1,0 +1,97 @@
+package loop
+
+import (
+	"context"
+	"time"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/providers"
+)
+
+// goal is a Kind's Sync or its Teardown.
+type goal[O corev1alpha1.Object, P providers.Client] func(context.Context, *Pass[O]) (Task[P], error)
+
+// plan is the pipeline that a sync, a deletion, a take-over and `credkeel plan` all run. It
+// writes nothing to the backend.
+func (l *Loop[O, P]) plan(ctx context.Context, pass *Pass[O], towards goal[O, P]) (Plan, error) {
+	task, err := l.authorize(ctx, pass, towards)
+	if err != nil || task == nil {
+		return Plan{}, err
+	}
+	provider, err := l.connect(ctx, pass)
+	if err != nil {
+		return Plan{}, err
+	}
+	plan, err := l.freshEnough(pass, func(read Read) (Plan, error) {
+		read.Coming = pass.coming
+		seen, asOf, err := task.Observe(ctx, provider, read)
+		if pass.asOf = asOf; err != nil {
+			return Plan{}, err
+		}
+		return seen.Plan(time.Now())
+	})
+	for _, warning := range plan.Warnings {
+		pass.Warn(warning.Reason, warning.Message)
+	}
+	pass.WakeAt(plan.WakeAt)
+	return plan, err
+}
+
+// authorize returns the task, if the grants allow it. `credkeel validate` stops here.
+func (l *Loop[O, P]) authorize(ctx context.Context, pass *Pass[O], towards goal[O, P]) (Task[P], error) {
+	task, err := towards(ctx, pass)
+	if err != nil || task == nil {
+		return nil, err
+	}
+	return task, task.Authorize(pass.Backend.Grants)
+}
+
+// connect returns the Backend's client, once it is known to lead to where the object's things are.
+func (l *Loop[O, P]) connect(ctx context.Context, pass *Pass[O]) (provider P, err error) {
+	live, err := pass.Backend.Client(ctx)
+	if err != nil {
+		return provider, err
+	}
+	if !l.config.StaysWithSystem {
+		return live.(P), nil
+	}
+	identity, err := pass.Backend.Identity(ctx)
+	if err != nil {
+		return provider, err
+	}
+	if old := pass.Object.SyncStatus().Backend; pass.moving() && old.System != identity {
+		return provider, failure.New(corev1alpha1.ReasonInvalidSpec,
+			"%s leads to another broker or account than %s backend %q, where this object's things are; point spec.backendRef back, or delete and re-create the object",
+			pass.Backend, old.Scope, old.Name)
+	}
+	pass.pin(identity)
+	return live.(P), nil
+}
+
+// freshEnough chooses how to read. Reads that objects share are tried first where they may be, but
+// they only ever settle that all is well: a failure, or a change to a backend, rests on a live one.
+func (l *Loop[O, P]) freshEnough(pass *Pass[O], plan func(Read) (Plan, error)) (Plan, error) {
+	live := Read{Lock: true}
+	if pass.Forced || pass.Object.GetDeletionTimestamp() != nil || l.config.ActsOnLiveReads && !pass.settled {
+		return plan(live)
+	}
+
+	started := time.Now()
+	shared, err := plan(Read{MaxAge: sharedReadAge(pass.interval)})
+	switch {
+	case failure.Interrupted(err), failure.Reason(err) == corev1alpha1.ReasonBackendRejected:
+		return shared, err
+	case err == nil && shared.Unmet == nil && (len(shared.Steps) == 0 || !l.config.ActsOnLiveReads):
+		return shared, nil
+	case l.config.ActsOnLiveReads:
+		return plan(live)
+	case pass.asOf.After(started):
+		return shared, err
+	case pass.failures > 0:
+		// Objects that keep failing on one path still share their reads.
+		return plan(Read{MaxAge: time.Second})
+	default:
+		return plan(live)
+	}
+}
