@@ -62,7 +62,7 @@ func (l *Loop[O, P]) connect(ctx context.Context, pass *Pass[O]) (provider P, er
 	}
 	if old := pass.Object.SyncStatus().Backend; pass.moving() && old.System != identity {
 		return provider, failure.New(corev1alpha1.ReasonInvalidSpec,
-			"%s leads to another broker or account than %s backend %q, where this object's things are; point spec.backendRef back, or delete and re-create the object",
+			"%s leads to another broker or account than %s backend %q, where this object's things are; point it back, or delete and re-create the object",
 			pass.Backend, old.Scope, old.Name)
 	}
 	pass.pin(identity)

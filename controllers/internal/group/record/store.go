@@ -7,21 +7,21 @@ import (
 	"slices"
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/records"
 )
 
-// Store keeps records as ConfigMaps in one namespace. It lists them once and then remembers
+// Store keeps the records of groups. It lists them once and then remembers
 // its own reads and writes, so unlike a watch it is never behind itself. Callers of Get and
 // Put hold the lock of the group's name.
 type Store struct {
-	reader    client.Reader
-	writer    client.Writer
-	namespace string
+	configMaps records.Store[Record]
 
 	// catchingUp keeps a read that holds no name's lock from overwriting the result of a later request.
 	catchingUp sync.RWMutex
@@ -30,8 +30,8 @@ type Store struct {
 	listed   bool
 	entries  map[Key]entry
 	byObject map[Object][]Key
-	// doubted holds the records whose last write failed, and yet may have gone through.
-	doubted sets.Set[Key]
+	// unconfirmed holds the records whose last write failed, and yet may have gone through.
+	unconfirmed sets.Set[Key]
 	// used is the cost of the records that each namespace has to itself.
 	used map[string]int
 }
@@ -45,8 +45,12 @@ type entry struct {
 
 // NewStore returns a store. The reader must not be a cache.
 func NewStore(reader client.Reader, writer client.Writer, namespace string) *Store {
-	return &Store{reader: reader, writer: writer, namespace: namespace, doubted: sets.New[Key]()}
+	return &Store{unconfirmed: sets.New[Key](), configMaps: records.Store[Record]{
+		Reader: reader, Writer: writer, Namespace: namespace, Kind: "group", Key: func(r Record) string { return r.Key().text() },
+	}}
 }
+
+func (k Key) text() string { return k.System + "/" + k.Group }
 
 // Cached returns a record from memory, or an empty one.
 func (s *Store) Cached(ctx context.Context, key Key) (Record, error) {
@@ -61,11 +65,11 @@ func (s *Store) Of(ctx context.Context, object Object) ([]Record, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var records []Record
+	var found []Record
 	for _, key := range s.byObject[object] {
-		records = append(records, s.entries[key].record)
+		found = append(found, s.entries[key].record)
 	}
-	return records, nil
+	return found, nil
 }
 
 // In returns, from memory, the records of one system.
@@ -75,13 +79,13 @@ func (s *Store) In(ctx context.Context, system string) ([]Record, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var records []Record
+	var found []Record
 	for key, entry := range s.entries {
 		if key.System == system {
-			records = append(records, entry.record)
+			found = append(found, entry.record)
 		}
 	}
-	return records, nil
+	return found, nil
 }
 
 // Get reads a record from the API server. One that does not exist is empty.
@@ -91,9 +95,9 @@ func (s *Store) Get(ctx context.Context, key Key) (Record, error) {
 	}
 	s.catchingUp.RLock()
 	defer s.catchingUp.RUnlock()
-	configMap, err := s.fetch(ctx, key)
+	stored, err := s.fetch(ctx, key)
 	if err == nil {
-		err = s.learn(key, configMap)
+		err = s.learn(key, stored)
 	}
 	if err != nil {
 		return Record{}, err
@@ -101,28 +105,26 @@ func (s *Store) Get(ctx context.Context, key Key) (Record, error) {
 	return s.entry(key).record, nil
 }
 
-// fetch returns a record's ConfigMap, or an empty one.
-func (s *Store) fetch(ctx context.Context, key Key) (*corev1.ConfigMap, error) {
-	var configMap corev1.ConfigMap
-	err := s.reader.Get(ctx, client.ObjectKey{Namespace: s.namespace, Name: key.name()}, &configMap)
-	if client.IgnoreNotFound(err) != nil {
-		return nil, fmt.Errorf("reading the record of group %q: %w", key.Group, err)
+func (s *Store) fetch(ctx context.Context, key Key) (records.Stored, error) {
+	stored, err := s.configMaps.Get(ctx, key.text())
+	if err != nil {
+		return stored, fmt.Errorf("reading the record of group %q: %w", key.Group, err)
 	}
-	return &configMap, nil
+	return stored, nil
 }
 
 // learn remembers what fetch returned, unless it cannot be decoded.
-func (s *Store) learn(key Key, configMap *corev1.ConfigMap) error {
-	switch configMap.ResourceVersion {
+func (s *Store) learn(key Key, stored records.Stored) error {
+	switch stored.ResourceVersion {
 	case s.entry(key).resourceVersion:
 	case "":
 		s.remember(key, entry{})
 	default:
-		record, err := decode(configMap)
+		record, err := s.configMaps.Decode(stored)
 		if err != nil {
 			return err
 		}
-		s.remember(key, entryOf(record, configMap))
+		s.remember(key, entryOf(record, stored))
 	}
 	return nil
 }
@@ -139,94 +141,92 @@ func (s *Store) Put(ctx context.Context, record Record) error {
 	}
 	key := record.Key()
 	last := s.entry(key)
-	configMap := &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: s.namespace, Name: key.name(), ResourceVersion: last.resourceVersion,
-			Labels: map[string]string{label: labelValue},
-		},
-		Data: map[string]string{dataKey: data},
-	}
-	exists := last.resourceVersion != ""
+	var stored records.Stored
 	switch {
-	case record.Empty() && !exists, last.digest == sha256.Sum256([]byte(data)):
+	case last.digest == sha256.Sum256([]byte(data)):
 		return nil
 	case record.Empty():
-		err = client.IgnoreNotFound(s.writer.Delete(ctx, configMap, client.Preconditions{ResourceVersion: &last.resourceVersion}))
-	case exists:
-		err = s.writer.Update(ctx, configMap)
+		err = s.configMaps.Delete(ctx, key.text(), last.resourceVersion)
 	default:
-		err = s.writer.Create(ctx, configMap)
+		stored, err = s.configMaps.Put(ctx, key.text(), data, last.resourceVersion)
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		if !apierrors.IsForbidden(err) {
 			s.mu.Lock()
-			s.doubted.Insert(key)
+			s.unconfirmed.Insert(key)
 			s.mu.Unlock()
 		}
 		return fmt.Errorf("writing the record of group %q: %w", record.Group, err)
-	case record.Empty():
-		s.remember(key, entry{})
-	default:
-		s.remember(key, entryOf(record, configMap))
 	}
+	s.remember(key, entryOf(record, stored))
 	return nil
+}
+
+func encode(r Record) (string, error) {
+	data, err := records.Encode(r)
+	if len(data) > records.MaxSize {
+		return "", failure.New(corev1alpha1.ReasonQuotaExceeded,
+			"the claims on group %q no longer fit the 1 MiB of its record; list its members in a Group, or give the Memberships shorter names", r.Group)
+	}
+	return data, err
 }
 
 // catchUp lists the records if that has yet to be done, and reads again those whose write failed.
 func (s *Store) catchUp(ctx context.Context) error {
-	if listed, doubted := s.backlog(); listed && len(doubted) == 0 {
+	if listed, unconfirmed := s.backlog(); listed && len(unconfirmed) == 0 {
 		return nil
 	}
 	s.catchingUp.Lock()
 	defer s.catchingUp.Unlock()
-	listed, doubted := s.backlog()
+	listed, unconfirmed := s.backlog()
 	if !listed {
 		return s.list(ctx)
 	}
-	for _, key := range doubted {
-		configMap, err := s.fetch(ctx, key)
+	for _, key := range unconfirmed {
+		stored, err := s.fetch(ctx, key)
 		if err != nil {
 			return err
 		}
 		// Get reports a record that cannot be decoded to the objects that name its group.
-		_ = s.learn(key, configMap)
+		_ = s.learn(key, stored)
 		s.mu.Lock()
-		s.doubted.Delete(key)
+		s.unconfirmed.Delete(key)
 		s.mu.Unlock()
 	}
 	return nil
 }
 
-func (s *Store) backlog() (listed bool, doubted []Key) {
+func (s *Store) backlog() (listed bool, unconfirmed []Key) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.listed, s.doubted.UnsortedList()
+	return s.listed, s.unconfirmed.UnsortedList()
 }
 
 func (s *Store) list(ctx context.Context) error {
-	var list corev1.ConfigMapList
-	if err := s.reader.List(ctx, &list, client.InNamespace(s.namespace), client.MatchingLabels{label: labelValue}); err != nil {
+	var found []entry
+	err := s.configMaps.Each(ctx, func(stored records.Stored) error {
+		if record, err := s.configMaps.Decode(stored); err != nil {
+			// Get reports it to the objects that name this group.
+			log.FromContext(ctx).Error(err, "Skipping a group record")
+		} else {
+			found = append(found, entryOf(record, stored))
+		}
+		return nil
+	})
+	if err != nil {
 		return fmt.Errorf("listing the group records: %w", err)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.listed, s.entries, s.byObject, s.used = true, map[Key]entry{}, map[Object][]Key{}, map[string]int{}
-	for i := range list.Items {
-		record, err := decode(&list.Items[i])
-		if err != nil {
-			// Get reports it to the objects that name this group.
-			log.FromContext(ctx).Error(err, "Skipping a group record")
-			continue
-		}
-		s.index(record.Key(), entryOf(record, &list.Items[i]))
+	for _, e := range found {
+		s.index(e.record.Key(), e)
 	}
 	return nil
 }
 
-func entryOf(record Record, configMap *corev1.ConfigMap) entry {
-	data := configMap.Data[dataKey]
-	return entry{record: record, resourceVersion: configMap.ResourceVersion, digest: sha256.Sum256([]byte(data)), cost: costOf(data)}
+func entryOf(record Record, stored records.Stored) entry {
+	return entry{record: record, resourceVersion: stored.ResourceVersion, digest: sha256.Sum256([]byte(stored.Text)), cost: costOf(stored.Text)}
 }
 
 func (s *Store) entry(key Key) entry {
@@ -238,7 +238,7 @@ func (s *Store) entry(key Key) entry {
 	return entry{record: Record{System: key.System, Group: key.Group}}
 }
 
-// remember replaces what is known of a key. The zero entry forgets it.
+// remember replaces what is known of a key. An entry with no resource version forgets it.
 func (s *Store) remember(key Key, next entry) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

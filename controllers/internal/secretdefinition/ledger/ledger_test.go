@@ -8,6 +8,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	"pgregory.net/rapid"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
@@ -22,9 +24,10 @@ const version1 = `{"version":1,"namespace":"shop","name":"db","entries":[{"salt"
 
 func TestStoredFormat(t *testing.T) {
 	read := func(text string) (*Record, error) {
-		configMap := &corev1.ConfigMap{Data: map[string]string{dataKey: text}}
+		configMap := &corev1.ConfigMap{Data: map[string]string{"record.json": text}}
 		configMap.Name = "credkeel-issued-ad9c1afeaa0fadad5e4667fe1cfdb6a8"
-		return decode(configMap)
+		configMap.Namespace = "operator"
+		return Store{API: fake.NewFakeClient(configMap), Namespace: "operator"}.Get(t.Context(), client.ObjectKey{Namespace: "shop", Name: "db"})
 	}
 	record, err := read(version1)
 	if err != nil {
