@@ -49,7 +49,8 @@ linters:
         controllers:
           files: ["${base-path}/controllers/**"]
           list-mode: lax
-          allow: # The contracts.
+          allow: # The contracts, and the table of types.
+            - github.com/credkeel/credkeel/providers/backendtype
             - github.com/credkeel/credkeel/providers/broker
             - github.com/credkeel/credkeel/providers/iam
             - github.com/credkeel/credkeel/providers/store

@@ -61,9 +61,10 @@ func (f *operatorFlags) complete(command *cobra.Command, api client.Reader) (opt
 		return options, nil, err
 	}
 	ambient := install.Ambient{
-		AWS:   f.ownIdentity || found == nil && f.shared.Changed("aws.region"),
-		Azure: f.ownIdentity || found == nil && f.shared.Changed("azure-kv.name"),
-		Vault: f.ownIdentity || f.shared.Changed("service-account-token-file"),
+		AWS:    f.ownIdentity || found == nil && f.shared.Changed("aws.region"),
+		Azure:  f.ownIdentity || found == nil && f.shared.Changed("azure-kv.name"),
+		Vault:  f.ownIdentity || f.shared.Changed("service-account-token-file"),
+		Others: f.ownIdentity,
 	}
 	if found == nil {
 		f.namespace = cmp.Or(f.namespace, os.Getenv("POD_NAMESPACE"), install.DefaultNamespace)

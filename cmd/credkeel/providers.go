@@ -6,6 +6,7 @@ import (
 	"github.com/credkeel/credkeel/providers/awsiam"
 	"github.com/credkeel/credkeel/providers/awsstore"
 	"github.com/credkeel/credkeel/providers/azurekv"
+	"github.com/credkeel/credkeel/providers/backendtype"
 	"github.com/credkeel/credkeel/providers/rabbitmq"
 	"github.com/credkeel/credkeel/providers/store"
 	"github.com/credkeel/credkeel/providers/vault"
@@ -24,11 +25,13 @@ type stores struct{ vault vault.Logins }
 
 func (s *stores) open(connection providers.Connection) (store.Provider, error) {
 	switch spec := &connection.Spec; {
+	case spec.Vault != nil:
+		return s.vault.Open(connection)
 	case spec.AWS != nil:
 		return awsstore.Open(connection)
 	case spec.AzureKeyVault != nil:
 		return azurekv.Open(connection)
 	default:
-		return s.vault.Open(connection)
+		return nil, providers.Errorf(providers.ErrInvalid, "there is no secret store for a Backend of type %s", backendtype.Of(spec).Name)
 	}
 }

@@ -130,3 +130,15 @@ func checkCanonical(t rapid.TB, typed string) {
 		}
 	}
 }
+
+func TestParameterPrefixIsTheOneThatPathsAreSpelledWith(t *testing.T) {
+	if got, err := namings()["aws"].Canonical("SSM:a"); got != ParameterPrefix+"/a" {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestABackendThatIsNoStoreNamesThoseThatAre(t *testing.T) {
+	if _, err := NamingOf(corev1alpha1.BackendSpec{}).Canonical("a"); err == nil || !strings.Contains(err.Error(), "name one of type vault, aws") {
+		t.Errorf("got %v", err)
+	}
+}

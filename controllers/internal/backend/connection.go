@@ -12,6 +12,7 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/egress"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/providers"
+	"github.com/credkeel/credkeel/providers/backendtype"
 )
 
 const (
@@ -53,10 +54,10 @@ func (e *entry) newConnection(s settings) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	t, trusted := typeOf(&s.spec), e.scope != corev1alpha1.ScopeLocal
+	t, trusted := backendtype.Of(&s.spec), e.scope != corev1alpha1.ScopeLocal
 	policy := egress.Policy{
 		TLS:            tlsConfig,
-		QPS:            int(ptr.Deref(s.spec.QPS, t.qps)),
+		QPS:            int(ptr.Deref(s.spec.QPS, t.QPS)),
 		Timeout:        defaultTimeout,
 		MaxReplyBytes:  maxLocalReplyBytes,
 		MaxReplyValues: maxLocalReplyValues,
@@ -78,11 +79,11 @@ func (e *entry) newConnection(s settings) (*connection, error) {
 		clients:  map[clientKey]*liveClient{},
 	}
 	switch config := &e.registry.config; {
-	case t.perTenant():
-		c.minter = &tokenMinter{api: config.API, rest: config.REST, auth: t.jwt}
-	case t.jwt != nil && t.login != nil:
+	case perTenant(t):
+		c.minter = &tokenMinter{api: config.API, rest: config.REST, auth: t.JWT}
+	case t.JWT != nil && t.Login != nil:
 		c.template.JWT = fixedToken(s.credentials["token"])
-	case t.jwt != nil:
+	case t.JWT != nil:
 		c.template.JWT = tokenFromFile(config.TokenFile)
 	}
 	return c, nil

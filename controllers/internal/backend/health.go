@@ -19,6 +19,7 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/scope"
 	"github.com/credkeel/credkeel/controllers/internal/status"
 	"github.com/credkeel/credkeel/controllers/internal/text"
+	"github.com/credkeel/credkeel/providers/backendtype"
 )
 
 const checkTimeout = 2 * time.Minute
@@ -73,15 +74,15 @@ func (r *Registry) diagnose(ctx context.Context, e *entry, backend *corev1alpha1
 	if backend.Spec.Mode == corev1alpha1.ModeSuspend {
 		return status.Verdict{Reason: corev1alpha1.ReasonSuspended, Message: "nothing is sent to this backend; set spec.mode to Enforce to resume"}, nil
 	}
-	t := typeOf(&backend.Spec)
-	if len(t.serves) == 0 {
+	t := backendtype.Of(&backend.Spec)
+	if len(t.Serves) == 0 {
 		return status.Verdict{}, failure.New(corev1alpha1.ReasonInvalidSpec, "this version of the operator does not know this type of backend; upgrade it")
 	}
 	c, err := e.connect(ctx, backend)
 	if err != nil {
 		return status.Verdict{}, err
 	}
-	live, err := c.client(t.serves[0], "")
+	live, err := c.client(t.Serves[0], "")
 	if err != nil {
 		return status.Verdict{}, err
 	}
@@ -91,7 +92,7 @@ func (r *Registry) diagnose(ctx context.Context, e *entry, backend *corev1alpha1
 	if flaws := r.flaws(ctx, e, &backend.Spec); len(flaws) > 0 {
 		return status.Verdict{Reason: corev1alpha1.ReasonInvalidSpec, Message: text.Sample(flaws, "; ")}, nil
 	}
-	if t.perTenant() {
+	if perTenant(t) {
 		return status.Verdict{Reason: corev1alpha1.ReasonSynced, Message: "the backend is up; each namespace logs in for itself"}, nil
 	}
 	return status.Verdict{Reason: corev1alpha1.ReasonSynced, Message: "the backend is up and accepts the credentials"}, nil
@@ -124,7 +125,7 @@ func (r *Registry) report(ctx context.Context, e *entry, cached *corev1alpha1.Ba
 		return nil // Its Users report for it.
 	}
 	backend := cached.DeepCopy()
-	backend.Status.Type = typeOf(&backend.Spec).name
+	backend.Status.Type = backendtype.Of(&backend.Spec).Name
 	late := verdict.Ready() && r.config.Metrics.LateObjects(e.label) > 0
 	if late {
 		verdict.Message = "the backend is up, but cannot keep its objects' refresh intervals; raise spec.qps or --concurrency, or lengthen the intervals"

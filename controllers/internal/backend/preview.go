@@ -12,6 +12,7 @@ import (
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/grant"
+	"github.com/credkeel/credkeel/providers/backendtype"
 )
 
 // StandIns returns a Backend of each type that could serve a request. They grant everything,
@@ -22,10 +23,9 @@ func (r *Registry) StandIns(request Request) []*Binding {
 		key.Name = request.foreign.Namespace + "/" + request.foreign.Name
 	}
 	var bindings []*Binding
-	for _, spec := range []corev1alpha1.BackendSpec{
-		{RabbitMQ: &corev1alpha1.RabbitMQ{}}, {AzureKeyVault: &corev1alpha1.AzureKeyVault{}}, {AWS: &corev1alpha1.AWS{}}, {Vault: &corev1alpha1.Vault{}},
-	} {
-		if slices.Contains(typeOf(&spec).serves, request.Kind) {
+	// What fails on all of them is reported as it fails on the last, and Vault can do the most.
+	for _, spec := range slices.Backward(backendtype.Blanks()) {
+		if slices.Contains(backendtype.Of(&spec).Serves, request.Kind) {
 			backend := &corev1alpha1.Backend{Spec: spec}
 			backend.Namespace, backend.Name = key.Namespace, key.Name
 			binding := r.bind(r.newEntry(backend), request)
@@ -74,7 +74,7 @@ func (r *Registry) Review(ctx context.Context, key client.ObjectKey) error {
 	if spec.RabbitMQ != nil && spec.RabbitMQ.ClusterRef != nil {
 		return nil
 	}
-	return e.admit(typeOf(spec))
+	return e.admit(backendtype.Of(spec))
 }
 
 // A Probe is the health check of one Backend, with nothing reported to the cluster.

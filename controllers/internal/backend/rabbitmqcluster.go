@@ -22,6 +22,7 @@ import (
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/providers/backendtype"
 )
 
 const (
@@ -57,7 +58,7 @@ type rabbitmqCluster struct {
 // a RabbitmqCluster or beside the credentials.
 func (e *entry) readReferencedSettings(ctx context.Context, s settings) (settings, error) {
 	// The address is not known yet, but whether tenants may have Backends at all is.
-	if err := e.admit(backendType{login: &corev1alpha1.SecretRef{}}); err != nil {
+	if err := e.admit(backendtype.Type{Login: &corev1alpha1.SecretRef{}}); err != nil {
 		return s, err
 	}
 	secrets := e.registry.config.Secrets.Begin(e.waiter(), e.key.Namespace, false)
@@ -91,7 +92,7 @@ func (e *entry) readReferencedSettings(ctx context.Context, s settings) (setting
 	resolved.ClusterRef, resolved.SecretRef = nil, &corev1alpha1.SecretRef{Name: login.Name}
 	s.spec.RabbitMQ = &resolved
 	s.credentials = map[string]string{"username": string(found.Data["username"]), "password": string(found.Data["password"])}
-	if err := e.admit(typeOf(&s.spec)); err != nil {
+	if err := e.admit(backendtype.Of(&s.spec)); err != nil {
 		return s, err
 	}
 	s.certificate, err = e.readSecret(ctx, secrets, resolved.ClientCertSecretRef, corev1.TLSCertKey, corev1.TLSPrivateKeyKey)

@@ -23,6 +23,7 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/secret"
 	"github.com/credkeel/credkeel/controllers/internal/status"
 	"github.com/credkeel/credkeel/providers"
+	"github.com/credkeel/credkeel/providers/backendtype"
 )
 
 // +kubebuilder:rbac:groups=credkeel.io,resources=backends,verbs=get;list;watch
@@ -95,7 +96,7 @@ func NewRegistry(config Config) *Registry {
 	r.queue = queue.New(config.Concurrency, func(key queue.Key) queue.Place { return r.placeOf(key, "") })
 	for kind, flags := range config.Flags {
 		backend := &corev1alpha1.Backend{Spec: flags.Spec}
-		backend.Name = typeOf(&flags.Spec).name
+		backend.Name = backendtype.Of(&flags.Spec).Name
 		r.flags[kind] = r.newEntry(backend)
 		r.flags[kind].static = flags.Credentials
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/grant"
 	"github.com/credkeel/credkeel/controllers/internal/queue"
 	"github.com/credkeel/credkeel/controllers/internal/scope"
+	"github.com/credkeel/credkeel/providers/backendtype"
 )
 
 // Request is what an object's Backend is worked out from.
@@ -58,8 +59,8 @@ func (r *Registry) Resolve(ctx context.Context, request Request) (*Binding, erro
 	}
 	binding := r.bind(e, request)
 	backend := binding.backend
-	if t := typeOf(&backend.Spec); !slices.Contains(t.serves, request.Kind) {
-		return nil, failure.New(corev1alpha1.ReasonInvalidSpec, "%s is of type %s, which cannot serve a %s; name another", e, t.name, request.Kind)
+	if t := backendtype.Of(&backend.Spec); !slices.Contains(t.Serves, request.Kind) {
+		return nil, failure.New(corev1alpha1.ReasonInvalidSpec, "%s is of type %s, which cannot serve a %s; name another", e, t.Name, request.Kind)
 	}
 	if binding.Pin.Scope != corev1alpha1.ScopeShared || r.shared(request.Namespace) {
 		binding.Grants = grant.All()
@@ -84,7 +85,7 @@ func (r *Registry) Last(request Request) *Binding {
 		return nil
 	}
 	for _, e := range r.incarnations(key) {
-		if !slices.Contains(typeOf(&e.backend.Load().Spec).serves, request.Kind) {
+		if !slices.Contains(backendtype.Of(&e.backend.Load().Spec).Serves, request.Kind) {
 			continue
 		}
 		if last := e.last(); last != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/egress"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/secret"
+	"github.com/credkeel/credkeel/providers/backendtype"
 )
 
 // settings is everything that a connection is made from. While it stays equal, so does the connection.
@@ -28,7 +29,7 @@ func (e *entry) readSettings(ctx context.Context, backend *corev1alpha1.Backend)
 	if broker := s.spec.RabbitMQ; broker != nil && broker.URL == "" {
 		return e.readReferencedSettings(ctx, s)
 	}
-	t := typeOf(&s.spec)
+	t := backendtype.Of(&s.spec)
 	if err := e.admit(t); err != nil || e.scope == corev1alpha1.ScopeFlags {
 		return s, err
 	}
@@ -36,27 +37,27 @@ func (e *entry) readSettings(ctx context.Context, backend *corev1alpha1.Backend)
 	defer secrets.End()
 
 	var err error
-	if s.credentials, err = e.readSecret(ctx, secrets, t.login, t.keys...); err != nil {
+	if s.credentials, err = e.readSecret(ctx, secrets, t.Login, t.LoginKeys...); err != nil {
 		return s, err
 	}
-	s.certificate, err = e.readSecret(ctx, secrets, t.tls.ClientCertSecretRef, corev1.TLSCertKey, corev1.TLSPrivateKeyKey)
+	s.certificate, err = e.readSecret(ctx, secrets, t.TLS.ClientCertSecretRef, corev1.TLSCertKey, corev1.TLSPrivateKeyKey)
 	return s, err
 }
 
 // admit applies the operator's own rules to a Backend.
-func (e *entry) admit(t backendType) error {
+func (e *entry) admit(t backendtype.Type) error {
 	if e.scope == corev1alpha1.ScopeLocal {
 		if !e.registry.config.TenantBackends {
 			return failure.New(corev1alpha1.ReasonDenied, "%s is local, and the operator runs with --tenant-backends=false; use a shared Backend", e)
 		}
-		if t.login == nil {
+		if t.Login == nil {
 			return failure.New(corev1alpha1.ReasonDenied, "%s is local, so it gets neither the operator's identity nor a ServiceAccount token; give it a secretRef", e)
 		}
 	}
-	if t.url == "" {
+	if t.URL == "" {
 		return nil
 	}
-	address, err := url.Parse(string(t.url))
+	address, err := url.Parse(string(t.URL))
 	if err != nil || address.Hostname() == "" {
 		return failure.New(corev1alpha1.ReasonInvalidSpec, "the address of %s is not a URL; correct it", e)
 	}
@@ -97,7 +98,7 @@ func (e *entry) readSecret(ctx context.Context, secrets *secret.Session, ref *co
 }
 
 func (e *entry) tlsConfig(s settings) (*tls.Config, error) {
-	t := typeOf(&s.spec).tls
+	t := backendtype.Of(&s.spec).TLS
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if t.CABundle != "" {
 		config.RootCAs = x509.NewCertPool()

@@ -20,6 +20,7 @@ import (
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/cmd/credkeel/internal/overview"
+	"github.com/credkeel/credkeel/providers/backendtype"
 )
 
 // tenants lists the watched namespaces, or "" for all.
@@ -52,10 +53,8 @@ func (p Patient) checkRBAC(ctx context.Context, r *Report, objects []overview.Ob
 		if p.Options.WatchNamespaces == nil && slices.ContainsFunc(backend.Spec.Grants, func(g corev1alpha1.Grant) bool { return g.NamespaceSelector != nil }) {
 			features = append(features, "namespace-selector")
 		}
-		if vault := backend.Spec.Vault; vault != nil {
-			if login := cmp.Or(vault.Auth.Kubernetes, vault.Auth.JWT); login != nil && login.ServiceAccountName != "" {
-				accounts = append(accounts, login.ServiceAccountName)
-			}
+		if login := backendtype.Of(&backend.Spec).JWT; login != nil && login.ServiceAccountName != "" {
+			accounts = append(accounts, login.ServiceAccountName)
 		}
 	}
 	rules, err := shippedRules(slices.Compact(slices.Sorted(slices.Values(features))))

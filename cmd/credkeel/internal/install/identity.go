@@ -12,7 +12,8 @@ import (
 var ErrNoIdentity = errors.New("this command cannot have the operator's identity")
 
 // Ambient says for which backends this process's own identity may stand in for the pod's.
-type Ambient struct{ AWS, Azure, Vault bool }
+// Others stands for every other type, so that a new one is refused unless it is allowed.
+type Ambient struct{ AWS, Azure, Vault, Others bool }
 
 // Guard returns providers that refuse, before any request, to log in with an identity that is not allowed.
 func (a Ambient) Guard(open controllers.Providers) controllers.Providers {
@@ -21,17 +22,20 @@ func (a Ambient) Guard(open controllers.Providers) controllers.Providers {
 
 func guarded[P any](a Ambient, open func(providers.Connection) (P, error)) func(providers.Connection) (P, error) {
 	return func(c providers.Connection) (provider P, err error) {
-		var login, advice string
+		allowed, login, advice := a.Others, "its pod's", "set --own-identity to use this machine's"
 		switch {
 		case len(c.Credentials) > 0:
-		case c.Spec.AWS != nil && !a.AWS:
-			login, advice = "its pod's AWS role", "set --own-identity to use your own credentials for that account"
-		case c.Spec.AzureKeyVault != nil && !a.Azure:
-			login, advice = "its pod's Azure identity", "set --own-identity to use this machine's"
-		case c.Spec.Vault != nil && c.JWT != nil && c.Tenant == "" && !a.Vault:
+			allowed = true
+		case c.Spec.AWS != nil:
+			allowed, login, advice = a.AWS, "its pod's AWS role", "set --own-identity to use your own credentials for that account"
+		case c.Spec.AzureKeyVault != nil:
+			allowed, login = a.Azure, "its pod's Azure identity"
+		case c.Spec.Vault != nil:
+			// Only a JWT login for no tenant reads the operator's token.
+			allowed = a.Vault || c.JWT == nil || c.Tenant != ""
 			login, advice = "its ServiceAccount's token", "give one with --service-account-token-file"
 		}
-		if login != "" {
+		if !allowed {
 			return provider, fmt.Errorf("%w, which is %s; %s, or run the command in the operator's pod", ErrNoIdentity, login, advice)
 		}
 		return open(c)
