@@ -26,7 +26,7 @@ type replica struct {
 }
 
 func newReplica(config *rest.Config, options *Options) (*replica, error) {
-	scheme, err := newScheme()
+	scheme, err := NewScheme()
 	if err != nil {
 		return nil, err
 	}

@@ -43,7 +43,7 @@ func Plan(ctx context.Context, config *rest.Config, options PlanOptions, objects
 		if given, ok := object.(*corev1alpha1.Backend); ok {
 			outcomes[i] = s.planBackend(ctx, given, options.TrustBackends)
 		}
-		if servedAs(object) == corev1alpha1.KindUser {
+		if rowOf(object).needsClusterName {
 			if options.ClusterName == "" && unnamed == nil {
 				options.ClusterName, unnamed = cluster.Kept(ctx, s.api, options.Namespace)
 			}
@@ -57,11 +57,10 @@ func Plan(ctx context.Context, config *rest.Config, options PlanOptions, objects
 		return nil, err
 	}
 
-	// A Membership may join the group of a Group, and a User import the Secret of a SecretDefinition.
 	taken := claims{}
-	for _, kind := range []string{"SecretDefinition", "Group", "Membership", "User"} {
-		for i, preview := range s.planKind(ctx, kind, typed, taken) {
-			if kindOf(typed[i]) == kind {
+	for _, kind := range table {
+		for i, preview := range s.planKind(ctx, kind.Kind, typed, taken) {
+			if kindOf(typed[i]) == kind.Kind {
 				outcomes[i] = s.expect(typed[i], preview, taken)
 			}
 		}

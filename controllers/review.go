@@ -74,7 +74,7 @@ func Review(ctx context.Context, options Options, objects []*unstructured.Unstru
 		if kindOf(object) == "Backend" {
 			outcome.fail(s.Backends.Review(ctx, client.ObjectKeyFromObject(object)))
 		}
-		if servedAs(object) == "" {
+		if rowOf(object).Reconciler == "" {
 			continue
 		}
 		l, err := s.loopFor(object)

@@ -1,4 +1,5 @@
-// Package controllers runs Credkeel's reconcilers against a cluster.
+// Package controllers runs Credkeel's reconcilers against a cluster. Read options.go, kinds.go and
+// run.go for the operator, then session.go, review.go and plan.go for the commands that preview it.
 package controllers
 
 import (
@@ -9,26 +10,18 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	runtimemetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
-	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
-	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/backend"
 	"github.com/credkeel/credkeel/controllers/internal/dropin"
 	"github.com/credkeel/credkeel/controllers/internal/event"
-	"github.com/credkeel/credkeel/controllers/internal/group"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/controllers/internal/metrics"
 	"github.com/credkeel/credkeel/controllers/internal/scope"
 	"github.com/credkeel/credkeel/controllers/internal/secret"
-	"github.com/credkeel/credkeel/controllers/internal/secretdefinition"
-	"github.com/credkeel/credkeel/controllers/internal/user"
 )
 
 // Run reconciles until ctx ends. It is called once per process.
@@ -44,53 +37,25 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	clusterName, err := nameCluster(ctx, mgr.GetClient(), &options)
-	if err != nil {
+	if options.ClusterName, err = nameCluster(ctx, mgr.GetClient(), &options); err != nil {
 		return err
 	}
-	if clusterName != "" && clusterName == options.TakeOverFrom {
-		return fmt.Errorf("--take-over-from names this cluster itself, %q; give this one another name with --cluster-name", clusterName)
+	if options.ClusterName != "" && options.ClusterName == options.TakeOverFrom {
+		return fmt.Errorf("--take-over-from names this cluster itself, %q; give this one another name with --cluster-name", options.ClusterName)
 	}
 
 	if options.dropsIn(corev1alpha1.KindSecretDefinition) {
 		dropin.ExportSecretsManagerMetrics(env.Metrics, runtimemetrics.Registry)
 	}
-	if err := setup(env, &options, clusterName); err != nil {
+	if err := setup(env, &options); err != nil {
 		return err
 	}
 
 	if err := errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("caches", started(env.Scope))); err != nil {
 		return err
 	}
-	options.Log.Info("Starting", "reconcilers", options.Kinds, "namespaces", env.Scope.String(), "cluster", clusterName)
+	options.Log.Info("Starting", "reconcilers", options.Kinds, "namespaces", env.Scope.String(), "cluster", options.ClusterName)
 	return mgr.Start(ctx)
-}
-
-// setup adds the reconcilers that are switched on.
-func setup(env *loop.Env, options *Options, clusterName string) (err error) {
-	for _, kind := range options.Kinds {
-		switch kind {
-		case corev1alpha1.KindUser:
-			err = user.Setup(env, clusterName, options.TakeOverFrom, dropInFor(options, kind, dropin.User()))
-		case corev1alpha1.KindGroup:
-			err = group.Setup(env, dropInFor(options, kind, dropin.Group(env)))
-		case corev1alpha1.KindSecretDefinition:
-			err = secretdefinition.Setup(env, dropInFor(options, kind, dropin.SecretDefinition()))
-		default:
-			err = fmt.Errorf("there is no reconciler for %q", kind)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func newScheme() (*runtime.Scheme, error) {
-	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme,
-		corev1alpha1.AddToScheme, brokerv1alpha1.AddToScheme, iamv1alpha1.AddToScheme, secretsv1alpha1.AddToScheme, dropin.AddToScheme)
-	return scheme, kinds.AddToScheme(scheme)
 }
 
 // newEnv builds what the reconcilers share.

@@ -40,7 +40,7 @@ func newSession(config *rest.Config, options *Options) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	scheme, err := newScheme()
+	scheme, err := NewScheme()
 	if err != nil {
 		return nil, err
 	}
@@ -88,9 +88,9 @@ func (s *session) decode(objects []*unstructured.Unstructured) ([]client.Object,
 func (s *session) load(ctx context.Context, options Options, objects []client.Object) error {
 	objects = slices.DeleteFunc(slices.Clone(objects), func(object client.Object) bool { return object == nil })
 	options.Kinds = slices.DeleteFunc(slices.Clone(options.Kinds), func(kind corev1alpha1.Kind) bool {
-		return !slices.ContainsFunc(objects, func(object client.Object) bool { return servedAs(object) == kind })
+		return !slices.ContainsFunc(objects, func(object client.Object) bool { return rowOf(object).Reconciler == kind })
 	})
-	if err := setup(&s.Env, &options, options.ClusterName); err != nil {
+	if err := setup(&s.Env, &options); err != nil {
 		return err
 	}
 	for _, object := range objects {
@@ -107,25 +107,13 @@ func (s *session) loopFor(object client.Object) (loop.Previewer, error) {
 	i := slices.IndexFunc(s.loops, func(l loop.Previewer) bool { return l.Serves(object) })
 	switch {
 	case i < 0:
-		return nil, failure.New(corev1alpha1.ReasonDenied, "the operator does not serve this kind; check its --controllers and --drop-in for %s", strings.ToLower(string(servedAs(object))))
+		return nil, failure.New(corev1alpha1.ReasonDenied, "the operator does not serve this kind; check its --controllers and --drop-in for %s", strings.ToLower(string(rowOf(object).Reconciler)))
 	case !s.Scope.Contains(object.GetNamespace()):
 		return nil, failure.New(corev1alpha1.ReasonDenied, "the operator does not watch namespace %s (it watches %s)", object.GetNamespace(), s.Scope)
 	case object.GetDeletionTimestamp() != nil:
 		return nil, failure.New(corev1alpha1.ReasonConflict, "the object is being deleted; wait until it is gone")
 	default:
 		return s.loops[i], nil
-	}
-}
-
-// servedAs names the reconciler of an object, or is empty if it has none.
-func servedAs(object client.Object) corev1alpha1.Kind {
-	switch kind := corev1alpha1.Kind(kindOf(object)); kind {
-	case corev1alpha1.KindUser, corev1alpha1.KindGroup, corev1alpha1.KindSecretDefinition:
-		return kind
-	case "Membership":
-		return corev1alpha1.KindGroup
-	default:
-		return ""
 	}
 }
 

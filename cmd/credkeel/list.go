@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers"
 )
 
 // list is a flag that holds names. Spaces, quotes, stray commas and letter case make no
@@ -28,16 +29,25 @@ func (l *list) Set(value string) error {
 func (l *list) String() string { return strings.Join(*l, ",") }
 func (*list) Type() string     { return "list" }
 
+// reconcilerNames returns what --controllers and --drop-in accept.
+func reconcilerNames() (names []string) {
+	for _, kind := range controllers.Kinds() {
+		names = append(names, strings.ToLower(string(kind.Reconciler)))
+	}
+	return slices.Compact(names)
+}
+
 // selectKinds reads --controllers. Taking away wins, wherever it stands in the list.
 func selectKinds(names []string) ([]corev1alpha1.Kind, error) {
-	known := map[string]corev1alpha1.Kind{
-		"user":             corev1alpha1.KindUser,
-		"group":            corev1alpha1.KindGroup,
-		"secretdefinition": corev1alpha1.KindSecretDefinition,
+	known := map[string]corev1alpha1.Kind{}
+	for _, kind := range controllers.Kinds() {
+		known[strings.ToLower(string(kind.Reconciler))] = kind.Reconciler
 	}
 	for _, name := range names {
 		if _, ok := known[strings.TrimPrefix(name, "-")]; !ok && name != "*" {
-			return nil, fmt.Errorf("%q is not a reconciler; the names are user, group and secretdefinition, and * is all", name)
+			all := reconcilerNames()
+			last := len(all) - 1
+			return nil, fmt.Errorf("%q is not a reconciler; the names are %s and %s, and * is all", name, strings.Join(all[:last], ", "), all[last])
 		}
 	}
 	var kinds []corev1alpha1.Kind

@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -79,7 +80,7 @@ func runOperator(ctx context.Context, options controllers.Options) error {
 
 func (f *runFlags) register(set *pflag.FlagSet) {
 	o := &f.options
-	set.Var((*list)(&f.controllers), "controllers", "reconcilers to run: user, group, secretdefinition; * is all, and -name takes one away (default *)")
+	set.Var((*list)(&f.controllers), "controllers", "reconcilers to run: "+strings.Join(reconcilerNames(), ", ")+"; * is all, and -name takes one away (default *)")
 	set.Var((*list)(&f.dropIn), "drop-in", "kinds to serve under their original operator's API group, in place of Credkeel's: secretdefinition, user, group; only these run unless --controllers is given")
 	set.Var((*list)(&o.WatchNamespaces), "watch-namespaces", "namespaces to serve, so that Roles suffice (default all)")
 	set.Var((*list)(&o.ExcludeNamespaces), "exclude-namespaces", "namespaces never to touch; wins over --watch-namespaces")

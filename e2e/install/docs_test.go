@@ -16,10 +16,8 @@ import (
 	strictjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
-	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
-	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
-	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
+	"github.com/credkeel/credkeel/controllers"
 )
 
 // dryRun has the API server judge each object, in a namespace that exists. It leaves out CRDs, which
@@ -101,9 +99,13 @@ func fitsTheAPI(fragment string) error {
 	if err != nil {
 		return err
 	}
-	types := []reflect.Type{
-		reflect.TypeFor[corev1alpha1.Backend](), reflect.TypeFor[brokerv1alpha1.User](), reflect.TypeFor[iamv1alpha1.Group](),
-		reflect.TypeFor[iamv1alpha1.Membership](), reflect.TypeFor[secretsv1alpha1.SecretDefinition](),
+	scheme, err := controllers.NewScheme()
+	if err != nil {
+		return err
+	}
+	types := []reflect.Type{reflect.TypeFor[corev1alpha1.Backend]()}
+	for _, kind := range controllers.Kinds() {
+		types = append(types, scheme.AllKnownTypes()[kind.GroupVersionKind])
 	}
 	for i := 0; i < len(types); i++ {
 		if unknown, err := strictjson.UnmarshalStrict(data, reflect.New(types[i]).Interface()); err == nil && len(unknown) == 0 {

@@ -13,6 +13,10 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/text"
 )
 
+// Right is a row of `credkeel status --access`: Subject has Access, such as "member", to Resource.
+// Package controllers exports it.
+type Right struct{ Subject, Access, Resource, Detail string }
+
 // Set is what one Backend grants to one namespace. The zero value denies everything.
 type Set struct {
 	all       bool
@@ -30,7 +34,7 @@ func For(backend *corev1alpha1.Backend, namespace string, namespaceLabels map[st
 	set := Set{backend: backend, namespace: namespace}
 	for i := range backend.Spec.Grants {
 		grant := &backend.Spec.Grants[i]
-		if names(grant.Namespaces, namespace)(namespace) || selects(grant.NamespaceSelector, namespaceLabels) {
+		if set.Names(grant.Namespaces)(namespace) || selects(grant.NamespaceSelector, namespaceLabels) {
 			set.grants = append(set.grants, grant)
 		}
 	}
@@ -71,10 +75,11 @@ func Flaws(spec *corev1alpha1.BackendSpec) []string {
 	return flaws
 }
 
-// excess collects the parts of a request that one grant does not cover.
-type excess []string
+// Excess collects the parts of a request that one grant does not cover.
+type Excess []string
 
-func (e *excess) require(what string, match matcher, values ...string) {
+// Require adds the values that do not match.
+func (e *Excess) Require(what string, match Matcher, values ...string) {
 	for _, value := range values {
 		if !match(value) {
 			*e = append(*e, fmt.Sprintf("%s %q", what, value))
@@ -82,22 +87,23 @@ func (e *excess) require(what string, match matcher, values ...string) {
 	}
 }
 
-func (e *excess) requireFlag(what string, wanted, granted bool) {
+// RequireFlag adds what is wanted and not granted.
+func (e *Excess) RequireFlag(what string, wanted, granted bool) {
 	if wanted && !granted {
 		*e = append(*e, what)
 	}
 }
 
-// judge allows a request if one grant covers all of it. Otherwise it names what the closest
+// Judge allows a request if one grant covers all of it. Otherwise it names what the closest
 // grant lacks. exceeds returns false for a grant that says nothing about this kind of request.
-func (s Set) judge(subject string, exceeds func(*corev1alpha1.Grant) (excess, bool)) error {
+func (s Set) Judge(subject string, exceeds func(*corev1alpha1.Grant) (Excess, bool)) error {
 	if s.all {
 		return nil
 	}
 	if s.backend == nil {
 		return failure.New(corev1alpha1.ReasonDenied, "nothing is granted")
 	}
-	var closest excess
+	var closest Excess
 	candidates := 0
 	for _, grant := range s.grants {
 		over, relevant := exceeds(grant)

@@ -20,20 +20,20 @@ type Groups struct {
 
 // AllowGroups returns a Denied error unless one grant covers the whole request.
 func (s Set) AllowGroups(request Groups) error {
-	return s.judge("groups", func(grant *corev1alpha1.Grant) (over excess, relevant bool) {
+	return s.Judge("groups", func(grant *corev1alpha1.Grant) (over Excess, relevant bool) {
 		granted := grant.Groups
 		if granted == nil {
 			return nil, false
 		}
-		over.require("group", foldedNames(granted.Names, s.namespace), request.Own...)
-		over.require("group", foldedNames(slices.Concat(granted.Names, granted.Join), s.namespace), request.Join...)
-		over.require("member", foldedNames(granted.Members, s.namespace), request.Members...)
+		over.Require("group", s.FoldedNames(granted.Names), request.Own...)
+		over.Require("group", s.FoldedNames(slices.Concat(granted.Names, granted.Join)), request.Join...)
+		over.Require("member", s.FoldedNames(granted.Members), request.Members...)
 		if request.Path != "" && request.Path != "/" {
-			over.require("path", paths(granted.Paths, s.namespace), request.Path)
+			over.Require("path", s.Paths(granted.Paths), request.Path)
 		}
-		over.require("policy", names(granted.Policies, s.namespace), request.Policies...)
-		over.requireFlag("setting inline policies", request.InlinePolicies, granted.InlinePolicies)
-		over.requireFlag("adoption", request.Adopt, granted.Adopt)
+		over.Require("policy", s.Names(granted.Policies), request.Policies...)
+		over.RequireFlag("setting inline policies", request.InlinePolicies, granted.InlinePolicies)
+		over.RequireFlag("adoption", request.Adopt, granted.Adopt)
 		return over, true
 	})
 }

@@ -8,22 +8,22 @@ import (
 
 const placeholder = "{namespace}"
 
-// matcher reports whether any of a list of patterns matches the whole of a name.
-type matcher func(name string) bool
+// Matcher reports whether any of a list of patterns matches the whole of a name.
+type Matcher func(name string) bool
 
-// names returns a matcher in which * matches any run of characters.
-func names(patterns []string, namespace string) matcher { return compile(patterns, namespace, ".*") }
+// Names returns a Matcher in which * matches any run of characters.
+func (s Set) Names(patterns []string) Matcher { return compile(patterns, s.namespace, ".*") }
 
-// paths returns a matcher in which * stays within a segment and ** does not.
-func paths(patterns []string, namespace string) matcher { return compile(patterns, namespace, "[^/]*") }
+// Paths returns a Matcher in which * stays within a segment and ** does not.
+func (s Set) Paths(patterns []string) Matcher { return compile(patterns, s.namespace, "[^/]*") }
 
-// foldedNames is names for IAM, whose names are ASCII and unique regardless of case.
-func foldedNames(patterns []string, namespace string) matcher {
+// FoldedNames is Names for IAM, whose names are ASCII and unique regardless of case.
+func (s Set) FoldedNames(patterns []string) Matcher {
 	folded := make([]string, len(patterns))
 	for i, pattern := range patterns {
 		folded[i] = lowerASCII(pattern)
 	}
-	match := names(folded, namespace)
+	match := s.Names(folded)
 	return func(name string) bool { return match(lowerASCII(name)) }
 }
 
@@ -38,7 +38,7 @@ func lowerASCII(s string) string {
 }
 
 // compile uses regexp because its time is linear, however many stars a pattern has.
-func compile(patterns []string, namespace, star string) matcher {
+func compile(patterns []string, namespace, star string) Matcher {
 	var literals, expressions []string
 	stars := strings.NewReplacer(`\*\*`, ".*", `\*`, star)
 	for _, pattern := range patterns {

@@ -48,7 +48,8 @@ func TestMatchersAgreeWithTheDefinition(t *testing.T) {
 				name.WriteRune(r)
 			}
 		}
-		for segments, match := range map[bool]matcher{true: paths([]string{pattern}, "ns"), false: names([]string{pattern}, "ns")} {
+		set := Set{namespace: "ns"}
+		for segments, match := range map[bool]Matcher{true: set.Paths([]string{pattern}), false: set.Names([]string{pattern})} {
 			if got, want := match(name.String()), plainMatch(expanded, name.String(), segments); got != want {
 				t.Fatalf("%q on %q with segments=%t: got %t, want %t", pattern, name.String(), segments, got, want)
 			}

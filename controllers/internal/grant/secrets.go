@@ -16,27 +16,27 @@ type Secrets struct {
 
 // AllowSecrets returns a Denied error unless one grant covers the whole request.
 func (s Set) AllowSecrets(request Secrets) error {
-	return s.judge("secrets", func(grant *corev1alpha1.Grant) (over excess, relevant bool) {
+	return s.Judge("secrets", func(grant *corev1alpha1.Grant) (over Excess, relevant bool) {
 		if grant.Secrets == nil {
 			return nil, false
 		}
-		over.require("path", s.storePaths(grant.Secrets.Paths), request.Paths...)
-		over.require("dynamic path", s.storePaths(grant.Secrets.DynamicPaths), request.DynamicPaths...)
-		over.require("certificate path", s.storePaths(grant.Secrets.CertificatePaths), request.CertificatePaths...)
+		over.Require("path", s.storePaths(grant.Secrets.Paths), request.Paths...)
+		over.Require("dynamic path", s.storePaths(grant.Secrets.DynamicPaths), request.DynamicPaths...)
+		over.Require("certificate path", s.storePaths(grant.Secrets.CertificatePaths), request.CertificatePaths...)
 		return over, true
 	})
 }
 
-func (s Set) storePaths(patterns []string) matcher {
+func (s Set) storePaths(patterns []string) Matcher {
 	naming := store.NamingOf(s.backend.Spec)
 	var usable []string
 	for _, pattern := range patterns {
 		pattern = naming.Pattern(pattern)
-		if s.backend.Spec.Vault == nil || !namesMount(pattern) && !namesDataSegment(pattern, s.namespace) {
+		if s.backend.Spec.Vault == nil || !namesMount(pattern) && !s.namesDataSegment(pattern) {
 			usable = append(usable, pattern)
 		}
 	}
-	return paths(usable, s.namespace)
+	return s.Paths(usable)
 }
 
 // namesMount reports whether a namespace's name would choose the mount: with {namespace}/**,
@@ -48,12 +48,12 @@ func namesMount(pattern string) bool {
 
 // namesDataSegment reports whether this namespace's name could stand for KV v2's data segment:
 // with secret/{namespace}/**, a namespace called data would read all of a KV v2 mount.
-func namesDataSegment(pattern, namespace string) bool {
+func (s Set) namesDataSegment(pattern string) bool {
 	segments := strings.Split(pattern, "/")
 	if data := slices.Index(segments[1:], "data"); data >= 0 {
 		segments = segments[:data+1]
 	}
 	return slices.ContainsFunc(segments, func(segment string) bool {
-		return strings.Contains(segment, placeholder) && names([]string{segment}, namespace)("data")
+		return strings.Contains(segment, placeholder) && s.Names([]string{segment})("data")
 	})
 }

@@ -13,15 +13,15 @@ type User struct {
 
 // AllowUser returns a Denied error unless one grant covers the whole request.
 func (s Set) AllowUser(request User) error {
-	return s.judge("users", func(grant *corev1alpha1.Grant) (over excess, relevant bool) {
+	return s.Judge("users", func(grant *corev1alpha1.Grant) (over Excess, relevant bool) {
 		granted := grant.Users
 		if granted == nil {
 			return nil, false
 		}
-		over.require("username", names(granted.Names, s.namespace), request.Name)
-		over.require("vhost", names(granted.VHosts, s.namespace), request.VHosts...)
-		over.require("tag", names(granted.Tags, s.namespace), request.Tags...)
-		over.requireFlag("adoption", request.Adopt, granted.Adopt)
+		over.Require("username", s.Names(granted.Names), request.Name)
+		over.Require("vhost", s.Names(granted.VHosts), request.VHosts...)
+		over.Require("tag", s.Names(granted.Tags), request.Tags...)
+		over.RequireFlag("adoption", request.Adopt, granted.Adopt)
 		return over, true
 	})
 }

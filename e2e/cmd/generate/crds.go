@@ -47,7 +47,7 @@ func (out output) crds(crds []crd) error {
 	for _, c := range crds {
 		feature, ok := featureOfGroup(c.Spec.Group)
 		if !ok {
-			return fmt.Errorf("no reconciler is known for the API group %s; add it to reconcilers", c.Spec.Group)
+			return fmt.Errorf("no reconciler is known for the API group %s; add its kind to controllers/kinds.go", c.Spec.Group)
 		}
 		out[chartDir+"files/crds/"+feature+"/"+c.file] = append(fmt.Appendf(nil, "# "+notice+"\n", crdDir), c.text...)
 		resources = append(resources, "bases/"+c.file)

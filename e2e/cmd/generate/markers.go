@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/credkeel/credkeel/controllers"
 )
 
 const (
@@ -26,15 +28,13 @@ const (
 	editRole     = "edit"
 )
 
-// reconcilers maps each reconciler, which is also its directory in controllers/internal, to its API group.
-func reconcilers() map[string]string {
-	return map[string]string{"user": "broker.credkeel.io", "group": "iam.credkeel.io", "secretdefinition": "secrets.credkeel.io"}
-}
+func featureOf(kind controllers.Kind) string { return strings.ToLower(string(kind.Reconciler)) }
 
-func featureOfGroup(group string) (string, bool) {
-	for reconciler, served := range reconcilers() {
-		if served == group {
-			return reconciler, true
+// featureOfGroup returns the feature that serves an API group, if that is one of Credkeel's.
+func featureOfGroup(group string) (feature string, ours bool) {
+	for _, kind := range controllers.Kinds() {
+		if kind.Group == group {
+			return featureOf(kind), true
 		}
 	}
 	return core, group == "credkeel.io"
@@ -45,9 +45,10 @@ func featureOfGroup(group string) (string, bool) {
 type catalog map[string]map[string][]rbacv1.PolicyRule
 
 // readMarkers collects the RBAC markers of a source tree. A marker belongs to the feature that its
-// roleName gives, else to the reconciler whose directory it is in, else to core.
-func readMarkers(source fs.FS) (catalog, error) {
-	c := catalog{}
+// roleName gives, else to the reconciler of the kind that its package is named after, else to core.
+func readMarkers(source fs.FS, kinds []controllers.Kind) (catalog, error) {
+	// A kind that has no original is off in drop-in mode, so forDropIns lacks its markers.
+	c, forDropIns := catalog{}, catalog{}
 	err := fs.WalkDir(source, "controllers", func(file string, _ fs.DirEntry, err error) error {
 		if err != nil || path.Ext(file) != ".go" || strings.HasSuffix(file, "_test.go") {
 			return err
@@ -56,31 +57,37 @@ func readMarkers(source fs.FS) (catalog, error) {
 		if err != nil {
 			return err
 		}
-		feature := core
-		if dir, _, _ := strings.Cut(strings.TrimPrefix(file, "controllers/internal/"), "/"); reconcilers()[dir] != "" {
-			feature = dir
+		dir, _, _ := strings.Cut(strings.TrimPrefix(file, "controllers/internal/"), "/")
+		feature, dropsIn := core, true
+		if i := slices.IndexFunc(kinds, func(kind controllers.Kind) bool { return strings.ToLower(kind.Kind) == dir }); i >= 0 {
+			feature, dropsIn = featureOf(kinds[i]), !kinds[i].Original.Empty()
 		}
 		for i, line := range strings.Split(string(text), "\n") {
 			if marker, ok := strings.CutPrefix(strings.TrimLeft(line, "/ \t"), markerPrefix); ok {
-				if err := c.addMarker(feature, strings.TrimSpace(marker)); err != nil {
+				err := c.addMarker(feature, strings.TrimSpace(marker))
+				if err == nil && dropsIn {
+					err = forDropIns.addMarker(feature, strings.TrimSpace(marker))
+				}
+				if err != nil {
 					return fmt.Errorf("%s:%d: %w", file, i+1, err)
 				}
 			}
 		}
 		return nil
 	})
-	c.completeDropIns()
+	c.completeDropIns(kinds, forDropIns)
 	return c, err
 }
 
 // completeDropIns lets each drop-in feature stand in for its reconciler's, by giving it all of that
 // one's rules but those for Credkeel's own kinds, and for the records of leases, which only those have.
-func (c catalog) completeDropIns() {
-	for reconciler, group := range reconcilers() {
-		for role, rules := range c[reconciler] {
+func (c catalog) completeDropIns(kinds []controllers.Kind, forDropIns catalog) {
+	for _, kind := range kinds {
+		reconciler := featureOf(kind)
+		for role, rules := range forDropIns[reconciler] {
 			for _, rule := range rules {
 				leases := reconciler == "secretdefinition" && slices.Contains(rule.Resources, "configmaps")
-				if rule.APIGroups[0] != group && !leases {
+				if rule.APIGroups[0] != kind.Group && !leases {
 					c.add("drop-in-"+reconciler, role, rule)
 				}
 			}
@@ -111,6 +118,10 @@ func (c catalog) addMarker(feature, marker string) error {
 	}
 	if len(rule.APIGroups) != 1 || rule.Resources == nil || rule.Verbs == nil {
 		return fmt.Errorf("%q must name one API group, resources and verbs", marker)
+	}
+	// Every install would get these rights, and no tenant the right to use the kind.
+	if owner, _ := featureOfGroup(rule.APIGroups[0]); feature == core && owner != core {
+		return fmt.Errorf("%q belongs in the package that is named after its kind, and that kind in controllers/kinds.go", marker)
 	}
 	c.add(feature, role, rule)
 	if role == tenantRole {

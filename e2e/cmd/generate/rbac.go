@@ -7,6 +7,8 @@ import (
 	"os"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/credkeel/credkeel/controllers"
 )
 
 const (
@@ -17,7 +19,7 @@ const (
 // rbac gives the chart the whole catalog to choose from. Kustomize gets the core roles, and for
 // every other feature a component that adds to them.
 func (out output) rbac() error {
-	c, err := readMarkers(os.DirFS("."))
+	c, err := readMarkers(os.DirFS("."), controllers.Kinds())
 	if err != nil {
 		return err
 	}

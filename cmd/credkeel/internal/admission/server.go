@@ -18,7 +18,6 @@ import (
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	"sigs.k8s.io/yaml"
 
-	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/config"
 )
 
@@ -81,16 +80,6 @@ func (s *Server) CRD(kind schema.GroupKind) *apiextensionsv1.CustomResourceDefin
 		}
 	}
 	return nil
-}
-
-// Original returns the kind that a reconciler serves under --drop-in.
-func (s *Server) Original(kind corev1alpha1.Kind) schema.GroupKind {
-	for known := range s.kinds {
-		if known.Kind == string(kind) && !Concerns(known) {
-			return known.GroupKind()
-		}
-	}
-	return schema.GroupKind{}
 }
 
 // Concerns reports whether an object is meant to be of one of Credkeel's own kinds, even if

@@ -11,11 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
-	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
-	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/cmd/credkeel/internal/admission"
+	"github.com/credkeel/credkeel/controllers"
 )
 
 func (p Patient) checkCRDs(ctx context.Context, r *Report) error {
@@ -23,7 +21,7 @@ func (p Patient) checkCRDs(ctx context.Context, r *Report) error {
 	if err != nil {
 		return err
 	}
-	for _, kind := range p.kinds(shipped) {
+	for _, kind := range p.kinds() {
 		want, have := shipped.CRD(kind), &apiextensionsv1.CustomResourceDefinition{}
 		switch err := p.API.Get(ctx, client.ObjectKey{Name: want.Name}, have); {
 		case apierrors.IsNotFound(err) && kind.Kind == "Backend" && len(p.Options.FlagBackends)+len(p.Options.DropIn) > 0:
@@ -44,21 +42,17 @@ func (p Patient) checkCRDs(ctx context.Context, r *Report) error {
 }
 
 // kinds lists what the reconcilers that are switched on need.
-func (p Patient) kinds(shipped *admission.Server) []schema.GroupKind {
+func (p Patient) kinds() []schema.GroupKind {
 	kinds := []schema.GroupKind{{Group: corev1alpha1.GroupVersion.Group, Kind: "Backend"}}
-	groups := map[corev1alpha1.Kind]string{
-		corev1alpha1.KindUser:             brokerv1alpha1.GroupVersion.Group,
-		corev1alpha1.KindGroup:            iamv1alpha1.GroupVersion.Group,
-		corev1alpha1.KindSecretDefinition: secretsv1alpha1.GroupVersion.Group,
-	}
-	for _, kind := range p.Options.Kinds {
-		if slices.Contains(p.Options.DropIn, kind) {
-			kinds = append(kinds, shipped.Original(kind))
-			continue
-		}
-		kinds = append(kinds, schema.GroupKind{Group: groups[kind], Kind: string(kind)})
-		if kind == corev1alpha1.KindGroup {
-			kinds = append(kinds, schema.GroupKind{Group: groups[kind], Kind: "Membership"})
+	for _, reconciler := range p.Options.Kinds {
+		for _, kind := range controllers.Kinds() {
+			served := kind.GroupVersionKind
+			if slices.Contains(p.Options.DropIn, reconciler) {
+				served = kind.Original
+			}
+			if kind.Reconciler == reconciler && !served.Empty() {
+				kinds = append(kinds, served.GroupKind())
+			}
 		}
 	}
 	return kinds

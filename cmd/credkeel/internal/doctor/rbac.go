@@ -16,9 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
-	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/cmd/credkeel/internal/overview"
 	"github.com/credkeel/credkeel/providers/backendtype"
 )
@@ -88,14 +86,7 @@ func (p Patient) restartRules(objects []overview.Object) map[string][]rbacv1.Pol
 		if watched := p.Options.WatchNamespaces; watched != nil && !slices.Contains(watched, namespace) || slices.Contains(p.Options.ExcludeNamespaces, namespace) {
 			continue
 		}
-		var workloads []corev1alpha1.Workload
-		switch object := object.Object.(type) {
-		case *brokerv1alpha1.User:
-			workloads = object.Spec.Restart
-		case *secretsv1alpha1.SecretDefinition:
-			workloads = object.Spec.Restart
-		}
-		for _, workload := range workloads {
+		for _, workload := range object.Restarts {
 			rules[namespace] = append(rules[namespace], rbacv1.PolicyRule{
 				Verbs: []string{"get", "patch"}, APIGroups: []string{"apps"}, Resources: []string{strings.ToLower(workload.Kind) + "s"}, ResourceNames: []string{workload.Name},
 			})

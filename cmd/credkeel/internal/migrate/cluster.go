@@ -9,21 +9,18 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
-	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
-	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/cmd/credkeel/internal/migrate/convert"
 	"github.com/credkeel/credkeel/cmd/credkeel/internal/terminal"
+	"github.com/credkeel/credkeel/controllers"
 )
 
 // concurrency is how many objects are handed over at a time.
@@ -108,10 +105,8 @@ func Cluster(ctx context.Context, config *rest.Config, options ClusterOptions) e
 }
 
 func newClient(config *rest.Config) (client.Client, error) {
-	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, corev1alpha1.AddToScheme,
-		brokerv1alpha1.AddToScheme, iamv1alpha1.AddToScheme, secretsv1alpha1.AddToScheme)
-	if err := kinds.AddToScheme(scheme); err != nil {
+	scheme, err := controllers.NewScheme()
+	if err != nil {
 		return nil, err
 	}
 	return client.New(config, client.Options{Scheme: scheme, FieldOwner: "credkeel-migrate"})

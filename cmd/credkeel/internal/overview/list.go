@@ -22,20 +22,35 @@ import (
 	"github.com/credkeel/credkeel/apis/dropin/secretsmanager"
 	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
+	"github.com/credkeel/credkeel/controllers"
 )
 
 // Object is a Backend or an object that uses one, with what it reports.
 type Object struct {
 	client.Object
 	Kind string
-	// view is the object as Credkeel's own kind, which differs for one that drops in.
-	view client.Object
 	// Backend is the one in use, as <scope>/<name>. For a Backend it is its type.
 	Backend string
 	// Ready is about the object as it is now written.
 	Ready metav1.Condition
 	// Late is set for a Backend that is Ready, but cannot keep its objects' refresh intervals.
 	Late bool
+	// Restarts are the workloads that it restarts when its Secret changes.
+	Restarts []corev1alpha1.Workload
+
+	rights []controllers.Right
+}
+
+// listedKinds returns Backend, Credkeel's other kinds, and then their originals.
+func listedKinds() []controllers.Kind {
+	kinds := slices.Insert(controllers.Kinds(), 0, controllers.Kind{GroupVersionKind: corev1alpha1.GroupVersion.WithKind("Backend")})
+	for _, kind := range controllers.Kinds() {
+		if !kind.Original.Empty() {
+			kind.GroupVersionKind = kind.Original
+			kinds = append(kinds, kind)
+		}
+	}
+	return kinds
 }
 
 // List reads one namespace, or with "" all. A kind that may not be listed is left out with a
@@ -43,16 +58,12 @@ type Object struct {
 func List(ctx context.Context, api client.Client, namespace string) (objects []Object, notes []string, err error) {
 	var refusal error
 	listed := false
-	for _, list := range []client.ObjectList{
-		&corev1alpha1.BackendList{}, &brokerv1alpha1.UserList{}, &iamv1alpha1.GroupList{}, &iamv1alpha1.MembershipList{}, &secretsv1alpha1.SecretDefinitionList{},
-		&rabbitmq.UserList{}, &ack.GroupList{}, &secretsmanager.SecretDefinitionList{},
-	} {
-		kind, err := api.GroupVersionKindFor(list)
+	for _, kind := range listedKinds() {
+		empty, err := api.Scheme().New(kind.GroupVersion().WithKind(kind.Kind + "List"))
 		if err != nil {
 			return nil, nil, err
 		}
-		kind.Kind = strings.TrimSuffix(kind.Kind, "List")
-		own := strings.HasSuffix(kind.Group, corev1alpha1.GroupVersion.Group)
+		list, own := empty.(client.ObjectList), kind.GroupVersionKind != kind.Original
 		plural := kind.Kind + "s"
 		if !own {
 			plural += " of " + kind.Group
@@ -68,13 +79,9 @@ func List(ctx context.Context, api client.Client, namespace string) (objects []O
 		}
 		listed = listed || own
 		if err := meta.EachListItem(list, func(item runtime.Object) error {
-			item.GetObjectKind().SetGroupVersionKind(kind)
+			item.GetObjectKind().SetGroupVersionKind(kind.GroupVersionKind)
 			if view := viewOf(item.(client.Object)); view != nil {
-				name := kind.Kind
-				if !own {
-					name = kind.GroupKind().String()
-				}
-				objects = append(objects, objectOf(name, item.(client.Object), view))
+				objects = append(objects, objectOf(kind, item.(client.Object), view))
 			}
 			return nil
 		}); err != nil {
@@ -88,7 +95,8 @@ func List(ctx context.Context, api client.Client, namespace string) (objects []O
 	return objects, notes, nil
 }
 
-// viewOf returns nil for an object of another operator's kind that Credkeel has never served.
+// viewOf returns an object as Credkeel's own kind, or nil for one of another operator's kind that
+// Credkeel has never served.
 func viewOf(item client.Object) client.Object {
 	switch item := item.(type) {
 	case *rabbitmq.User:
@@ -110,13 +118,17 @@ func viewOf(item client.Object) client.Object {
 	return nil
 }
 
-func objectOf(kind string, item, view client.Object) Object {
-	object := Object{Object: item, Kind: kind, view: view}
+func objectOf(kind controllers.Kind, item, view client.Object) Object {
+	object := Object{Object: item, Kind: kind.Kind}
+	if kind.GroupVersionKind == kind.Original {
+		object.Kind = kind.GroupKind().String()
+	}
 	var status *corev1alpha1.Status
 	switch item := view.(type) {
 	case *corev1alpha1.Backend:
 		status, object.Backend = &item.Status.Status, item.Status.Type
 	case corev1alpha1.Object:
+		object.rights, object.Restarts = kind.Access(view)
 		status = &item.SyncStatus().Status
 		if pin := item.SyncStatus().Backend; pin != nil {
 			object.Backend = strings.ToLower(string(pin.Scope)) + "/" + pin.Name

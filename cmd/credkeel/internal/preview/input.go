@@ -18,6 +18,7 @@ import (
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/cmd/credkeel/internal/admission"
 	"github.com/credkeel/credkeel/cmd/credkeel/internal/manifest"
+	"github.com/credkeel/credkeel/controllers"
 )
 
 // Input is what was read.
@@ -59,13 +60,13 @@ func admit(ctx context.Context, input Input, dropIn []corev1alpha1.Kind) (*admit
 		a.findings = append(a.findings, Finding{Severity: severityError, Message: "the input holds no objects"})
 	}
 
-	declared := map[string]*manifest.Document{}
+	kinds, declared := controllers.Kinds(), map[string]*manifest.Document{}
 	for i := range input.Documents {
 		document := &input.Documents[i]
-		dropsIn := func(kind corev1alpha1.Kind) bool {
-			return server.Original(kind) == document.GroupVersionKind.GroupKind()
+		dropsIn := func(kind controllers.Kind) bool {
+			return slices.Contains(dropIn, kind.Reconciler) && !kind.Original.Empty() && kind.Original.GroupKind() == document.GroupVersionKind.GroupKind()
 		}
-		if !admission.Concerns(document.GroupVersionKind) && !slices.ContainsFunc(dropIn, dropsIn) {
+		if !admission.Concerns(document.GroupVersionKind) && !slices.ContainsFunc(kinds, dropsIn) {
 			a.other(document, input.Namespace)
 			continue
 		}
