@@ -81,8 +81,14 @@ func (p Providers) openers() map[corev1alpha1.Kind]backend.Opener {
 
 // Validate reports what is wrong with the options, without any I/O.
 func (o *Options) Validate() error {
-	_, namespacesErr := o.namespaces()
-	_, hostsErr := o.hosts()
+	_, _, err := o.parse()
+	return err
+}
+
+// parse validates the options, and returns the namespaces to watch and the hosts that local Backends may name.
+func (o *Options) parse() (scope.Namespaces, egress.Hosts, error) {
+	namespaces, namespacesErr := scope.Select(o.WatchNamespaces, o.ExcludeNamespaces)
+	hosts, hostsErr := o.hosts()
 	problems := []error{namespacesErr, hostsErr}
 	refuse := func(wrong bool, format string, args ...any) {
 		if wrong {
@@ -104,11 +110,18 @@ func (o *Options) Validate() error {
 	if err := cluster.CheckName(o.TakeOverFrom); err != nil {
 		refuse(o.TakeOverFrom != "", "--take-over-from: %w", err)
 	}
-	return errors.Join(problems...)
+	return namespaces, hosts, errors.Join(problems...)
 }
 
-func (o *Options) namespaces() (scope.Namespaces, error) {
-	return scope.Select(o.WatchNamespaces, o.ExcludeNamespaces)
+// dropsIn reports whether a kind is served under its original API group.
+func (o *Options) dropsIn(kind corev1alpha1.Kind) bool { return slices.Contains(o.DropIn, kind) }
+
+// dropInFor returns dropIn for a kind that drops in, and otherwise nil.
+func dropInFor[E any](o *Options, kind corev1alpha1.Kind, dropIn *E) *E {
+	if o.dropsIn(kind) {
+		return dropIn
+	}
+	return nil
 }
 
 func (o *Options) hosts() (egress.Hosts, error) {

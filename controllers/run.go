@@ -16,7 +16,9 @@ import (
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/backend"
+	"github.com/credkeel/credkeel/controllers/internal/cluster"
 	"github.com/credkeel/credkeel/controllers/internal/dropin"
+	"github.com/credkeel/credkeel/controllers/internal/egress"
 	"github.com/credkeel/credkeel/controllers/internal/event"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/controllers/internal/metrics"
@@ -26,19 +28,27 @@ import (
 
 // Run reconciles until ctx ends. It is called once per process.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
-	if err := options.Validate(); err != nil {
+	namespaces, hosts, err := options.parse()
+	if err != nil {
 		return err
 	}
 	mgr, err := newReplica(config, &options)
 	if err != nil {
 		return err
 	}
-	env, err := newEnv(mgr, &options)
-	if err != nil {
+	env := &loop.Env{API: mgr.api, Metrics: metrics.New(runtimemetrics.Registry), Run: mgr.Add}
+	env.Scope = scope.New(mgr, env.API, namespaces, options.Namespace, env.Metrics.NamespaceReadable, options.Log)
+	if err := completeEnv(env, mgr.GetConfig(), &options, hosts, mgr.awaitLease); err != nil {
 		return err
 	}
-	if options.ClusterName, err = nameCluster(ctx, mgr.GetClient(), &options); err != nil {
+	if err := errors.Join(mgr.Add(env.Scope), mgr.Add(env.Events), mgr.Add(env.Backends)); err != nil {
 		return err
+	}
+	// secrets-manager's drop-in alone needs no name for the cluster, and has no right to the ConfigMap that keeps it.
+	if len(options.Kinds) > 1 || !options.dropsIn(corev1alpha1.KindSecretDefinition) {
+		if options.ClusterName, err = cluster.Name(ctx, mgr.GetClient(), options.Namespace, options.ClusterName); err != nil {
+			return err
+		}
 	}
 	if options.ClusterName != "" && options.ClusterName == options.TakeOverFrom {
 		return fmt.Errorf("--take-over-from names this cluster itself, %q; give this one another name with --cluster-name", options.ClusterName)
@@ -58,35 +68,13 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	return mgr.Start(ctx)
 }
 
-// newEnv builds what the reconcilers share.
-func newEnv(mgr *replica, options *Options) (*loop.Env, error) {
-	namespaces, err := options.namespaces()
-	if err != nil {
-		return nil, err
-	}
-	env := &loop.Env{
-		API:             mgr.api,
-		Metrics:         metrics.New(runtimemetrics.Registry),
-		Events:          event.NewRecorder(mgr.api, options.Log),
-		Log:             options.Log,
-		Run:             mgr.Add,
-		RefreshInterval: options.RefreshInterval,
-		Concurrency:     options.Concurrency,
-	}
-	env.Scope = scope.New(mgr, env.API, namespaces, options.Namespace, env.Metrics.NamespaceReadable, options.Log)
+// completeEnv adds what the operator and a preview have in common to an env that has its API,
+// Scope and Metrics. awaitLease is nil without an election.
+func completeEnv(env *loop.Env, config *rest.Config, options *Options, hosts egress.Hosts, awaitLease func(context.Context) error) (err error) {
+	env.Log, env.RefreshInterval, env.Concurrency = options.Log, options.RefreshInterval, options.Concurrency
+	env.Events = event.NewRecorder(env.API, env.Log)
 	if env.Secrets, err = secret.NewTracker(env.API, env.Scope, scope.Tenants|scope.Operator); err != nil {
-		return nil, err
-	}
-	if env.Backends, err = newRegistry(mgr.GetConfig(), env, options, mgr.awaitLease); err != nil {
-		return nil, err
-	}
-	return env, errors.Join(mgr.Add(env.Scope), mgr.Add(env.Events), mgr.Add(env.Backends))
-}
-
-func newRegistry(config *rest.Config, env *loop.Env, options *Options, awaitLease func(context.Context) error) (*backend.Registry, error) {
-	hosts, err := options.hosts()
-	if err != nil {
-		return nil, err
+		return err
 	}
 	flags := map[corev1alpha1.Kind]backend.Flags{}
 	for kind, given := range options.FlagBackends {
@@ -95,7 +83,7 @@ func newRegistry(config *rest.Config, env *loop.Env, options *Options, awaitLeas
 			options.Log.Info("Warning: the backend given by flags grants everything to every watched namespace. For tenants you do not trust, make a shared Backend the default", "kind", kind)
 		}
 	}
-	registry := backend.NewRegistry(backend.Config{
+	env.Backends = backend.NewRegistry(backend.Config{
 		API: env.API, REST: config, Scope: env.Scope, Secrets: env.Secrets,
 		Metrics: env.Metrics, Events: env.Events, Log: env.Log,
 		Open:            options.Providers.openers(),
@@ -112,11 +100,11 @@ func newRegistry(config *rest.Config, env *loop.Env, options *Options, awaitLeas
 	kind := corev1alpha1.GroupVersion.WithKind("Backend")
 	if _, err := env.API.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version); meta.IsNoMatchError(err) {
 		options.Log.Info("The Backend CRD is not installed, so only backends given by flags are used. Restart the operator after installing it")
-		return registry, nil
+		return nil
 	} else if err != nil {
-		return nil, fmt.Errorf("asking the API server which kinds it serves: %w", err)
+		return fmt.Errorf("asking the API server which kinds it serves: %w", err)
 	}
-	return registry, registry.Watch()
+	return env.Backends.Watch()
 }
 
 func started(s *scope.Scope) healthz.Checker {

@@ -15,13 +15,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
-	"github.com/credkeel/credkeel/controllers/internal/event"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/controllers/internal/metrics"
 	"github.com/credkeel/credkeel/controllers/internal/readonly"
 	"github.com/credkeel/credkeel/controllers/internal/scope"
-	"github.com/credkeel/credkeel/controllers/internal/secret"
 )
 
 // session is the operator's parts, put together around a client that cannot write and never started.
@@ -33,10 +31,7 @@ type session struct {
 
 // newSession reads nothing yet. With a nil config the cluster is empty.
 func newSession(config *rest.Config, options *Options) (*session, error) {
-	if err := options.Validate(); err != nil {
-		return nil, err
-	}
-	namespaces, err := options.namespaces()
+	namespaces, hosts, err := options.parse()
 	if err != nil {
 		return nil, err
 	}
@@ -50,9 +45,9 @@ func newSession(config *rest.Config, options *Options) (*session, error) {
 	}
 	options.Log = logr.Discard()
 	s.Env = loop.Env{
-		API: s.api, Scope: scope.NewSnapshot(s.api, namespaces, options.Namespace),
-		Metrics: metrics.New(prometheus.NewRegistry()), Events: event.NewRecorder(s.api, options.Log), Log: options.Log,
-		RefreshInterval: options.RefreshInterval, Concurrency: options.Concurrency,
+		API:     s.api,
+		Scope:   scope.NewSnapshot(s.api, namespaces, options.Namespace),
+		Metrics: metrics.New(prometheus.NewRegistry()),
 		Run: func(runnable manager.Runnable) error {
 			if l, ok := runnable.(loop.Previewer); ok {
 				s.loops = append(s.loops, l)
@@ -60,11 +55,7 @@ func newSession(config *rest.Config, options *Options) (*session, error) {
 			return nil
 		},
 	}
-	if s.Secrets, err = secret.NewTracker(s.api, s.Scope, scope.Tenants|scope.Operator); err != nil {
-		return nil, err
-	}
-	s.Backends, err = newRegistry(config, &s.Env, options, nil)
-	return s, err
+	return s, completeEnv(&s.Env, config, options, hosts, nil)
 }
 
 // decode returns the objects in their types, with nil and a failed outcome for one that does not fit.
