@@ -1,25 +1,37 @@
 // Package secretdefinition keeps Secrets equal to values in a secret store.
 //
-// A definition becomes a request, whose paths are checked against the grant and read. From
-// there everything is pure: content works out the Secret's data, and diff the writes.
+// For a plain definition, read kind.go (the wiring), task.go (the grant and the reads) and secret.go (the
+// plan and status). Package content works out the Secret's data.
 //
-// With dynamic or certificate, some values are issued and cannot be read again. Package ledger
-// records them, and issuance.plan decides whether they are kept, renewed or replaced.
+// With dynamic or certificate, some values are issued and cannot be read again, so package ledger keeps
+// a record of them. The files named issued_* are about only that. Read them in this order:
+//
+//	issued_observe.go   finds out which credentials the Secret holds
+//	issued_plan.go      decides whether they are kept, renewed, replaced or revoked
+//	issued_steps.go     carries that out
+//	issued_answer.go    has the store issue, and keeps its answer until the Secret has it
+//	issued_status.go    reports, and times the next pass
+//	issued_requests.go  reads the annotations rotate-at and revoke-at, which are called requests
+//	issued_cleanup.go   revokes a deleted definition's leases, and deletes old records
 package secretdefinition
 
 import (
 	"context"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/controllers/internal/queue"
 	"github.com/credkeel/credkeel/controllers/internal/restart"
 	"github.com/credkeel/credkeel/controllers/internal/scope"
+	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/content"
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/ledger"
+	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/typed"
 	"github.com/credkeel/credkeel/providers/store"
 )
 
@@ -30,13 +42,14 @@ import (
 // Setup runs the SecretDefinition reconciler, for the kind of dropIn unless that is nil.
 func Setup(env *loop.Env, dropIn *loop.DropIn[*secretsv1alpha1.SecretDefinition, store.Provider]) error {
 	k := &kind{env: env, ledger: ledger.Store{API: env.API, Namespace: env.Scope.OperatorNamespace()}}
+	k.answers.arrived, k.answers.awaited = map[client.ObjectKey]*answer{}, map[client.ObjectKey]bool{}
+	k.firstSeen.requests = map[client.ObjectKey]ledger.Requests{}
 	l, err := loop.Add(env, loop.Config[*secretsv1alpha1.SecretDefinition]{
 		New:                       func() *secretsv1alpha1.SecretDefinition { return &secretsv1alpha1.SecretDefinition{} },
 		ServedAs:                  corev1alpha1.KindSecretDefinition,
 		Deadlines:                 deadlines,
 		LeavesSecretsToKubernetes: true,
-
-		AwaitsRevocation: k.awaitsRevocation,
+		AwaitsRevocation:          k.awaitsRevocation,
 	}, k, dropIn)
 	// Only Credkeel's own kind has leases to sweep up after.
 	if err != nil || dropIn != nil {
@@ -52,7 +65,7 @@ func Setup(env *loop.Env, dropIn *loop.DropIn[*secretsv1alpha1.SecretDefinition,
 type kind struct {
 	env       *loop.Env
 	ledger    ledger.Store
-	outbox    outbox
+	answers   pendingAnswers
 	firstSeen firstSeen
 	wake      func(queue.Key)
 }
@@ -60,34 +73,36 @@ type kind struct {
 type pass = loop.Pass[*secretsv1alpha1.SecretDefinition]
 
 func (k *kind) Sync(_ context.Context, p *pass) (loop.Task[store.Provider], error) {
-	r, err := newRequest(p.Object, store.NamingOf(*p.Backend.Spec))
+	spec, err := content.Parse(p.Object, store.NamingOf(*p.Backend.Spec))
 	if err != nil {
 		return nil, err
 	}
-	if err := r.review(p); err != nil {
-		return nil, err
+	if doubt := typed.Misspelling(spec.Secret.Type); doubt != "" {
+		p.Warn("UnknownType", doubt)
 	}
-	p.ClaimSecret(r.secret.Name)
-	t := &task{pass: p, request: r, restarter: restart.New(k.env.API, p, p.Object.Spec.Restart)}
-	switch {
-	case r.order == nil:
-		warnOfRequests(p)
-		return loop.Adapt(t), nil
-	case p.Backend.Spec.Vault == nil:
+	// Only a preview stops here: the operator has leases to renew whatever is wrong with the rest.
+	if p.Preview {
+		if err := spec.CertainFailure(); err != nil {
+			return nil, err
+		}
+	}
+	p.ClaimSecret(spec.Secret.Name)
+	if spec.Order == nil {
+		warnOfIdleRequests(p)
+	} else if p.Backend.Spec.Vault == nil {
 		return nil, invalid("dynamic and certificate need a Backend of type vault, which %s is not; name one", p.Backend)
-	default:
-		return loop.Adapt(&issuingTask{task: t, kind: k}), nil
 	}
+	return &task{kind: k, pass: p, spec: spec, restarter: restart.New(k.env.API, p, p.Object.Spec.Restart)}, nil
 }
 
 // Teardown is only for leases. Kubernetes collects the Secret.
 func (k *kind) Teardown(_ context.Context, p *pass) (loop.Task[store.Provider], error) {
-	return loop.Adapt(&teardown{kind: k, pass: p}), nil
+	return deletion{kind: k, pass: p}, nil
 }
 
 func (*kind) Abandon(ctx context.Context, p *pass) error {
 	// The last Secret to be written may be too new for Owned to know of.
-	target, err := p.Secrets.GetOwnable(ctx, secretName(p.Object))
+	target, err := p.Secrets.GetOwnable(ctx, content.SecretName(p.Object))
 	if err != nil {
 		return err
 	}
@@ -117,17 +132,17 @@ func (*kind) NeedsFinalizer(p *pass) bool {
 	switch {
 	case p.Mode != corev1alpha1.ModeEnforce:
 		// Status stands in for a Secret that the watch has yet to report.
-		return p.Secrets.OwnsAny(p.Owner) || status.SecretName != "" || leased(status)
+		return p.Secrets.OwnsAny(p.Owner) || status.SecretName != "" || leased(status, time.Now())
 	case spec.DeletionPolicy == corev1alpha1.DeletionPolicyRetain:
 		return false
 	default:
 		// The finalizer comes before the first lease. Only a known lease is worth waiting for a lost Backend.
-		return leased(status) || spec.Dynamic != nil && p.Backend != nil
+		return leased(status, time.Now()) || spec.Dynamic != nil && p.Backend != nil
 	}
 }
 
-func leased(status *secretsv1alpha1.SecretDefinitionStatus) bool {
-	return status.LeasedUntil != nil && time.Now().Before(status.LeasedUntil.Time)
+func leased(status *secretsv1alpha1.SecretDefinitionStatus, now time.Time) bool {
+	return status.LeasedUntil != nil && now.Before(status.LeasedUntil.Time)
 }
 
 func deadlines(definition *secretsv1alpha1.SecretDefinition) (due, expiry time.Time) {
@@ -135,4 +150,8 @@ func deadlines(definition *secretsv1alpha1.SecretDefinition) (due, expiry time.T
 		return status.RenewAt.Time, status.ExpiresAt.Time
 	}
 	return time.Time{}, time.Time{}
+}
+
+func invalid(format string, args ...any) error {
+	return failure.New(corev1alpha1.ReasonInvalidSpec, format, args...)
 }

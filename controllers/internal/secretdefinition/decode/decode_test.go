@@ -78,7 +78,7 @@ var lookups = []struct {
 }
 
 func find(document []byte, key string, budget Budget) ([]byte, error) {
-	value, err := Whole(document).Find(key, &budget)
+	value, err := Plain.Whole(document).Find(key, &budget)
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +111,7 @@ func TestFindHasLimits(t *testing.T) {
 }
 
 func TestKeysShareOneParse(t *testing.T) {
-	value, budget := Whole([]byte(document)), Budget(1<<14)
+	value, budget := Plain.Whole([]byte(document)), Budget(1<<14)
 	for range 1000 {
 		if _, err := value.Find("config.json.inner.key", &budget); err != nil {
 			t.Fatal(err)

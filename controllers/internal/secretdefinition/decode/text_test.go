@@ -40,7 +40,7 @@ func TestWhatIsTakenForAnObjectIsNamed(t *testing.T) {
 		"s3cr3t":                  "is not a JSON object",
 	} {
 		budget := Budget(1 << 20)
-		if _, err := Whole([]byte(text)).Fields(&budget); !errors.Is(err, ErrNotObject) || !strings.HasSuffix(err.Error(), want) {
+		if _, err := Plain.Whole([]byte(text)).Fields(&budget); !errors.Is(err, ErrNotObject) || !strings.HasSuffix(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}

@@ -30,6 +30,9 @@ var (
 // Budget is the number of bytes that decoding may still read or allocate.
 type Budget int
 
+// MaxWork is the budget of one definition.
+const MaxWork Budget = 32 << 20
+
 // Spend takes n bytes from the budget, or fails with ErrOverBudget.
 func (b *Budget) Spend(n int) error {
 	if n > int(*b) {
@@ -53,18 +56,12 @@ type Value struct {
 }
 
 // Whole returns the Value of a secret that is one run of bytes, which may be JSON.
-func Whole(text []byte) *Value { return Plain.Whole(text) }
-
-// Object returns the Value of a secret that has named fields. It has no text of its own.
-// A field that is null counts as missing: taking it for empty could blank a password.
-func Object(fields map[string]json.RawMessage) *Value { return Plain.Object(fields) }
-
-// Whole is the function Whole in this format.
 func (f Format) Whole(text []byte) *Value {
 	return &Value{format: f, text: text}
 }
 
-// Object is the function Object in this format.
+// Object returns the Value of a secret that has named fields. It has no text of its own.
+// In the Plain format a field that is null counts as missing: taking it for empty could blank a password.
 func (f Format) Object(fields map[string]json.RawMessage) *Value {
 	return &Value{format: f, members: f.members(fields, false), object: true}
 }

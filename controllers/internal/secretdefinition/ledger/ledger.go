@@ -7,6 +7,7 @@ package ledger
 
 import (
 	"crypto/rand"
+	"maps"
 	"slices"
 	"time"
 
@@ -78,12 +79,15 @@ type Login struct {
 }
 
 // NewEntry describes credentials whose fields have these values.
-func NewEntry(order string, backend Backend, issued store.Issued, values map[string][]byte) Entry {
+func NewEntry(order *store.Order, backend Backend, issued store.Issued, values map[string][]byte) Entry {
 	e := Entry{
-		Salt: rand.Text(), Order: order, Backend: backend, LeaseID: issued.LeaseID, Serial: issued.Serial,
+		Salt: rand.Text(), Order: Digest(order), Backend: backend, LeaseID: issued.LeaseID, Serial: issued.Serial,
 		TTL: issued.TTL, Expires: issued.At.Add(issued.TTL), Renewable: issued.Renewable, Login: Login(issued.Login),
 	}
-	e.sealValues(values)
+	if e.Serial != "" {
+		e.Path = order.Path
+	}
+	e.Seals = Seals{Fields: slices.Sorted(maps.Keys(values)), Values: e.seal(values)}
 	return e
 }
 
@@ -134,9 +138,11 @@ func (r *Record) Put(e Entry) {
 	}
 }
 
-// InService reports whether the entry is on record, and nothing has retired it.
-func (r *Record) InService(salt string) bool {
-	return slices.ContainsFunc(r.Entries, func(e Entry) bool { return e.Salt == salt && e.Fate == "" })
+// Clone returns a copy whose entries can be changed. Taken is shared.
+func (r *Record) Clone() *Record {
+	clone := *r
+	clone.Entries = slices.Clone(r.Entries)
+	return &clone
 }
 
 // Remove forgets an entry.

@@ -50,7 +50,7 @@ func TestSealsTellContentsApart(t *testing.T) {
 	content := rapid.MapOfN(rapid.StringMatching(`[ab]{1,2}`), rapid.SliceOfN(rapid.ByteRange('a', 'b'), 1, 2), 1, 2)
 	rapid.Check(t, func(t *rapid.T) {
 		rendered, other := content.Draw(t, "rendered"), content.Draw(t, "other")
-		e := NewEntry("", Backend{}, store.Issued{}, data{"password": []byte("held")})
+		e := NewEntry(&store.Order{}, Backend{}, store.Issued{}, data{"password": []byte("held")})
 		e.SealContent(rendered, rendered)
 		same := cmp.Equal(rendered, other)
 		if !e.In(rendered) || e.In(other) != same || e.Yields(rendered, other) != same {

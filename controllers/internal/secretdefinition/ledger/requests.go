@@ -2,8 +2,6 @@ package ledger
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
 	"time"
 )
@@ -48,8 +46,7 @@ func NewRequest(value string) Request {
 	if value == "" {
 		return Request{}
 	}
-	sum := sha256.Sum256([]byte(value))
-	return Request{Digest: hex.EncodeToString(sum[:16])}
+	return Request{Digest: digest(value)}
 }
 
 // Follows reports whether the request is one, and another than last.

@@ -5,8 +5,11 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/credkeel/credkeel/providers/store"
 )
 
 // Seals recognise credentials in a Secret's data.
@@ -21,10 +24,6 @@ type Seals struct {
 }
 
 type data = map[string][]byte
-
-func (e *Entry) sealValues(values data) {
-	e.Seals = Seals{Fields: slices.Sorted(maps.Keys(values)), Values: e.seal(values)}
-}
 
 // SealContent notes the data that the credentials were rendered into, by way of recipe.
 func (e *Entry) SealContent(content data, recipe ...data) {
@@ -73,4 +72,18 @@ func (e *Entry) seal(parts ...data) string {
 		}
 	}
 	return hex.EncodeToString(mac.Sum(nil))
+}
+
+// Digest stands for an order in an entry. Spelling it another way would have everything issued anew.
+func Digest(order *store.Order) string {
+	text := fmt.Sprintf("%q", order.Path)
+	if c := order.Certificate; c != nil {
+		text += fmt.Sprintf(" %q %q %q %q %d", c.CommonName, c.DNSNames, c.IPAddresses, c.URIs, c.TTL)
+	}
+	return digest(text)
+}
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:16])
 }

@@ -70,8 +70,8 @@ func (b *budget) functions() map[string]function {
 
 		// JSON.
 		"fromJson":     {3, b.fromJSON},
-		"toJson":       {escaping, func(value any) string { return toJSON(value, "") }},
-		"toPrettyJson": {escaping, func(value any) string { return toJSON(value, "  ") }},
+		"toJson":       {escaping, func(value any) string { return toJSON(value, "", false) }},
+		"toPrettyJson": {escaping, func(value any) string { return toJSON(value, "  ", false) }},
 
 		// Lists and dicts. A lookup pays for its key, and not for all that it looks in.
 		"list":   {1, func(elements ...any) []any { return elements }},

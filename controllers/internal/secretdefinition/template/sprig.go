@@ -1,45 +1,20 @@
 package template
 
-import (
-	"bytes"
-	"encoding/json"
-)
+import "encoding/json"
 
 // sprigFunctions returns the functions whose results differ in the operators that use Sprig. Their
 // JSON escapes <, > and &, its numbers are floats, and index finds an empty text under a missing key.
 func (b *budget) sprigFunctions() map[string]function {
 	return map[string]function{
-		"toJson":       {escaping, func(value any) string { return escapeHTML(toJSON(value, "")) }},
-		"toPrettyJson": {escaping, func(value any) string { return escapeHTML(toJSON(value, "  ")) }},
+		"toJson":       {escaping, func(value any) string { return toJSON(value, "", true) }},
+		"toPrettyJson": {escaping, func(value any) string { return toJSON(value, "  ", true) }},
 		"fromJson":     {3, b.fromJSONWithFloats},
 		"index":        {0, b.indexOrEmpty},
 	}
 }
 
-func escapeHTML(text string) string {
-	var escaped bytes.Buffer
-	json.HTMLEscape(&escaped, []byte(text))
-	return escaped.String()
-}
-
 func (b *budget) fromJSONWithFloats(text string) any {
-	return withFloats(b.fromJSON(text))
-}
-
-func withFloats(value any) any {
-	switch value := value.(type) {
-	case int, json.Number:
-		return toFloat(value)
-	case []any:
-		for i, element := range value {
-			value[i] = withFloats(element)
-		}
-	case map[string]any:
-		for key, element := range value {
-			value[key] = withFloats(element)
-		}
-	}
-	return value
+	return b.decodeJSON(text, func(number json.Number) any { return toFloat(number) })
 }
 
 func (b *budget) indexOrEmpty(value any, keys ...any) any {

@@ -25,7 +25,18 @@ const (
 	errCompare fault = "only two texts, two numbers or two booleans can be compared; convert one with int or toString"
 )
 
+// fromJSON gives an int, which templates can count with, for each number that an int spells the same way.
+// The others keep their spelling.
 func (b *budget) fromJSON(text string) any {
+	return b.decodeJSON(text, func(number json.Number) any {
+		if n, err := strconv.Atoi(string(number)); err == nil && strconv.Itoa(n) == string(number) {
+			return n
+		}
+		return number
+	})
+}
+
+func (b *budget) decodeJSON(text string, number func(json.Number) any) any {
 	text = string(decode.UTF8([]byte(text)))
 	b.spend(strings.Count(text, "{"), dictCost)
 	b.spend(strings.Count(text, ",")+strings.Count(text, "["), 4*elementCost)
@@ -35,12 +46,11 @@ func (b *budget) fromJSON(text string) any {
 	if decoder.Decode(&value) != nil || strings.TrimSpace(text[decoder.InputOffset():]) != "" {
 		panic(errJSON)
 	}
-	return withIntegers(value, 0)
+	return withNumbers(value, number, 0)
 }
 
-// withIntegers turns the numbers that an int spells the same way into ints, which templates
-// can count with. The others keep their spelling.
-func withIntegers(value any, depth int) any {
+// withNumbers replaces each number in decoded JSON.
+func withNumbers(value any, number func(json.Number) any, depth int) any {
 	if depth > maxDepth {
 		panic(errDepth)
 	}
@@ -49,25 +59,23 @@ func withIntegers(value any, depth int) any {
 		if len(value) > maxNumber {
 			panic(errNumber)
 		}
-		if n, err := strconv.Atoi(string(value)); err == nil && strconv.Itoa(n) == string(value) {
-			return n
-		}
+		return number(value)
 	case []any:
 		for i, element := range value {
-			value[i] = withIntegers(element, depth+1)
+			value[i] = withNumbers(element, number, depth+1)
 		}
 	case map[string]any:
 		for key, element := range value {
-			value[key] = withIntegers(element, depth+1)
+			value[key] = withNumbers(element, number, depth+1)
 		}
 	}
 	return value
 }
 
-func toJSON(value any, indent string) string {
+func toJSON(value any, indent string, escapeHTML bool) string {
 	var out strings.Builder
 	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
+	encoder.SetEscapeHTML(escapeHTML)
 	encoder.SetIndent("", indent)
 	if encoder.Encode(value) != nil {
 		panic(errType)

@@ -61,13 +61,14 @@ func jsonObject(value []byte) (fields map[string]json.RawMessage, cause string) 
 	}
 }
 
-func dockerConfigDoubt(value []byte) string {
+func dockerConfigDoubt(data content) string {
 	var config struct{ Auths map[string]login }
-	err := json.Unmarshal(value, &config)
+	err := json.Unmarshal(data[".dockerconfigjson"], &config)
 	return loginsDoubt(".dockerconfigjson", config.Auths, err)
 }
 
-func registryListDoubt(value []byte) string {
+func registryListDoubt(data content) string {
+	value := data[".dockercfg"]
 	if isDockerConfig(value) {
 		return "the key .dockercfg is unlikely to work: " + causeNewerFormat
 	}

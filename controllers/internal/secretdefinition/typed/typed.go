@@ -16,23 +16,20 @@ import (
 
 type content = map[string][]byte
 
-// Needs returns the keys that a type calls for: one out of each list.
-func Needs(kind corev1.SecretType) [][]string {
-	switch kind {
-	case corev1.SecretTypeTLS:
-		return [][]string{{corev1.TLSCertKey}, {corev1.TLSPrivateKeyKey}}
-	case corev1.SecretTypeDockerConfigJson:
-		return [][]string{{corev1.DockerConfigJsonKey}}
-	case corev1.SecretTypeDockercfg:
-		return [][]string{{corev1.DockerConfigKey}}
-	case corev1.SecretTypeBasicAuth:
-		return [][]string{{corev1.BasicAuthUsernameKey, corev1.BasicAuthPasswordKey}}
-	case corev1.SecretTypeSSHAuth:
-		return [][]string{{corev1.SSHAuthPrivateKey}}
-	default:
-		return nil
-	}
+// types holds what Needs and Doubt know of each built-in type.
+var types = map[corev1.SecretType]struct {
+	needs [][]string
+	doubt func(content) string
+}{
+	corev1.SecretTypeTLS:              {[][]string{{corev1.TLSCertKey}, {corev1.TLSPrivateKeyKey}}, chainDoubt},
+	corev1.SecretTypeDockerConfigJson: {[][]string{{corev1.DockerConfigJsonKey}}, dockerConfigDoubt},
+	corev1.SecretTypeDockercfg:        {[][]string{{corev1.DockerConfigKey}}, registryListDoubt},
+	corev1.SecretTypeBasicAuth:        {[][]string{{corev1.BasicAuthUsernameKey, corev1.BasicAuthPasswordKey}}, basicAuthDoubt},
+	corev1.SecretTypeSSHAuth:          {[][]string{{corev1.SSHAuthPrivateKey}}, sshKeyDoubt},
 }
+
+// Needs returns the keys that a type calls for: one out of each list.
+func Needs(kind corev1.SecretType) [][]string { return types[kind].needs }
 
 // Check refuses content that the users of a type of Secret could not use.
 func Check(kind corev1.SecretType, data map[string][]byte) error {
@@ -65,20 +62,10 @@ func Check(kind corev1.SecretType, data map[string][]byte) error {
 
 // Doubt says why content that passes Check is still unlikely to work, or returns "".
 func Doubt(kind corev1.SecretType, data map[string][]byte) string {
-	switch kind {
-	case corev1.SecretTypeTLS:
-		return chainDoubt(data)
-	case corev1.SecretTypeDockerConfigJson:
-		return dockerConfigDoubt(data[corev1.DockerConfigJsonKey])
-	case corev1.SecretTypeDockercfg:
-		return registryListDoubt(data[corev1.DockerConfigKey])
-	case corev1.SecretTypeBasicAuth:
-		return basicAuthDoubt(data)
-	case corev1.SecretTypeSSHAuth:
-		return sshKeyDoubt(data)
-	default:
-		return ""
+	if doubt := types[kind].doubt; doubt != nil {
+		return doubt(data)
 	}
+	return ""
 }
 
 // absent says why none of the keys has a value.

@@ -1,21 +1,18 @@
-package secretdefinition
+package content
 
 import (
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
+	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/decode"
-	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/typed"
-	"github.com/credkeel/credkeel/controllers/internal/text"
 	"github.com/credkeel/credkeel/providers/store"
 )
 
@@ -25,94 +22,49 @@ const (
 	// maxNames bounds the names of the keys, which Kubernetes leaves out of its own limit
 	// and etcd does not.
 	maxNames = 128 << 10
-	// maxWork is the budget for decoding, and for matching names against patterns.
-	maxWork = 32 << 20
 
 	// defaultField is the field of an entry without a key, where a store has fields.
 	defaultField = "data"
 )
 
-// states holds what the store has. An optional secret that does not exist is absent.
-type states map[store.Ref]store.State
+// Inputs is the keys of dataFrom and keysMap, with their values.
+type Inputs struct {
+	spec   *Spec
+	values map[string][]byte
+	// withEmptyRows is values and the fields that have neither a name nor a value, or nil if there are
+	// none. They are not imported, but dropping them from a Secret is not worth a write and a restart.
+	withEmptyRows map[string][]byte
+	unmatched     []unmatchedInclude
+}
 
-// content returns the Secret's data. It is all or nothing: one missing key fails the whole.
-func (r *request) content(found states) (map[string][]byte, error) {
-	inputs, err := r.inputs(found)
+// Inputs is all or nothing: one missing key fails the whole.
+func (s *Spec) Inputs(found Found) (*Inputs, error) {
+	c := &collector{Spec: s, found: found}
+	values, err := c.collect()
 	if err != nil {
 		return nil, err
 	}
-	return r.render(inputs, nil)
-}
-
-// inputs returns the keys of dataFrom and keysMap.
-func (r *request) inputs(found states) (map[string][]byte, error) {
-	c := r.collector(found)
-	for _, from := range r.imports {
-		if err := c.importFields(from); err != nil {
-			return nil, err
-		}
+	in := &Inputs{spec: s, values: values, unmatched: c.unmatched}
+	if c.skippedEmptyRow {
+		// If this fails, no Secret was ever made that way.
+		in.withEmptyRows, _ = (&collector{Spec: s, found: found, importEmptyRows: true}).collect()
 	}
-	for _, from := range r.keys {
-		if err := c.pickKey(from); err != nil {
-			return nil, err
-		}
-	}
-	return c.values(r.templates != nil)
-}
-
-// recipe is everything besides the issued values that render depends on.
-func (r *request) recipe(inputs map[string][]byte) []map[string][]byte {
-	templates, settings := map[string][]byte{}, map[string][]byte{"/type": []byte(r.secret.Type), "/inputs": strconv.AppendBool(nil, r.includeInputs)}
-	for name, text := range r.templateText {
-		templates[name] = []byte(text)
-	}
-	if r.format != decode.Plain {
-		settings["/format"] = []byte(strconv.Itoa(int(r.format)))
-	}
-	for _, key := range r.keys {
-		settings[key.name] = nil
-	}
-	return []map[string][]byte{inputs, templates, settings}
-}
-
-// render returns the Secret's data. Issued values win over dataFrom, but not over keysMap.
-func (r *request) render(inputs, issued map[string][]byte) (map[string][]byte, error) {
-	data := maps.Clone(inputs)
-	maps.Copy(data, issued)
-	for _, key := range r.keys {
-		if value, ok := inputs[key.name]; ok {
-			data[key.name] = value
-		}
-	}
-	if r.templates != nil {
-		rendered, err := r.templates.Render(data)
-		if err != nil {
-			return nil, invalid("%w", err)
-		}
-		if !r.includeInputs {
-			clear(data)
-		}
-		maps.Copy(data, rendered)
-	}
-	if err := checkData(data); err != nil {
-		return nil, err
-	}
-	if err := typed.Check(r.secret.Type, data); err != nil {
-		return nil, invalid("%w", err)
-	}
-	return data, nil
+	return in, nil
 }
 
 // collector settles which value each key takes before it copies any, so that a value
 // that a later entry overrides costs nothing.
 type collector struct {
-	*request
+	*Spec
+	found           Found
+	importEmptyRows bool
 
-	states states
-	roots  map[store.Ref]*decode.Value
-	picks  map[string]pick
-	names  int
-	budget decode.Budget
+	roots           map[store.Ref]*decode.Value
+	picks           map[string]pick
+	names           int
+	budget          decode.Budget
+	unmatched       []unmatchedInclude
+	skippedEmptyRow bool
 }
 
 type pick struct {
@@ -121,40 +73,48 @@ type pick struct {
 	text  func(*decode.Budget) ([]byte, error)
 }
 
-func (r *request) collector(found states) *collector {
-	return &collector{request: r, states: found, roots: map[store.Ref]*decode.Value{}, picks: map[string]pick{}, budget: maxWork}
-}
-
-// fields returns what an entry of dataFrom chooses from, and pays for the choosing.
-func (c *collector) fields(from fieldImport) (map[string]*decode.Value, error) {
-	object, err := c.find(&from.source, from.field)
-	if object == nil {
-		return nil, err
-	}
-	fields, err := object.Fields(&c.budget)
-	if err != nil {
-		return nil, from.explain(from.field, err)
-	}
-	for name := range fields {
-		if err := c.budget.Spend((len(name) + 1) * from.matchCost()); err != nil {
-			return nil, from.explain(from.field, err)
+func (c *collector) collect() (map[string][]byte, error) {
+	c.roots, c.picks, c.budget = map[store.Ref]*decode.Value{}, map[string]pick{}, decode.MaxWork
+	for _, from := range c.imports {
+		if err := c.importFields(from); err != nil {
+			return nil, err
 		}
 	}
-	return fields, nil
+	for _, from := range c.keys {
+		if err := c.pickKey(from); err != nil {
+			return nil, err
+		}
+	}
+	return c.values()
 }
 
 func (c *collector) importFields(from fieldImport) error {
-	fields, err := c.fields(from)
-	if err != nil {
+	object, err := c.find(&from.source, from.field)
+	if object == nil {
 		return err
+	}
+	fields, err := object.Fields(&c.budget)
+	if err != nil {
+		return from.explain(from.field, err)
+	}
+	for name := range fields {
+		if err := c.budget.Spend((len(name) + 1) * from.matchCost()); err != nil {
+			return from.explain(from.field, err)
+		}
+	}
+	if patterns := from.unmatchedPatterns(fields); len(patterns) > 0 && !from.optional {
+		c.unmatched = append(c.unmatched, unmatchedInclude{from, patterns})
 	}
 	if c.format == decode.ExternalSecrets {
 		return c.extractFields(from, fields)
 	}
 	for name, value := range fields {
+		if !from.selects(name) {
+			continue
+		}
 		// A console's form leaves such a field behind for each row that was not filled in.
-		emptyRow := strings.TrimSpace(name) == "" && value.Empty()
-		if !from.selects(name) || emptyRow && !c.keepEmptyRows {
+		if strings.TrimSpace(name) == "" && value.Empty() && !c.importEmptyRows {
+			c.skippedEmptyRow = true
 			continue
 		}
 		if err := c.pick(from.prefix+name, pick{from: &from.source, field: name, text: value.Text}); err != nil {
@@ -164,9 +124,36 @@ func (c *collector) importFields(from fieldImport) error {
 	return nil
 }
 
+// extractFields imports fields as the dataFrom.extract of External Secrets does.
+func (c *collector) extractFields(from fieldImport, fields map[string]*decode.Value) error {
+	taken := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		key := from.prefix + strings.Map(keyCharacter, name)
+		if key == "" || !from.selects(name) {
+			continue
+		}
+		if first, clash := taken[key]; clash {
+			return invalid("%s: the fields %.128q and %.128q would both be the key %.128q; exclude one", from.entry, first, name, key)
+		}
+		taken[key] = name
+		if err := c.pick(key, pick{from: &from.source, field: name, text: fields[name].Extracted}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keyCharacter keeps the letters of every script, which a template's input may have.
+func keyCharacter(r rune) rune {
+	if unicode.IsLetter(r) || unicode.IsNumber(r) || r == '-' || r == '.' {
+		return r
+	}
+	return '_'
+}
+
 func (c *collector) pickKey(from key) error {
 	field := from.field
-	if field == "" && c.states[from.ref].Fields != nil {
+	if field == "" && c.found[from.ref].Fields != nil {
 		field = defaultField
 	}
 	value, err := c.find(&from.source, field)
@@ -189,7 +176,7 @@ func (c *collector) find(from *source, field string) (*decode.Value, error) {
 }
 
 func (c *collector) root(ref store.Ref) (*decode.Value, error) {
-	state, exists := c.states[ref]
+	state, exists := c.found[ref]
 	switch {
 	case !exists:
 		return nil, decode.ErrMissing
@@ -217,7 +204,7 @@ func (c *collector) pick(name string, p pick) error {
 }
 
 // values decodes the picks, and stops at the first that takes them past their limit.
-func (c *collector) values(forTemplates bool) (map[string][]byte, error) {
+func (c *collector) values() (map[string][]byte, error) {
 	data, size := make(map[string][]byte, len(c.picks)), 0
 	for _, name := range slices.Sorted(maps.Keys(c.picks)) {
 		p := c.picks[name]
@@ -231,8 +218,8 @@ func (c *collector) values(forTemplates bool) (map[string][]byte, error) {
 			return nil, p.from.explain(p.field, err)
 		}
 		switch size += len(value); {
-		case !forTemplates && size > corev1.MaxSecretSize:
-			return nil, tooLarge()
+		case c.templates == nil && size > corev1.MaxSecretSize:
+			return nil, errTooLarge
 		case size > maxInput:
 			return nil, invalid("the templates' input comes to more than %d MiB; read fewer or smaller values", maxInput>>20)
 		}
@@ -269,31 +256,4 @@ func (s *source) explain(field string, err error) error {
 		advice = "correct the value, or drop encoding"
 	}
 	return failure.New(reason, "%s: %s %w; %s", s.entry, s.subject(field), err, advice)
-}
-
-func checkData(data map[string][]byte) error {
-	if _, nameless := data[""]; nameless {
-		return invalid("dataFrom imports a field that has a value and no name; name it in the store, or list the other fields in include")
-	}
-	var unfit []string
-	size := 0
-	for name, value := range data {
-		size += len(value)
-		if len(validation.IsConfigMapKey(name)) > 0 {
-			unfit = append(unfit, fmt.Sprintf("%.128q", name))
-		}
-	}
-	if len(unfit) > 0 {
-		slices.Sort(unfit)
-		return invalid("dataFrom imports %s, but a Secret key is up to 253 letters, digits, '-', '_' and '.'; exclude such fields, and give them other names in keysMap",
-			text.Sample(unfit, ", "))
-	}
-	if size > corev1.MaxSecretSize {
-		return tooLarge()
-	}
-	return nil
-}
-
-func tooLarge() error {
-	return invalid("the values come to more than the 1 MiB that a Secret can hold; split the definition")
 }

@@ -1,4 +1,4 @@
-package secretdefinition
+package content
 
 import (
 	"context"
@@ -32,12 +32,12 @@ func TestReadingStopsPastSixteenMiB(t *testing.T) {
 	}
 	for name, state := range map[string]store.State{"one value": {Value: make([]byte, size)}, "short fields": {Fields: shortFields}} {
 		observe := func(paths int) (reads int, err error) {
-			r := &request{}
+			r := &Spec{}
 			for i := range paths {
 				r.reads = append(r.reads, read{ref: store.Ref{Path: fmt.Sprint(i)}, optional: true})
 			}
 			provider := &uniformStore{state: state}
-			_, err = (&task{request: r}).observeStore(t.Context(), provider, 0)
+			_, _, err = r.Read(t.Context(), provider, 0)
 			return provider.reads, err
 		}
 		if _, err := observe(16); err != nil {

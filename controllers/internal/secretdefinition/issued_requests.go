@@ -29,8 +29,9 @@ func issues(definition *secretsv1alpha1.SecretDefinition) bool {
 	return definition.Spec.Dynamic != nil || definition.Spec.Certificate != nil
 }
 
-// firstSeen holds the requests that each definition had when this process first saw it. Those are
-// what a record inherits: one that is made a moment later counts, however long the record has to wait.
+// firstSeen holds the requests that each definition had when this process first saw it. If its record
+// is from a release that ignored requests, these stay ignored. Any later one is carried out, even if no
+// pass has read the record by then.
 type firstSeen struct {
 	mu       sync.Mutex
 	requests map[client.ObjectKey]ledger.Requests
@@ -44,9 +45,6 @@ func (f *firstSeen) changed(before, after client.Object) {
 	case definition == nil:
 		delete(f.requests, client.ObjectKeyFromObject(before))
 	case before == nil && issues(definition):
-		if f.requests == nil {
-			f.requests = map[client.ObjectKey]ledger.Requests{}
-		}
 		f.requests[client.ObjectKeyFromObject(definition)] = requestsOf(definition)
 	}
 }
@@ -80,8 +78,8 @@ func (k *kind) awaitsRevocation(definition *secretsv1alpha1.SecretDefinition) bo
 	return slices.ContainsFunc(record.Revoking(time.Now()), func(e ledger.Entry) bool { return untaken || e.Revocable() })
 }
 
-// warnOfRequests is for a definition that issues nothing.
-func warnOfRequests(p *pass) {
+// warnOfIdleRequests is for a definition that issues nothing.
+func warnOfIdleRequests(p *pass) {
 	for _, annotation := range []string{rotateAt, revokeAt} {
 		if p.Object.Annotations[annotation] != "" {
 			p.Warn(reasonAnnotationIgnored, fmt.Sprintf(

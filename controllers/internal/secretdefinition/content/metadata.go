@@ -1,4 +1,4 @@
-package secretdefinition
+package content
 
 import (
 	"maps"

@@ -1,4 +1,4 @@
-package secretdefinition
+package content
 
 import (
 	"encoding/json"
@@ -15,26 +15,35 @@ import (
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/decode"
 	"github.com/credkeel/credkeel/providers/store"
 )
 
 // planted is in the values that an error could be tempted to quote.
 const planted = "s3cr3t"
 
-func requestFor(spec string) (*request, error) { return requestIn("", spec) }
+func specFor(spec string) (*Spec, error) { return specIn("", spec) }
 
-func requestIn(format, spec string) (*request, error) {
+func specIn(format, spec string) (*Spec, error) {
 	definition := &secretsv1alpha1.SecretDefinition{}
 	definition.Annotations = map[string]string{secretsv1alpha1.ValueFormatAnnotation: format}
 	definition.Namespace, definition.Name = "shop", "db"
 	if err := yaml.UnmarshalStrict([]byte(spec), &definition.Spec); err != nil {
 		return nil, err
 	}
-	return newRequest(definition, store.NamingOf(corev1alpha1.BackendSpec{Vault: &corev1alpha1.Vault{}}))
+	return Parse(definition, store.NamingOf(corev1alpha1.BackendSpec{Vault: &corev1alpha1.Vault{}}))
 }
 
-func contentOf(spec string, found states) (map[string]string, error) {
-	r, err := requestFor(spec)
+func (s *Spec) content(found Found) (map[string][]byte, error) {
+	inputs, err := s.Inputs(found)
+	if err != nil {
+		return nil, err
+	}
+	return inputs.Render(nil, nil)
+}
+
+func contentOf(spec string, found Found) (map[string]string, error) {
+	r, err := specFor(spec)
 	if err != nil {
 		return nil, err
 	}
@@ -57,8 +66,8 @@ func fields(object string) store.State {
 	return state
 }
 
-func stocked() states {
-	return states{
+func stocked() Found {
+	return Found{
 		{Path: "kv/db"}:               fields(`{"user": "app", "password": "s3cr3t!", "port": 5432, "none": null, "tls": {"ca": "Y2E", "key": "a2V5"}}`),
 		{Path: "kv/db", Version: "1"}: fields(`{"user": "old"}`),
 		{Path: "kv/legacy"}:           fields(`{"data": "whole", "user": "legacy"}`),
@@ -166,7 +175,7 @@ func numbered(count int, format string) string {
 }
 
 func TestLimitsAreMetBeforeTheMemoryIsSpent(t *testing.T) {
-	found := states{
+	found := Found{
 		{Path: "large"}: fields(`{"data": "` + strings.Repeat("A", 1<<20) + `"}`),
 		{Path: "blank"}: {Value: []byte(strings.Repeat(" ", 1<<20))},
 		{Path: "wide"}:  fields("{" + numbered(30000, `"f%d": 1`) + "}"),
@@ -192,7 +201,7 @@ func TestLimitsAreMetBeforeTheMemoryIsSpent(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("%s: got %v, want an error with %q", test.why, err, test.want)
 		}
-		if spent := after.TotalAlloc - before.TotalAlloc; spent > maxWork {
+		if spent := after.TotalAlloc - before.TotalAlloc; spent > uint64(decode.MaxWork) {
 			t.Errorf("%s: allocated %d MiB", test.why, spent>>20)
 		}
 	}
@@ -218,13 +227,13 @@ func FuzzSpec(f *testing.F) {
 		f.Add(test.spec)
 	}
 	f.Fuzz(func(t *testing.T, spec string) {
-		r, err := requestFor(spec)
+		r, err := specFor(spec)
 		if err != nil {
 			return
 		}
 		// The grant is checked against paths, so nothing outside them may matter.
-		granted := states{}
-		for _, path := range r.needs().Paths {
+		granted := Found{}
+		for _, path := range r.Needs().Paths {
 			if strings.Contains("/"+path+"/", "//") || strings.Contains("/"+path+"/", "/../") {
 				t.Errorf("path %q is not canonical", path)
 			}
@@ -242,4 +251,31 @@ func FuzzSpec(f *testing.F) {
 			t.Error("the content depends on a path that the grant never saw")
 		}
 	})
+}
+
+func TestValueFormats(t *testing.T) {
+	found := Found{
+		{Path: "odd"}:   fields(`{"none": null, "huge": 1e21, "list": ["\u003c"]}`),
+		{Path: "clash"}: fields(`{"a b": "1", "a/b": "2"}`),
+	}
+	for _, test := range []struct{ format, path, want string }{
+		{"", "odd", `map[huge:1e21 list:["<"]]`},
+		{"external-secrets", "odd", `map[huge:1000000000000000000000 list:["\u003c"] none:]`},
+		{"vault-secrets-operator", "odd", `map[huge:1e21 list:["\u003c"] none:null]`},
+		{"external-secrets", "clash", `dataFrom[0]: the fields "a b" and "a/b" would both be the key "a_b"; exclude one`},
+		{"eso", "odd", `the annotation credkeel.io/value-format is "eso"; write external-secrets or vault-secrets-operator, or remove it`},
+	} {
+		var data map[string][]byte
+		r, err := specIn(test.format, "dataFrom: [{path: "+test.path+"}]")
+		if err == nil {
+			data, err = r.content(found)
+		}
+		got := message(err)
+		if err == nil {
+			got = fmt.Sprintf("%s", data)
+		}
+		if diff := cmp.Diff(test.want, got); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", test.format, diff)
+		}
+	}
 }

@@ -1,4 +1,4 @@
-package secretdefinition
+package content
 
 import (
 	"fmt"
@@ -11,51 +11,46 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/text"
 )
 
-// checkIncludes warns of each include that matches nothing, which is likely a slip, and does not
-// let it cost the Secret keys. If only some of its patterns match nothing, their fields may have
+// unmatchedInclude is an entry of dataFrom, and those of its include patterns that match no field.
+type unmatchedInclude struct {
+	from     fieldImport
+	patterns []string
+}
+
+// CheckIncludes warns of each include that matches nothing, which is likely a typing mistake, and fails
+// if the Secret would lose keys then. If only some of its patterns match nothing, their fields may have
 // been retired: the keys go, with a warning.
-func (r *request) checkIncludes(found states, lost []string) error {
-	c := r.collector(found)
-	for _, from := range r.imports {
-		if len(from.include) == 0 || from.optional {
-			continue
-		}
-		fields, err := c.fields(from)
-		if err != nil {
-			return err
-		}
-		idle := from.idlePatterns(fields)
-		if len(idle) == 0 {
-			continue
-		}
-		problem := fmt.Sprintf("%s: include %s matches no field of %s", from.entry, text.Sample(idle, ", "), from.subject(from.field))
+func (in *Inputs) CheckIncludes(lostKeys []string, warn func(reason, message string)) error {
+	const reason = "NothingIncluded"
+	for _, u := range in.unmatched {
+		problem := fmt.Sprintf("%s: include %s matches no field of %s", u.from.entry, text.Sample(u.patterns, ", "), u.from.subject(u.from.field))
 		advice := "correct it, or mark the entry optional"
-		if from.prefix != "" {
+		if u.from.prefix != "" {
 			advice = "name the fields as the store does, without the prefix, or mark the entry optional"
 		}
-		switch keys, none := text.Sample(lost, ", "), len(idle) == len(from.include); {
-		case none && len(lost) > 0:
-			r.warn(reasonNothingIncluded, problem+"; "+advice)
-			return failure.New(corev1alpha1.ReasonNotFound, "%s, and the Secret would lose %s; %s", problem, keys, advice)
-		case none:
-			r.warn(reasonNothingIncluded, problem+"; "+advice)
-		case len(lost) > 0:
-			r.warn(reasonNothingIncluded, fmt.Sprintf("%s, and the Secret loses %s; %s", problem, keys, advice))
+		switch {
+		case len(u.patterns) == len(u.from.include):
+			warn(reason, problem+"; "+advice)
+			if len(lostKeys) > 0 {
+				return failure.New(corev1alpha1.ReasonNotFound, "%s, and the Secret would lose %s; %s", problem, text.Sample(lostKeys, ", "), advice)
+			}
+		case len(lostKeys) > 0:
+			warn(reason, fmt.Sprintf("%s, and the Secret loses %s; %s", problem, text.Sample(lostKeys, ", "), advice))
 		}
 	}
 	return nil
 }
 
-// idlePatterns returns the patterns of include that match none of the fields, quoted.
-func (f fieldImport) idlePatterns(fields map[string]*decode.Value) []string {
-	idle := slices.Clone(f.include)
+// unmatchedPatterns returns the patterns of include that match none of the fields, quoted.
+func (f fieldImport) unmatchedPatterns(fields map[string]*decode.Value) []string {
+	unmatched := slices.Clone(f.include)
 	for name := range fields {
-		idle = slices.DeleteFunc(idle, func(pattern string) bool { return matchField(pattern, name) })
+		unmatched = slices.DeleteFunc(unmatched, func(pattern string) bool { return matchField(pattern, name) })
 	}
-	for i, pattern := range idle {
-		idle[i] = fmt.Sprintf("%.64q", pattern)
+	for i, pattern := range unmatched {
+		unmatched[i] = fmt.Sprintf("%.64q", pattern)
 	}
-	return idle
+	return unmatched
 }
 
 // mayImport reports whether some field could become this key.
