@@ -140,8 +140,8 @@ func (p *pendingAnswers) drop(key client.ObjectKey, a *answer) {
 	}
 }
 
-func (p *pendingAnswers) all() map[client.ObjectKey]*answer {
+func (p *pendingAnswers) dropIf(unwanted func(client.ObjectKey) bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return maps.Clone(p.arrived)
+	maps.DeleteFunc(p.arrived, func(key client.ObjectKey, _ *answer) bool { return unwanted(key) })
 }

@@ -72,11 +72,7 @@ func (k *kind) sweep(ctx context.Context) error {
 }
 
 func (k *kind) sweepOnce(ctx context.Context) error {
-	for key, last := range k.answers.all() {
-		if !k.definitionOf(key).mayIssue() {
-			k.answers.drop(key, last)
-		}
-	}
+	k.answers.dropIf(func(key client.ObjectKey) bool { return !k.definitionOf(key).mayIssue() })
 	return k.ledger.Each(ctx, func(record *ledger.Record) error {
 		// A pass also notes which requests an earlier release ignored, but only if it gets as far as the store.
 		definition := k.definitionOf(record.Key())

@@ -142,10 +142,17 @@ func (p *issuedPlan) replace(why string, scheduled bool) {
 		p.renewIfDue()
 	}
 	cause := p.eventReason(scheduled)
+	// A full record makes room by its oldest entry. A certificate is only forgotten, unless revoke-at asks for more.
 	switch oldest, full := p.record.Surplus(p.heldSalt()); {
 	case !full:
 	case oldest.LeaseID != "", oldest.Revocable() && slices.ContainsFunc(p.revoking(), func(e ledger.Entry) bool { return e.Salt == oldest.Salt }):
-		p.Add(loop.Step{Text: revokeText(oldest), Cause: cause, Do: func(ctx context.Context) error { return p.makeRoom(ctx, oldest) }})
+		p.Add(loop.Step{Text: revokeText(oldest), Cause: cause, Do: func(ctx context.Context) error {
+			if err := p.kind.revoke(ctx, p.pass, oldest, nil); err != nil {
+				return err
+			}
+			p.record.Remove(oldest.Salt)
+			return nil
+		}})
 	default:
 		p.record.Remove(oldest.Salt)
 	}

@@ -109,15 +109,6 @@ func (p *issuedPlan) revoke(ctx context.Context, e ledger.Entry) error {
 	return nil
 }
 
-// makeRoom revokes and forgets an entry of a record that is full.
-func (p *issuedPlan) makeRoom(ctx context.Context, e ledger.Entry) error {
-	if err := p.kind.revoke(ctx, p.pass, e, nil); err != nil {
-		return err
-	}
-	p.record.Remove(e.Salt)
-	return nil
-}
-
 func revokeText(e ledger.Entry) string {
 	if e.LeaseID == "" {
 		return fmt.Sprintf("revoke certificate %s of %q", e.Serial, e.Path)

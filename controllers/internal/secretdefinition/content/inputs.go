@@ -97,8 +97,9 @@ func (c *collector) importFields(from fieldImport) error {
 	if err != nil {
 		return from.explain(from.field, err)
 	}
+	// Each pattern goes over each name.
 	for name := range fields {
-		if err := c.budget.Spend((len(name) + 1) * from.matchCost()); err != nil {
+		if err := c.budget.Spend((len(name) + 1) * (1 + len(from.include) + len(from.exclude))); err != nil {
 			return from.explain(from.field, err)
 		}
 	}

@@ -64,11 +64,6 @@ func (f fieldImport) selects(name string) bool {
 	return (f.include == nil || slices.ContainsFunc(f.include, matches)) && !slices.ContainsFunc(f.exclude, matches)
 }
 
-// matchCost is about how many times selects goes over a name.
-func (f fieldImport) matchCost() int {
-	return 1 + len(f.include) + len(f.exclude)
-}
-
 // matchField reports whether name fits a pattern in which * stands for any run of characters.
 func matchField(pattern, name string) bool {
 	head, pattern, wild := strings.Cut(pattern, "*")

@@ -45,10 +45,6 @@ func JSONMistake(err error) string {
 	return "a value is not in straight double quotes"
 }
 
-func malformed(err error) error {
-	return fmt.Errorf("%w: %s", ErrMalformed, JSONMistake(err))
-}
-
 var (
 	// objectStart matches the first name of an object, also one whose quotes are escaped.
 	objectStart = regexp.MustCompile(`\{\s*\\?"`)

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 )
@@ -170,7 +171,7 @@ func (v *Value) parse(budget *Budget) error {
 		}
 	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")):
 		// A typo must not read as an object without fields, which would remove optional keys.
-		return malformed(err)
+		return fmt.Errorf("%w: %s", ErrMalformed, JSONMistake(err))
 	}
 	v.members = v.format.members(fields, v.raw != nil)
 	return nil

@@ -127,8 +127,6 @@ func (e *Entry) Follow(current store.Login, now time.Time) {
 	}
 }
 
-func (e *Entry) leased(now time.Time) bool { return e.LeaseID != "" && now.Before(e.Expires) }
-
 // Put replaces the entry of the same salt, or adds it as the newest.
 func (r *Record) Put(e Entry) {
 	if i := slices.IndexFunc(r.Entries, func(other Entry) bool { return other.Salt == e.Salt }); i >= 0 {
@@ -170,7 +168,7 @@ func (r *Record) Surplus(inUse string) (Entry, bool) {
 
 // Leases returns the entries whose lease has not run out.
 func (r *Record) Leases(now time.Time) []Entry {
-	return slices.DeleteFunc(slices.Clone(r.Entries), func(e Entry) bool { return !e.leased(now) })
+	return slices.DeleteFunc(slices.Clone(r.Entries), func(e Entry) bool { return e.LeaseID == "" || !now.Before(e.Expires) })
 }
 
 // AllowedAt returns from when credentials may be issued outside their schedule.

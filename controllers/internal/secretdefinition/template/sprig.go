@@ -8,13 +8,9 @@ func (b *budget) sprigFunctions() map[string]function {
 	return map[string]function{
 		"toJson":       {escaping, func(value any) string { return toJSON(value, "", true) }},
 		"toPrettyJson": {escaping, func(value any) string { return toJSON(value, "  ", true) }},
-		"fromJson":     {3, b.fromJSONWithFloats},
+		"fromJson":     {3, func(text string) any { return b.decodeJSON(text, func(n json.Number) any { return toFloat(n) }) }},
 		"index":        {0, b.indexOrEmpty},
 	}
-}
-
-func (b *budget) fromJSONWithFloats(text string) any {
-	return b.decodeJSON(text, func(number json.Number) any { return toFloat(number) })
 }
 
 func (b *budget) indexOrEmpty(value any, keys ...any) any {
