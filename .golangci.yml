@@ -61,6 +61,11 @@ linters:
             - {pkg: github.com/aws, desc: SDKs stay inside their provider}
             - {pkg: github.com/hashicorp/vault, desc: SDKs stay inside their provider}
             - {pkg: github.com/michaelklishin/rabbit-hole, desc: SDKs stay inside their provider}
+        credential:
+          files: ["${base-path}/controllers/internal/credential/**"]
+          deny:
+            - {pkg: github.com/credkeel/credkeel/apis/broker, desc: credential serves every kind and knows none}
+            - {pkg: github.com/credkeel/credkeel/providers, desc: a kind supplies its backend as Slots}
         installer:
           files: ["${base-path}/e2e/internal/tools/**"]
           list-mode: strict

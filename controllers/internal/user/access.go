@@ -99,20 +99,15 @@ func rightsIn(access broker.Access, vhost string) broker.Permission {
 	return noAccess
 }
 
-func keysOn(access broker.Access, exchange broker.Exchange) broker.Permission {
-	if keys, ok := access.Topics[exchange]; ok {
+// usableKeys returns the routing keys that the user may use on an exchange.
+func usableKeys(access broker.Access, exchange broker.Exchange) broker.Permission {
+	if rights := rightsIn(access, exchange.VHost); closedTo(rights.Write, exchange.Name) && closedTo(rights.Read, exchange.Name) {
+		return blocked
+	}
+	if keys, restricted := access.Topics[exchange]; restricted {
 		return keys
 	}
 	return unrestricted
-}
-
-// usableKeys is keysOn, less what the user's rights in the vhost keep it from.
-func usableKeys(access broker.Access, exchange broker.Exchange) broker.Permission {
-	keys, rights := keysOn(access, exchange), rightsIn(access, exchange.VHost)
-	if closedTo(rights.Write, exchange.Name) && closedTo(rights.Read, exchange.Name) {
-		return blocked
-	}
-	return keys
 }
 
 // coversRights reports whether wide certainly allows all that narrow does.

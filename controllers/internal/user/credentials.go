@@ -3,12 +3,15 @@ package user
 import (
 	"bytes"
 	"cmp"
+	"crypto/rand"
+	"encoding/base32"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/credential"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/providers/broker"
 )
@@ -19,7 +22,62 @@ const (
 	passwordHashKey = "passwordHash"
 
 	maxPasswordBytes = 4096
+	// generatedBytes gives 240 bits, and a multiple of five needs no padding.
+	generatedBytes = 30
+
+	// altSuffix makes the second of the two names that a rotating User takes turns with.
+	altSuffix = "~alt"
 )
+
+func baseName(name string) string { return strings.TrimSuffix(name, altSuffix) }
+
+// counterpart returns the other name of the two.
+func counterpart(name string) string {
+	if base, isAlt := strings.CutSuffix(name, altSuffix); isAlt {
+		return base
+	}
+	return name + altSuffix
+}
+
+// password is what a user logs in with. The zero value is no password.
+type password struct {
+	// text is empty if only the hash is known.
+	text string
+	hash broker.Password
+}
+
+func clearPassword(text string) password {
+	return password{text: text, hash: broker.HashPassword(text)}
+}
+
+// generatePassword uses letters and digits only, which are safe in any URL, shell or config file.
+func generatePassword() password {
+	random := make([]byte, generatedBytes)
+	rand.Read(random)
+	return clearPassword(base32.StdEncoding.EncodeToString(random))
+}
+
+// looksGenerated reports whether a password has the form that generatePassword gives.
+func looksGenerated(text string) bool {
+	random, err := base32.StdEncoding.DecodeString(text)
+	return err == nil && len(random) == generatedBytes
+}
+
+// toStore returns what the broker should hold: what it has, if that is this password under another salt.
+func (p password) toStore(have broker.Password) broker.Password {
+	if p.text != "" && have.Accepts(p.text) {
+		return have
+	}
+	return p.hash
+}
+
+// is reports whether stored is a hash of this password.
+func (p password) is(stored broker.Password) bool {
+	return stored != broker.Password{} && p.toStore(stored) == stored
+}
+
+// String keeps the password out of logs and messages.
+func (password) String() string { return "(password)" }
 
 // credentials are the name and password that a User's spec and Secrets come to.
 type credentials struct {
@@ -27,55 +85,98 @@ type credentials struct {
 	password password
 	// imported is set if the password comes from importCredentialsSecret.
 	imported bool
-	// fresh is set if the password was just drawn, and is in no Secret yet.
-	fresh bool
-	// replaced is the retired password that the generated Secret still holds, if any.
+	// drawn is set if the password was just generated, and is in no Secret yet.
+	drawn bool
+
+	rotation   credential.Rotation
+	revocation credential.Revocation
+	// revoking is set if this pass revokes a password: because that is asked for, or because a
+	// restore has brought back one from before the latest request.
+	revoking bool
+	// replaced is the revoked password that the generated Secret still holds, if any.
 	replaced password
-	revocation
+	// locked is set if the imported password is a revoked one, so that the broker user gets none.
+	locked bool
+	// suspect is set if the Secrets do not show that the password is newer than the latest
+	// request. Observe then revokes it, unless it is the one in service.
+	suspect bool
 }
 
 // resolveCredentials works out the credentials from the Secrets as they are now.
 func resolveCredentials(user *brokerv1alpha1.User, secrets secrets) (c credentials, err error) {
 	alt := altInService(user, secrets)
 	if c.username, err = resolveUsername(user, secrets, alt); err != nil {
-		return credentials{}, err
+		return c, err
 	}
-	c.imported = hasPassword(secrets.imported)
-	if !c.imported && alt == c.username+altSuffix {
+	source, revoked := secrets.passwordSource(), readRevoked(secrets.revoked)
+	c.revocation = revocationOf(user)
+	c.revocation.Noted, c.revocation.Recorded = credential.NotedOn(source), revoked.request
+	c.revoking = c.revocation.New()
+
+	if c.imported = hasPassword(secrets.imported); c.imported {
+		done := user.Status.Revocation
+		c.suspect = done != nil && revoked.request != "" && revoked.request != done.Request
+		// Losing the record, or getting back an older one, must not let the leaked password back in.
+		c.revoking = c.revoking || done != nil && done.Locked && (len(revoked.hashes) == 0 || c.suspect)
+		c.password, err = importedPassword(secrets.imported)
+		c.locked = c.password != password{} && (c.revoking || revoked.holds(c.password))
+		return c, err
+	}
+
+	if alt == c.username+altSuffix {
 		c.username = alt
 	}
-	c.revocation = pendingRevocation(user, secrets)
-
-	if c.imported {
-		if c.password, err = importedPassword(secrets.imported); err != nil {
-			return credentials{}, err
-		}
-		c.judgeImported(user, secrets, c.password)
-		return c, nil
+	// A rename or a revocation ends an overlap at once.
+	if c.rotation = recordedRotation(user, source); c.revoking || c.rotation.Previous != counterpart(c.username) {
+		c.rotation.Previous = ""
 	}
-	source := secrets.passwordSource()
 	if source == nil || len(source.Data[passwordKey]) == 0 {
-		c.password, c.fresh = generatePassword(), true
+		c.password, c.drawn = generatePassword(), true
 		return c, nil
 	}
 	c.password = clearPassword(string(source.Data[passwordKey]))
-	if c.judgeGenerated(user, secrets, c.password); c.retiring {
-		return c.retired(), nil
+	c.revoking, c.suspect = c.revocation.Judge(source, c.password.text, looksGenerated(c.password.text))
+	if c.revoking || revoked.holds(c.password) {
+		return c.revoke(), nil
 	}
-	if _, err := readPassword(source); err != nil {
-		return credentials{}, err
-	}
-	return c, nil
+	return c, checkPassword(source)
 }
 
-// retired returns the credentials with a new password in place of the present one, or locked if that is imported.
-func (c credentials) retired() credentials {
-	if c.retiring = true; c.imported {
+// revoke returns the credentials with a new password in place of the present one, or locked if that is imported.
+func (c credentials) revoke() credentials {
+	c.revoking, c.rotation.Previous = true, ""
+	if c.imported {
 		c.locked = c.password != password{}
 	} else {
-		c.replaced, c.password, c.fresh = c.password, generatePassword(), true
+		c.replaced, c.password, c.drawn = c.password, generatePassword(), true
 	}
 	return c
+}
+
+// forBroker returns the password that the broker user is to have.
+func (c credentials) forBroker() password {
+	if c.locked {
+		return password{}
+	}
+	return c.password
+}
+
+// revocationOf returns what the object alone says about revocation.
+func revocationOf(user *brokerv1alpha1.User) credential.Revocation {
+	r := credential.Revocation{Requested: user.Annotations[brokerv1alpha1.RevokeAtAnnotation]}
+	if done := user.Status.Revocation; done != nil {
+		r.Reported = done.Request
+	}
+	return r
+}
+
+// recordedRotation reads the generated Secret. If that is lost, status keeps the previous user working.
+func recordedRotation(user *brokerv1alpha1.User, source *corev1.Secret) credential.Rotation {
+	if source != nil {
+		return credential.ReadRotation(source)
+	}
+	s := user.Status.Rotation
+	return credential.Rotation{Last: timeOf(s.Last), Request: s.Request, Previous: s.PreviousUsername, OverlapEnds: timeOf(s.OverlapEnds)}
 }
 
 // altInService returns the name ending in ~alt that a rotation has put in service, if any.
@@ -83,7 +184,7 @@ func altInService(user *brokerv1alpha1.User, secrets secrets) string {
 	name, rotates := user.Status.Username, user.Spec.Rotation != nil || user.Status.Rotation.Last != nil
 	if source := secrets.passwordSource(); source != nil {
 		name = cmp.Or(string(source.Data[usernameKey]), name)
-		rotates = rotates || source.Annotations[rotatedAnnotation] != ""
+		rotates = rotates || credential.WasRotated(source)
 	}
 	if !rotates || name == baseName(name) || broker.CheckUsername(name) != nil || checkUsername(baseName(name), "") != nil {
 		return ""
@@ -91,7 +192,7 @@ func altInService(user *brokerv1alpha1.User, secrets secrets) string {
 	return name
 }
 
-// resolveUsername returns the base name.
+// resolveUsername returns the name without ~alt.
 func resolveUsername(user *brokerv1alpha1.User, secrets secrets, alt string) (string, error) {
 	declared := user.Spec.Username
 	if secrets.imported != nil {
@@ -134,10 +235,7 @@ func resolveUsername(user *brokerv1alpha1.User, secrets secrets, alt string) (st
 
 func readUsername(secret *corev1.Secret) (string, error) {
 	name, err := readKey(secret, usernameKey)
-	if err != nil {
-		return "", err
-	}
-	return name, checkUsername(name, `the username in Secret "`+secret.Name+`"`)
+	return name, cmp.Or(err, checkUsername(name, `the username in Secret "`+secret.Name+`"`))
 }
 
 func checkUsername(name, what string) error {
@@ -162,7 +260,7 @@ func hasPassword(secret *corev1.Secret) bool {
 // importedPassword lets passwordHash win over password, as the topology operator does.
 func importedPassword(secret *corev1.Secret) (password, error) {
 	if _, ok := secret.Data[passwordHashKey]; !ok {
-		return readPassword(secret)
+		return clearPassword(string(secret.Data[passwordKey])), checkPassword(secret)
 	}
 	encoded, err := readKey(secret, passwordHashKey)
 	if err != nil {
@@ -175,19 +273,19 @@ func importedPassword(secret *corev1.Secret) (password, error) {
 	return password{hash: hash}, nil
 }
 
-func readPassword(secret *corev1.Secret) (password, error) {
+func checkPassword(secret *corev1.Secret) error {
 	text, err := readKey(secret, passwordKey)
 	switch {
 	case err != nil:
-		return password{}, err
+		return err
 	case text == "":
-		return password{}, failure.New(corev1alpha1.ReasonInvalidSpec,
+		return failure.New(corev1alpha1.ReasonInvalidSpec,
 			"the password in Secret %q is empty; drop the key to have one generated, or add an empty passwordHash for no password", secret.Name)
 	case len(text) > maxPasswordBytes, strings.Contains(text, "\x00"):
-		return password{}, failure.New(corev1alpha1.ReasonInvalidSpec,
+		return failure.New(corev1alpha1.ReasonInvalidSpec,
 			"the password in Secret %q is longer than %d bytes or holds a NUL, so no client could send it; choose another", secret.Name, maxPasswordBytes)
 	}
-	return clearPassword(text), nil
+	return nil
 }
 
 // readKey refuses a final newline. Trimming it would lock out the applications that read

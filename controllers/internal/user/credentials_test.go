@@ -12,6 +12,7 @@ import (
 
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/credential"
 	"github.com/credkeel/credkeel/providers/broker"
 )
 
@@ -28,8 +29,8 @@ func TestResolveCredentials(t *testing.T) {
 	hash := broker.HashPassword("hunter2").Hash
 	login := secretOf("username", "u", "password", "hunter2")
 	revoked := login.DeepCopy()
-	revoked.Annotations = map[string]string{revokedAnnotation: "1"}
-	record := secretOf(recordRequestKey, "1", recordHashKey, hash)
+	revoked.Annotations = map[string]string{"credkeel.io/revoked-at": "1"}
+	record := secretOf(revokedRequestKey, "1", revokedHashKey, hash)
 
 	for name, tc := range map[string]struct {
 		spec, revokeAt string
@@ -54,15 +55,15 @@ func TestResolveCredentials(t *testing.T) {
 		"a revocation draws anew":    {revokeAt: "1", secrets: secrets{generated: login}, username: "u", password: fresh},
 		"but not after a restore":    {revokeAt: "1", secrets: secrets{generated: revoked}, username: "u", password: "hunter2"},
 		"an import is locked":        {revokeAt: "1", secrets: secrets{imported: login}, username: "u", password: "hunter2", locked: true},
-		"without the annotation too": {secrets: secrets{imported: login, record: record}, username: "u", password: "hunter2", locked: true},
+		"without the annotation too": {secrets: secrets{imported: login, revoked: record}, username: "u", password: "hunter2", locked: true},
 		"and without the record": {
 			status:  brokerv1alpha1.UserStatus{Revocation: &brokerv1alpha1.Revocation{Request: "1", Locked: true}},
 			secrets: secrets{imported: login}, username: "u", password: "hunter2", locked: true,
 		},
 		"until the password changes": {
-			revokeAt: "1", secrets: secrets{imported: secretOf("username", "u", "password", "p"), record: record}, username: "u", password: "p",
+			revokeAt: "1", secrets: secrets{imported: secretOf("username", "u", "password", "p"), revoked: record}, username: "u", password: "p",
 		},
-		"a revoked import's copy is not reused": {secrets: secrets{generated: login, record: record}, username: "u", password: fresh},
+		"a revoked import's copy is not reused": {secrets: secrets{generated: login, revoked: record}, username: "u", password: fresh},
 
 		"disagreement":      {spec: "v", secrets: secrets{imported: login}, problem: "spec.username"},
 		"misspelt keys":     {secrets: secrets{imported: secretOf("Password", "hunter2")}, problem: "none of the keys"},
@@ -88,7 +89,7 @@ func TestResolveCredentials(t *testing.T) {
 				return
 			}
 			password := got.password.text
-			if got.fresh && len(password) == 48 {
+			if got.drawn && len(password) == 48 {
 				password = fresh
 			}
 			if diff := cmp.Diff([]any{tc.username, tc.password, tc.locked}, []any{got.username, password, got.locked}); diff != "" {
@@ -99,13 +100,13 @@ func TestResolveCredentials(t *testing.T) {
 }
 
 func TestAMQPAddress(t *testing.T) {
-	for backend, want := range map[corev1alpha1.RabbitMQ]address{
-		{URL: "http://mq:15672/rabbit/"}:                {"amqp", "mq", "5672"},
-		{URL: "HTTPS://[::1]:15671"}:                    {"amqps", "::1", "5671"},
-		{URL: "https://mq", AMQPURL: "amqp://apps"}:     {"amqp", "apps", "5672"},
-		{URL: "http://mq", AMQPURL: "AMQPS://apps:77/"}: {"amqps", "apps", "77"},
+	for backend, want := range map[corev1alpha1.RabbitMQ]string{
+		{URL: "http://mq:15672/rabbit/"}:                "amqp://mq:5672",
+		{URL: "HTTPS://[::1]:15671"}:                    "amqps://[::1]:5671",
+		{URL: "https://mq", AMQPURL: "amqp://apps"}:     "amqp://apps:5672",
+		{URL: "http://mq", AMQPURL: "AMQPS://apps:77/"}: "amqps://apps:77",
 	} {
-		if got, err := amqpAddress(&backend); got != want || err != nil {
+		if got, err := amqpAddress(&backend); err != nil || got.String() != want {
 			t.Errorf("amqpAddress(%q, %q) = %v, %v; want %v", backend.URL, backend.AMQPURL, got, err, want)
 		}
 	}
@@ -114,7 +115,7 @@ func TestAMQPAddress(t *testing.T) {
 func TestURIGivesBackWhatWentIn(t *testing.T) {
 	texts := rapid.SliceOfN(rapid.StringOfN(rapid.OneOf(rapid.Rune(), rapid.RuneFrom([]rune(`/%?#+@: []`))), 1, 20, -1), 3, 3)
 	seeded(t, 1000, texts, func(in []string) string {
-		uri, err := url.Parse(string(bindingData(nil, address{"amqp", "::1", "1"}, in[0], in[1], in[2])["uri"]))
+		uri, err := url.Parse(string(bindingKeys(&url.URL{Scheme: "amqp", Host: "[::1]:1"}, credential.Credential{ID: in[0], Value: in[1]}, in[2])["uri"]))
 		if err != nil {
 			return err.Error()
 		}

@@ -39,36 +39,33 @@ func declaredAccess(spec brokerv1alpha1.UserSpec) broker.Access {
 // wantedAccess returns the declared lists, and for each other list the entries of base that
 // Credkeel did not put there.
 func wantedAccess(base, declared, managed broker.Access) broker.Access {
+	want := without(base, managed)
+	if declared.Permissions != nil {
+		want.Permissions = declared.Permissions
+	}
+	if declared.Topics != nil {
+		want.Topics = declared.Topics
+	}
+	if declared.Limits != nil {
+		want.Limits = declared.Limits
+	}
+	return want
+}
+
+// without returns the entries of access whose keys are not in other.
+func without(access, other broker.Access) broker.Access {
 	return broker.Access{
-		Permissions: wantedEntries(base.Permissions, declared.Permissions, managed.Permissions),
-		Topics:      wantedEntries(base.Topics, declared.Topics, managed.Topics),
-		Limits:      wantedEntries(base.Limits, declared.Limits, managed.Limits),
+		Permissions: withoutKeys(access.Permissions, other.Permissions),
+		Topics:      withoutKeys(access.Topics, other.Topics),
+		Limits:      withoutKeys(access.Limits, other.Limits),
 	}
 }
 
-func wantedEntries[K comparable, V any](base, declared, managed map[K]V) map[K]V {
-	if declared != nil {
-		return declared
-	}
-	return filtered(base, managed, false)
-}
-
-// stillPresent returns the entries of managed that are also in present.
-func stillPresent(managed, present broker.Access) broker.Access {
-	return broker.Access{
-		Permissions: filtered(managed.Permissions, present.Permissions, true),
-		Topics:      filtered(managed.Topics, present.Topics, true),
-		Limits:      filtered(managed.Limits, present.Limits, true),
-	}
-}
-
-// filtered returns the entries whose keys are, or are not, in other.
-func filtered[K comparable, V any](entries, other map[K]V, in bool) map[K]V {
+func withoutKeys[K comparable, V any](entries, other map[K]V) map[K]V {
 	kept := maps.Clone(entries)
-	maps.DeleteFunc(kept, func(key K, _ V) bool {
-		_, found := other[key]
-		return found != in
-	})
+	for key := range other {
+		delete(kept, key)
+	}
 	return kept
 }
 

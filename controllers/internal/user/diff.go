@@ -12,70 +12,87 @@ import (
 	"github.com/credkeel/credkeel/providers/broker"
 )
 
-// intent is what an object asks of the broker.
-type intent struct {
+// A broker keeps a connection open when its password or its rights are taken away, so Credkeel
+// closes it. To survive a kill, the close is first noted in status.pendingDisconnect: as one of
+// these values, or as the fingerprint of the access that the connections were opened with.
+const (
+	closeAll       = "all"
+	closeAfterLock = "locked"
+)
+
+// desiredUser is what an object asks of one broker user.
+type desiredUser struct {
 	owner    ownership
 	name     string
 	password password
 	tags     []string
 	declared broker.Access
 	adopt    bool
-	// proveAdoption limits adoption to a user that already has the password.
-	proveAdoption bool
-	server
+	// adoptNeedsPassword limits adoption to a user that already has the password.
+	adoptNeedsPassword bool
+	// revoked is set if connections may have been opened with a password that is being revoked.
+	revoked bool
+	// withhold keeps the names that only the broker knows out of texts.
+	withhold bool
 
 	// The rest comes from status, which a restore drops and a tenant may forge. It only
-	// chooses among users that owner has a claim to, and among their entries.
-	current    string
-	managed    broker.Access
-	wasAdopted bool
+	// chooses among users that carry the owner's tag, and among their entries.
+	nameInStatus string
+	managed      broker.Access
+	wasAdopted   bool
+	notedClose   string
 }
 
-// delta is the difference between an intent and a broker.
-type delta struct {
-	// have is the user of the intended name, if it exists, and claim says whose it is.
-	have   broker.User
-	exists bool
-	claim  claim
-	want   broker.User
+// userDiff is how the broker differs from a desiredUser.
+type userDiff struct {
+	desiredUser
+	have, want broker.User
+	exists     bool
+	ownedBy    ownedBy
 	// adopted is set if the user was or is about to be adopted, under this name or an earlier one.
 	adopted bool
 
 	// put, unless it is nil, and then changes turn have into want.
 	put     *broker.Change
 	changes []broker.Change
-	// previous holds the object's users under other names, which are to be deleted.
-	previous []string
-	// renaming is set while one of them is still the user in service; carried is its access.
-	renaming bool
-	carried  broker.Access
+	// closeFirst is set if connections must be closed whatever comes of the changes, and shrinks
+	// if the changes call for it.
+	closeFirst, shrinks bool
+	// closeToNote is what status.pendingDisconnect must say before the first write.
+	closeToNote string
+
+	// obsolete holds the object's users under other names, which are to be deleted.
+	obsolete []string
+	// renaming is set while one of them is still the user in service, and renamedAccess is its access.
+	renaming      bool
+	renamedAccess broker.Access
 }
 
-// diff compares an intent with the users that have its name or its owner's tags.
-func diff(in intent, users map[string]broker.User) (delta, error) {
-	var d delta
+// diffUser compares a desired user with the users that have its name or its owner's tags.
+func diffUser(in desiredUser, users map[string]broker.User) (userDiff, error) {
+	d := userDiff{desiredUser: in}
 	d.have, d.exists = users[in.name]
-	d.claim, d.adopted = in.owner.judge(d.have.Tags)
-	if err := checkClaim(in, d); err != nil {
-		return delta{}, err
+	d.ownedBy, d.adopted = in.owner.judge(d.have.Tags)
+	if err := d.checkOwner(); err != nil {
+		return userDiff{}, err
 	}
 	// A name stays taken while its owner's rotation has the other of the two in service.
-	if other := counterpart(in.name); d.claim == unowned {
+	if other := counterpart(in.name); d.ownedBy == nobody {
 		if verdict, _ := in.owner.judge(users[other].Tags); verdict == otherObject || verdict == otherCluster {
-			return delta{}, failure.New(corev1alpha1.ReasonConflict,
+			return userDiff{}, failure.New(corev1alpha1.ReasonConflict,
 				"the username %q belongs to another User or cluster, which has rotated to broker user %q; choose another username", in.name, other)
 		}
 	}
 
 	for _, name := range slices.Sorted(maps.Keys(users)) {
 		if name != in.name && in.owner.holds(users[name]) {
-			d.previous = append(d.previous, name)
+			d.obsolete = append(d.obsolete, name)
 		}
 	}
-	d.renaming = len(d.previous) > 0 && (in.current != in.name || d.claim == unowned)
+	d.renaming = len(d.obsolete) > 0 && (in.nameInStatus != in.name || d.ownedBy == nobody)
 	if d.renaming {
-		source := users[inService(in.current, d.previous, users)]
-		d.carried = source.Access
+		source := users[renamedFrom(in.nameInStatus, d.obsolete, users)]
+		d.renamedAccess = source.Access
 		if !d.exists {
 			_, d.adopted = in.owner.judge(source.Tags)
 		}
@@ -85,58 +102,65 @@ func diff(in intent, users map[string]broker.User) (delta, error) {
 	d.want = broker.User{
 		Password: in.password.toStore(d.have.Password),
 		Tags:     append(plainTags(in.tags), in.owner.tag(d.adopted)),
-		Access:   wantedAccess(reopened(overlay(d.have.Access, d.carried)), in.declared, in.managed),
+		Access:   wantedAccess(reopened(overlay(d.have.Access, d.renamedAccess)), in.declared, in.managed),
 	}
 	if !d.exists || d.want.Password != d.have.Password || !slices.Equal(sortedSet(d.want.Tags), sortedSet(d.have.Tags)) {
 		d.put = &broker.Change{Op: broker.PutUser, User: in.name, Password: d.want.Password, Tags: d.want.Tags}
 	}
 	d.changes = accessChanges(in.name, d.have.Access, d.want.Access)
+	d.closeFirst = d.exists && (in.revoked || in.notedClose != "" && in.notedClose != fingerprint(d.have))
+	if d.shrinks = shrinks(d.have, d.want); d.closeFirst {
+		d.closeToNote = closeAll
+	} else if d.shrinks {
+		d.closeToNote = fingerprint(d.have)
+	}
 	return d, nil
 }
 
-func (d delta) adopting() bool { return d.exists && d.claim == unowned }
+func (d userDiff) adopting() bool { return d.exists && d.ownedBy == nobody }
 
-func checkClaim(in intent, d delta) error {
+// checkOwner refuses a user that is not this object's to change.
+func (d userDiff) checkOwner() error {
 	switch {
-	case d.claim == otherObject:
-		return failure.New(corev1alpha1.ReasonConflict, "broker user %q belongs to another User; choose another username", in.name)
-	case d.claim == otherCluster:
+	case d.ownedBy == otherObject:
+		return failure.New(corev1alpha1.ReasonConflict, "broker user %q belongs to another User; choose another username", d.name)
+	case d.ownedBy == otherCluster:
 		return failure.New(corev1alpha1.ReasonConflict,
 			"broker user %q belongs to this User's namesake in cluster %.64q; choose another username, or move it here with --take-over-from",
-			in.name, in.quote(in.owner.rival(d.have.Tags)))
-	case d.adopting() && in.proveAdoption && (!in.adopt || in.password.toStore(d.have.Password) != d.have.Password):
+			d.name, quote(d.withhold, d.owner.otherCluster(d.have.Tags)))
+	case d.adopting() && d.adoptNeedsPassword && (!d.adopt || d.password.toStore(d.have.Password) != d.have.Password):
 		return failure.New(corev1alpha1.ReasonConflict,
 			"broker user %q exists, and nothing shows that it is this User's; put its present password in the User's Secret and annotate the User %s=true, or choose another username",
-			in.name, corev1alpha1.AdoptAnnotation)
-	case d.adopting() && !in.adopt:
+			d.name, corev1alpha1.AdoptAnnotation)
+	case d.adopting() && !d.adopt:
 		return failure.New(corev1alpha1.ReasonConflict,
-			"broker user %q exists and has no ownership tag; choose another username, or set spec.adopt to take it over", in.name)
+			"broker user %q exists and has no ownership tag; choose another username, or set spec.adopt to take it over", d.name)
 	case slices.Contains(d.have.Tags, "protected"):
 		return failure.New(corev1alpha1.ReasonDenied,
-			"broker user %q has the tag protected, which forbids any change; remove it with rabbitmqctl set_user_tags", in.name)
+			"broker user %q has the tag protected, which forbids any change; remove it with rabbitmqctl set_user_tags", d.name)
 	default:
 		return nil
 	}
 }
 
-// inService picks the previous user whose access a rename carries. If status does not say,
+// renamedFrom picks the user whose access a rename carries over. If status does not say,
 // it is the one with the most entries: any other is a copy that was never finished.
-func inService(current string, previous []string, users map[string]broker.User) string {
-	if slices.Contains(previous, current) {
+func renamedFrom(current string, obsolete []string, users map[string]broker.User) string {
+	if slices.Contains(obsolete, current) {
 		return current
 	}
 	entries := func(name string) int {
 		user := users[name]
 		return len(user.Permissions) + len(user.Topics) + len(user.Limits)
 	}
-	return slices.MaxFunc(previous, func(a, b string) int { return entries(a) - entries(b) })
+	return slices.MaxFunc(obsolete, func(a, b string) int { return entries(a) - entries(b) })
 }
 
 // widenedVHosts returns the vhosts in which the user keeps its rights and loses a topic
 // restriction. That gives access as surely as a permission does, so a grant must cover them.
-func (d delta) widenedVHosts() []string {
+func (d userDiff) widenedVHosts() []string {
 	var vhosts []string
-	for exchange := range overlay(d.have.Access, d.carried).Topics {
+	for exchange := range overlay(d.have.Access, d.renamedAccess).Topics {
 		_, restricted := d.want.Topics[exchange]
 		if _, permitted := d.want.Permissions[exchange.VHost]; permitted && !restricted {
 			vhosts = append(vhosts, exchange.VHost)
@@ -150,4 +174,23 @@ func fingerprint(user broker.User) string {
 	// fmt prints maps in the order of their keys.
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", plainTags(user.Tags), user.Permissions, user.Topics))
 	return hex.EncodeToString(sum[:8])
+}
+
+// withholds reports whether the broker's replies are kept out of status. A tenant's own Backend
+// may point anywhere, so status must not become a way to read them.
+func withholds(pass *pass) bool {
+	return !pass.Preview && pass.Backend.Pin.Scope == corev1alpha1.ScopeLocal
+}
+
+// quote returns a name that only the broker knows, in a form fit for status.
+func quote(withhold bool, name string) string {
+	if withhold {
+		return "(withheld)"
+	}
+	return name
+}
+
+// describeUser names one of the object's users in the text of a step.
+func describeUser(pass *pass, name string) string {
+	return fmt.Sprintf("user %q", quote(withholds(pass) && name != pass.Object.Status.Username, name))
 }

@@ -21,7 +21,7 @@ func testOwner() ownership {
 	return ownership{cluster: "blue", predecessor: "green", namespace: "shop", name: "orders"}
 }
 
-func writesOf(d delta) []broker.Change {
+func writesOf(d userDiff) []broker.Change {
 	if d.put == nil {
 		return d.changes
 	}
@@ -54,16 +54,16 @@ func TestDiff(t *testing.T) {
 	building := []string{put, "set limit max-channels to 0", `set topic permissions on exchange "e" in vhost "v"`, `set permissions in vhost "v"`}
 
 	for name, tc := range map[string]struct {
-		in       intent
+		in       desiredUser
 		users    users
 		changes  []string
-		previous []string
+		obsolete []string
 		adopted  bool
 		reason   string
 	}{
-		"restrictions precede the first permission": {in: intent{declared: full}, changes: building},
+		"restrictions precede the first permission": {in: desiredUser{declared: full}, changes: building},
 		"another salt and tag order is no drift": {
-			in:    intent{tags: []string{"y", "x", "x"}, declared: full},
+			in:    desiredUser{tags: []string{"y", "x", "x"}, declared: full},
 			users: users{"b": user(full, "x", mine, "y")},
 		},
 		"another password is drift": {
@@ -73,33 +73,33 @@ func TestDiff(t *testing.T) {
 		"absent tags mean none":       {users: users{"b": user(none, mine, "administrator")}, changes: []string{put}},
 		"absent lists are left alone": {users: users{"b": user(full, mine)}},
 		"empty lists remove restrictions last": {
-			in:      intent{declared: overlay(none, none)},
+			in:      desiredUser{declared: overlay(none, none)},
 			users:   users{"b": user(full, mine)},
 			changes: []string{`remove permissions in vhost "v"`, "remove limit max-channels", `remove topic permissions on exchange "e" in vhost "v"`},
 		},
 		"a dropped list withdraws only Credkeel's entries": {
-			in:      intent{managed: in("v")},
+			in:      desiredUser{managed: in("v")},
 			users:   users{"b": user(in("v", "w"), mine)},
 			changes: []string{`remove permissions in vhost "v"`},
 		},
 		"an unowned user is not taken":    {users: users{"b": user(none)}, reason: corev1alpha1.ReasonConflict},
-		"status is no proof of ownership": {in: intent{current: "b"}, users: users{"b": user(none)}, reason: corev1alpha1.ReasonConflict},
+		"status is no proof of ownership": {in: desiredUser{nameInStatus: "b"}, users: users{"b": user(none)}, reason: corev1alpha1.ReasonConflict},
 		"nor does it name a user to delete": {
-			in:    intent{current: "a"},
+			in:    desiredUser{nameInStatus: "a"},
 			users: users{"a": user(full), "b": user(none, mine)},
 		},
-		"adopt takes an unowned user":       {in: intent{adopt: true}, users: users{"b": user(full)}, changes: []string{put}, adopted: true},
+		"adopt takes an unowned user":       {in: desiredUser{adopt: true}, users: users{"b": user(full)}, changes: []string{put}, adopted: true},
 		"adoption outlasts spec and status": {users: users{"b": user(full, owner.tag(true))}, adopted: true},
 		"adopt never takes another object's": {
-			in: intent{adopt: true}, users: users{"b": user(none, tagIn("blue", "other"))}, reason: corev1alpha1.ReasonConflict,
+			in: desiredUser{adopt: true}, users: users{"b": user(none, tagIn("blue", "other"))}, reason: corev1alpha1.ReasonConflict,
 		},
 		"nor another cluster's": {
-			in: intent{adopt: true}, users: users{"b": user(none, tagIn("red", "orders"))}, reason: corev1alpha1.ReasonConflict,
+			in: desiredUser{adopt: true}, users: users{"b": user(none, tagIn("red", "orders"))}, reason: corev1alpha1.ReasonConflict,
 		},
 		"nor one with a tag it cannot read": {
-			in: intent{adopt: true}, users: users{"b": user(none, "credkeel:")}, reason: corev1alpha1.ReasonConflict,
+			in: desiredUser{adopt: true}, users: users{"b": user(none, "credkeel:")}, reason: corev1alpha1.ReasonConflict,
 		},
-		"nor a protected one": {in: intent{adopt: true}, users: users{"b": user(none, "protected")}, reason: corev1alpha1.ReasonDenied},
+		"nor a protected one": {in: desiredUser{adopt: true}, users: users{"b": user(none, "protected")}, reason: corev1alpha1.ReasonDenied},
 		"a foreign tag outweighs ours": {
 			users: users{"b": user(none, tagIn("red", "orders"), mine)}, reason: corev1alpha1.ReasonConflict,
 		},
@@ -108,22 +108,22 @@ func TestDiff(t *testing.T) {
 			users: users{"b": user(none, tagIn("green", "other"))}, reason: corev1alpha1.ReasonConflict,
 		},
 		"a rename carries unmanaged access": {
-			in: intent{current: "a"}, users: users{"a": user(full, mine)}, changes: building, previous: []string{"a"},
+			in: desiredUser{nameInStatus: "a"}, users: users{"a": user(full, mine)}, changes: building, obsolete: []string{"a"},
 		},
 		"and adoption": {
-			in: intent{current: "a"}, users: users{"a": user(none, owner.tag(true))}, changes: []string{put}, previous: []string{"a"}, adopted: true,
+			in: desiredUser{nameInStatus: "a"}, users: users{"a": user(none, owner.tag(true))}, changes: []string{put}, obsolete: []string{"a"}, adopted: true,
 		},
 		"without status it carries from the finished user": {
 			users:   users{"a": user(none, mine), "c": user(full, mine)},
-			changes: building, previous: []string{"a", "c"},
+			changes: building, obsolete: []string{"a", "c"},
 		},
 		"an abandoned rename's user is removed, not copied": {
-			in: intent{current: "b"}, users: users{"b": user(none, mine), "c": user(full, mine)}, previous: []string{"c"},
+			in: desiredUser{nameInStatus: "b"}, users: users{"b": user(none, mine), "c": user(full, mine)}, obsolete: []string{"c"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			tc.in.owner, tc.in.name, tc.in.password = owner, "b", secret
-			d, err := diff(tc.in, tc.users)
+			d, err := diffUser(tc.in, tc.users)
 			if err != nil || tc.reason != "" {
 				if err == nil || failure.Reason(err) != tc.reason {
 					t.Fatalf("error = %v, want reason %q", err, tc.reason)
@@ -134,8 +134,8 @@ func TestDiff(t *testing.T) {
 			for _, change := range writesOf(d) {
 				changes = append(changes, change.String())
 			}
-			if diff := cmp.Diff([]any{tc.changes, tc.previous, tc.adopted}, []any{changes, d.previous, d.adopted}); diff != "" {
-				t.Errorf("changes, previous, adopted (-want +got):\n%s", diff)
+			if diff := cmp.Diff([]any{tc.changes, tc.obsolete, tc.adopted}, []any{changes, d.obsolete, d.adopted}); diff != "" {
+				t.Errorf("changes, obsolete, adopted (-want +got):\n%s", diff)
 			}
 		})
 	}
@@ -159,14 +159,14 @@ func TestInterruptedRenamesLeaveOneCompleteUser(t *testing.T) {
 		}
 	})
 	seeded(t, 2000, histories, func(h history) string {
-		in := intent{owner: testOwner(), password: clearPassword("secret"), current: "a"}
+		in := desiredUser{owner: testOwner(), password: clearPassword("secret"), nameInStatus: "a"}
 		bystander := broker.User{Tags: []string{"administrator"}}
 		all := users{"a": {Password: in.password.hash, Tags: []string{in.owner.tag(false)}, Access: h.Access}, "z": bystander}
 		for i, name := range h.Names {
 			if in.name = name; h.LoseStatus {
-				in.current = ""
+				in.nameInStatus = ""
 			}
-			d, err := diff(in, maps.Clone(all))
+			d, err := diffUser(in, maps.Clone(all))
 			if err != nil {
 				return err.Error()
 			}
@@ -174,8 +174,8 @@ func TestInterruptedRenamesLeaveOneCompleteUser(t *testing.T) {
 			for _, change := range writesOf(d) {
 				writes = append(writes, func() { all[name] = changed(all[name], change) })
 			}
-			writes = append(writes, func() { in.current = name })
-			for _, old := range d.previous {
+			writes = append(writes, func() { in.nameInStatus = name })
+			for _, old := range d.obsolete {
 				writes = append(writes, func() { delete(all, old) })
 			}
 			if i < len(h.Writes) {
@@ -185,8 +185,8 @@ func TestInterruptedRenamesLeaveOneCompleteUser(t *testing.T) {
 				write()
 			}
 		}
-		if d, _ := diff(in, all); len(writesOf(d))+len(d.previous) > 0 {
-			return fmt.Sprintf("not at rest: %v, %v", writesOf(d), d.previous)
+		if d, _ := diffUser(in, all); len(writesOf(d))+len(d.obsolete) > 0 {
+			return fmt.Sprintf("not at rest: %v, %v", writesOf(d), d.obsolete)
 		}
 		want := users{in.name: {Password: in.password.hash, Tags: []string{in.owner.tag(false)}, Access: h.Access}, "z": bystander}
 		return cmp.Diff(want, all, cmpopts.EquateEmpty())

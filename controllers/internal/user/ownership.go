@@ -1,6 +1,7 @@
 package user
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"maps"
@@ -12,7 +13,7 @@ import (
 
 const tagPrefix = "credkeel:"
 
-// ownership holds the tags that prove one object's claim to a broker user.
+// ownership holds the tags that prove that a broker user belongs to one object.
 //
 // An adopted user's digest differs from a created one's. Whether a user is retained by default
 // thus rests on the broker as well, and survives a restore that drops status.
@@ -22,17 +23,17 @@ type ownership struct {
 	namespace, name      string
 }
 
-// claim is who a broker user belongs to.
-type claim int
+// ownedBy says whom a broker user belongs to.
+type ownedBy int
 
 const (
-	unowned claim = iota
-	ours
-	// inherited is owned by the object of the same namespace and name in the predecessor cluster.
-	inherited
-	// otherObject is owned by another object, here or elsewhere.
+	nobody ownedBy = iota
+	thisObject
+	// predecessor is the object of the same namespace and name in the predecessor cluster.
+	predecessor
+	// otherObject is another object, here or elsewhere.
 	otherObject
-	// otherCluster is owned by the object of the same namespace and name in another cluster.
+	// otherCluster is the object of the same namespace and name in another cluster.
 	otherCluster
 )
 
@@ -50,7 +51,7 @@ func (o ownership) tag(adopted bool) string {
 	return tagPrefix + o.cluster + ":" + o.digest(adopted)
 }
 
-// tags returns every tag that makes a user ours or inherited.
+// tags returns every tag that makes a user this object's or its predecessor's.
 func (o ownership) tags() []string {
 	tags := []string{o.tag(false), o.tag(true)}
 	if o.predecessor != "" {
@@ -62,7 +63,7 @@ func (o ownership) tags() []string {
 
 // judge says whose a user with these tags is, and whether that owner adopted it. One
 // foreign tag outweighs any number of ours.
-func (o ownership) judge(tags []string) (verdict claim, adopted bool) {
+func (o ownership) judge(tags []string) (verdict ownedBy, adopted bool) {
 	for _, tag := range tags {
 		cluster, digest, ok := parseTag(tag)
 		if !ok {
@@ -73,9 +74,9 @@ func (o ownership) judge(tags []string) (verdict claim, adopted bool) {
 		case digest != o.digest(false) && digest != o.digest(true):
 			return otherObject, false
 		case cluster == o.cluster:
-			verdict = max(verdict, ours)
+			verdict = max(verdict, thisObject)
 		case cluster == o.predecessor && cluster != "":
-			verdict = max(verdict, inherited)
+			verdict = max(verdict, predecessor)
 		default:
 			verdict = otherCluster
 		}
@@ -86,21 +87,21 @@ func (o ownership) judge(tags []string) (verdict claim, adopted bool) {
 // holds reports whether a user is this object's to change or delete.
 func (o ownership) holds(user broker.User) bool {
 	verdict, _ := o.judge(user.Tags)
-	return verdict == ours || verdict == inherited
+	return verdict == thisObject || verdict == predecessor
 }
 
-// own returns those of the users that are ours.
-func (o ownership) own(users map[string]broker.User) map[string]broker.User {
-	own := maps.Clone(users)
-	maps.DeleteFunc(own, func(_ string, user broker.User) bool {
-		verdict, _ := o.judge(user.Tags)
-		return verdict != ours
-	})
-	return own
+// readOwn returns the users that carry this cluster's tag. One that still has the predecessor's
+// was never taken over. With relist, it also finds users that someone else has just tagged.
+func (o ownership) readOwn(ctx context.Context, provider broker.Provider, relist bool) (broker.State, error) {
+	o.predecessor = ""
+	state, err := provider.Observe(ctx, broker.Ref{Tags: o.tags(), Relist: relist})
+	state.Users = maps.Clone(state.Users)
+	maps.DeleteFunc(state.Users, func(_ string, user broker.User) bool { return !o.holds(user) })
+	return state, err
 }
 
-// rival returns the first other cluster that these tags name.
-func (o ownership) rival(tags []string) string {
+// otherCluster returns the first other cluster that these tags name.
+func (o ownership) otherCluster(tags []string) string {
 	for _, tag := range tags {
 		if cluster, _, ok := parseTag(tag); ok && cluster != o.cluster && cluster != o.predecessor {
 			return cluster

@@ -4,20 +4,19 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"fmt"
+	"net"
+	"net/url"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/credential"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/secret"
-	"github.com/credkeel/credkeel/providers/broker"
 )
 
 // secrets are the Secrets that bear on a User. Each is nil if it does not exist or is not called for.
@@ -28,12 +27,12 @@ type secrets struct {
 	// generates is set if the spec calls for a generated Secret.
 	generates bool
 	generated *corev1.Secret
-	// record remembers the revoked passwords.
-	record *corev1.Secret
+	// revoked holds the hashes of revoked passwords.
+	revoked *corev1.Secret
 	// previous holds the password hash of the previous user of a rotation.
 	previous *corev1.Secret
-	// stale are the owned Secrets that the spec no longer calls for, and former is the one
-	// among them that the password came from until now.
+	// stale are the owned Secrets that the spec no longer calls for. After an edit of
+	// spec.secret.name, former is the one among them that still holds the password.
 	stale  []*corev1.Secret
 	former *corev1.Secret
 }
@@ -41,6 +40,7 @@ type secrets struct {
 // passwordSource returns the Secret that holds the generated password.
 func (s secrets) passwordSource() *corev1.Secret { return cmp.Or(s.generated, s.former) }
 
+// readSecrets is the only place where a sync reads Secrets to plan from.
 func readSecrets(ctx context.Context, pass *pass) (s secrets, err error) {
 	user := pass.Object
 	s.dropIn = pass.DropIn()
@@ -59,7 +59,7 @@ func readSecrets(ctx context.Context, pass *pass) (s secrets, err error) {
 			return s, failure.New(corev1alpha1.ReasonInvalidSpec,
 				"Secret %q is imported, and so never written to, but holds no password; add the key password or passwordHash", name)
 		}
-		if name == importedName(user) || name == recordName(user) || name == previousName(user) {
+		if name == importedName(user) || name == revokedName(user) || name == previousName(user) {
 			return s, failure.New(corev1alpha1.ReasonInvalidSpec,
 				"Secret %q is imported or reserved, and so never written to; name another in spec.secret.name", name)
 		}
@@ -75,8 +75,8 @@ func readSecrets(ctx context.Context, pass *pass) (s secrets, err error) {
 	owned, err := ownedSecrets(ctx, pass)
 	for _, found := range owned {
 		switch {
-		case found.Name == recordName(user):
-			s.record = found
+		case found.Name == revokedName(user):
+			s.revoked = found
 		case found.Name == previousName(user):
 			s.previous = found
 		case s.dropIn && !s.generates && found.Name == generatedName(user):
@@ -118,7 +118,7 @@ func ownedSecrets(ctx context.Context, pass *pass) ([]*corev1.Secret, error) {
 	// The list lacks a Secret that has lost its annotation, or whose write has just gone unanswered.
 	names := []string{generatedName(user)}
 	if user.Spec.ImportCredentialsSecret != nil || user.Status.Revocation != nil {
-		names = append(names, recordName(user))
+		names = append(names, revokedName(user))
 	}
 	if user.Status.Rotation.PreviousUsername != "" {
 		names = append(names, previousName(user))
@@ -138,34 +138,88 @@ func ownedSecrets(ctx context.Context, pass *pass) ([]*corev1.Secret, error) {
 	return slices.DeleteFunc(owned, func(s *corev1.Secret) bool { return s.Name == importedName(user) }), nil
 }
 
-func secretStep(pass *pass, write *secret.Write) step {
-	return step{write.String(), func(ctx context.Context, _ broker.Provider) error { return pass.Secrets.Apply(ctx, write) }}
+func importedName(user *brokerv1alpha1.User) string {
+	return ptr.Deref(user.Spec.ImportCredentialsSecret, corev1alpha1.SecretRef{}).Name
 }
 
-func immutable(found *corev1.Secret) bool { return found != nil && ptr.Deref(found.Immutable, false) }
-
-func importedName(user *brokerv1alpha1.User) string {
-	if ref := user.Spec.ImportCredentialsSecret; ref != nil {
-		return ref.Name
-	}
-	return ""
+func secretSpec(user *brokerv1alpha1.User) brokerv1alpha1.GeneratedSecret {
+	return ptr.Deref(user.Spec.Secret, brokerv1alpha1.GeneratedSecret{})
 }
 
 func generatedName(user *brokerv1alpha1.User) string {
-	if user.Spec.Secret != nil && user.Spec.Secret.Name != "" {
-		return user.Spec.Secret.Name
-	}
-	return suffixed(user.Name, "-user-credentials")
+	return cmp.Or(secretSpec(user).Name, credential.SecretName(user.Name, "-user-credentials"))
 }
 
-func recordName(user *brokerv1alpha1.User) string { return suffixed(user.Name, "-user-revocation") }
+func revokedName(user *brokerv1alpha1.User) string {
+	return credential.SecretName(user.Name, "-user-revocation")
+}
 
-func previousName(user *brokerv1alpha1.User) string { return suffixed(user.Name, "-user-previous") }
+func previousName(user *brokerv1alpha1.User) string {
+	return credential.SecretName(user.Name, "-user-previous")
+}
 
-// suffixed shortens a name that leaves no room for the suffix, and keeps it unique.
-func suffixed(name, suffix string) string {
-	if len(name+suffix) <= validation.DNS1123SubdomainMaxLength {
-		return name + suffix
+// generatedSecret describes the Secret for the applications: a Service Binding, unless loginOnly.
+func (t *task) generatedSecret(at *url.URL, policy corev1alpha1.DeletionPolicy) credential.Secret {
+	spec := secretSpec(t.user)
+	generated := credential.Secret{
+		Owner: t.pass.Owner, IDKey: usernameKey, ValueKey: passwordKey, Random: looksGenerated,
+		Want: secret.Want{Name: generatedName(t.user), Labels: spec.Labels, Annotations: spec.Annotations, Policy: policy},
 	}
-	return fmt.Sprintf("%s-%.8x%s", strings.TrimRight(name[:200], ".-"), sha256.Sum256([]byte(name)), suffix)
+	if !t.credentials.imported {
+		generated.Revocation = t.credentials.revocation.Latest()
+	}
+	if !t.loginOnly() {
+		vhost := "/"
+		if len(t.user.Spec.Permissions) > 0 {
+			vhost = string(t.user.Spec.Permissions[0].VHost)
+		}
+		generated.Derived = func(c credential.Credential) map[string][]byte {
+			return bindingKeys(at, c, cmp.Or(string(spec.VHost), vhost))
+		}
+	}
+	return generated
+}
+
+// loginOnly reports whether the generated Secret holds just the username and password, as those
+// from elsewhere do. It is given no more keys: under envFrom, each would become a variable.
+func (t *task) loginOnly() bool {
+	found := t.secrets.generated
+	adopted := found != nil && (!t.pass.Owner.Owns(found) || secret.Retained(found, ""))
+	return t.secrets.dropIn || adopted && secretSpec(t.user).VHost == "" && len(found.Data[usernameKey]) > 0 && len(found.Data["uri"]) == 0
+}
+
+// bindingKeys returns the other keys of a Service Binding. If only the password's hash is known, the uri has none.
+func bindingKeys(at *url.URL, c credential.Credential, vhost string) map[string][]byte {
+	login := escape(c.ID)
+	if c.Value != "" {
+		login += ":" + escape(c.Value)
+	}
+	return map[string][]byte{
+		"type":     []byte("rabbitmq"),
+		"provider": []byte("rabbitmq"),
+		"host":     []byte(at.Hostname()),
+		"port":     []byte(at.Port()),
+		"uri":      []byte(at.Scheme + "://" + login + "@" + at.Host + "/" + escape(vhost)),
+	}
+}
+
+// escape leaves only unreserved characters, since clients disagree about the rest, + above all.
+func escape(text string) string {
+	return strings.ReplaceAll(url.QueryEscape(text), "+", "%20")
+}
+
+// amqpAddress returns where applications reach a broker: a scheme, a host and a port.
+func amqpAddress(backend *corev1alpha1.RabbitMQ) (*url.URL, error) {
+	parsed, err := url.Parse(cmp.Or(backend.AMQPURL, string(backend.URL)))
+	if err != nil || parsed.Hostname() == "" {
+		return nil, failure.New(corev1alpha1.ReasonInvalidSpec, "the Backend's amqpURL or url is not a valid address; correct it")
+	}
+	scheme, port := "amqp", "5672"
+	if parsed.Scheme == "amqps" || parsed.Scheme == "https" {
+		scheme, port = "amqps", "5671"
+	}
+	if backend.AMQPURL != "" {
+		port = cmp.Or(parsed.Port(), port)
+	}
+	return &url.URL{Scheme: scheme, Host: net.JoinHostPort(parsed.Hostname(), port)}, nil
 }

@@ -1,17 +1,29 @@
-// Package user keeps broker users equal to User objects.
+// Package user keeps RabbitMQ users, and the Secrets with their credentials, equal to User objects.
 //
-// A pass reads the object's Secrets (secrets.go), works out its credentials (credentials.go),
-// compares them and the declared access with the broker (diff.go), and orders the writes so
-// that a kill between any two of them is repaired by the next pass (plan.go). A rotation
-// (rotation.go) switches to a second user (rotate.go), and keeps the first for a while (overlap.go).
-// A revocation (revocation.go) that cannot be carried out locks the user meanwhile (lockout.go), and
-// one that was is remembered (record.go).
+// When a User or one of its Secrets changes, or a drift check falls due, package loop calls Sync,
+// Authorize, Observe and Plan, applies the steps, and calls the plan's Report. The files follow
+// that order:
+//
+//  1. user.go: Sync builds the task.
+//  2. secrets.go: which Secrets a User has, and what the generated one holds.
+//  3. credentials.go: the username and password that they come to.
+//  4. revoked.go: the record of revoked passwords.
+//  5. observe.go: Authorize checks the grant, and Observe reads the broker.
+//  6. diff.go: how one broker user differs from what is wanted.
+//  7. writer.go: the steps that remove that difference.
+//  8. plan.go: Plan puts all steps in order.
+//  9. slots.go: the steps of a rotation and of a lock. credential.Decide decides when to rotate.
+//  10. status.go: what the User reports afterwards.
+//
+// A deleted User takes teardown.go in place of 3 to 10. The other files are for looking things up:
+// ownership tags (ownership.go), access in the spec (declared.go), the safe order of its changes
+// (access.go), exchanges that do not exist yet (exchanges.go), and mistakes in a spec (checks.go).
 package user
 
 import (
 	"context"
 	"fmt"
-	"time"
+	"sync"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -40,84 +52,55 @@ func Setup(env *loop.Env, clusterName, takeOverFrom string, dropIn *loop.DropIn[
 		StaysWithSystem:  true,
 		ActsOnLiveReads:  true,
 		Deadlines:        deadlines,
-		AwaitsRevocation: func(user *brokerv1alpha1.User) bool { return openRequest(user) != "" },
-	}, kind{api: env.API, cluster: clusterName, predecessor: takeOverFrom, last: &lastPasswords{}}, dropIn)
+		AwaitsRevocation: func(user *brokerv1alpha1.User) bool { return revocationOf(user).Open() != "" },
+	}, kind{api: env.API, cluster: clusterName, predecessor: takeOverFrom, lastPasswords: &sync.Map{}}, dropIn)
 	return err
 }
 
 type kind struct {
 	api                  client.Client
 	cluster, predecessor string
-	last                 *lastPasswords
+	// lastPasswords holds, by UID, the salted hash of the password that each User last put in
+	// service. When a Secret and the broker disagree, that tells which of them has changed.
+	lastPasswords *sync.Map
 }
 
 func (k kind) Sync(ctx context.Context, pass *pass) (loop.Task[broker.Provider], error) {
-	if declared := declaredAccess(pass.Object.Spec); declared.Permissions != nil {
-		warnOfVHost(pass, declared)
+	user := pass.Object
+	t := task{
+		pass: pass, user: user, owner: k.ownership(user), declared: declaredAccess(user.Spec),
+		restarter: restart.New(k.api, pass, user.Spec.Restart), lastPasswords: k.lastPasswords,
 	}
-	if pass.Preview {
-		warnOfLimits(pass)
+	warnOfSpec(pass, t.declared)
+
+	var err error
+	if t.secrets, err = readSecrets(ctx, pass); err == nil {
+		t.credentials, err = resolveCredentials(user, t.secrets)
 	}
-	t, err := k.newTask(ctx, pass)
-	if err == nil {
-		if pass.Claim(fmt.Sprintf("broker user %q", baseName(t.intent.name))); t.secrets.generates {
-			pass.ClaimSecret(generatedName(pass.Object))
+	if err == nil && pass.Preview {
+		pass.Claim(fmt.Sprintf("broker user %q", baseName(t.credentials.username)))
+		if t.secrets.generates {
+			pass.ClaimSecret(generatedName(user))
 		}
 	}
-	if (err == nil || blocks(err)) && awaitsRevocation(ctx, pass) {
-		return loop.Adapt(&lockout{pass: pass, owner: k.soleOwner(pass), task: t, refusal: err}), nil
+	// A leaked password must stop working even if the User cannot be synced.
+	if (err == nil || isObstacle(err)) && awaitsRevocation(ctx, pass) {
+		t.mustRevoke, t.obstacle, err = true, err, nil
 	}
-	if err != nil {
-		return nil, err
-	}
-	return loop.Adapt(t), nil
-}
-
-// soleOwner leaves out the predecessor: a user that still carries its tag was never taken over.
-func (k kind) soleOwner(pass *pass) ownership {
-	return ownership{cluster: k.cluster, namespace: pass.Object.Namespace, name: pass.Object.Name}
-}
-
-func (k kind) newTask(ctx context.Context, pass *pass) (*task, error) {
-	user := pass.Object
-	secrets, err := readSecrets(ctx, pass)
-	if err != nil {
-		return nil, err
-	}
-	credentials, err := resolveCredentials(user, secrets)
-	if err != nil {
-		return nil, err
-	}
-	in := intent{
-		owner:         ownership{cluster: k.cluster, predecessor: k.predecessor, namespace: user.Namespace, name: user.Name},
-		name:          credentials.username,
-		tags:          user.Spec.Tags,
-		declared:      declaredAccess(user.Spec),
-		adopt:         user.Spec.Adopt,
-		proveAdoption: pass.DropIn(),
-		server:        serverOf(pass),
-		current:       user.Status.Username,
-		managed:       managedAccess(user.Status.Managed),
-		wasAdopted:    user.Status.Adopted,
-	}
-	return &task{
-		pass: pass, secrets: secrets, resolved: credentials, now: time.Now(), last: k.last,
-		restarter: restart.New(k.api, pass, user.Spec.Restart),
-		account:   account{intent: in, pendingDisconnect: &user.Status.PendingDisconnect},
-	}, nil
+	return &t, err
 }
 
 func (k kind) Teardown(ctx context.Context, pass *pass) (loop.Task[broker.Provider], error) {
-	k.last.forget(pass.Object)
+	k.lastPasswords.Delete(pass.Object.UID)
 	secrets, err := ownedSecrets(ctx, pass)
 	if err != nil {
 		return nil, err
 	}
-	return loop.Adapt(&teardown{pass: pass, owner: k.soleOwner(pass), secrets: secrets}), nil
+	return teardown{pass: pass, owner: k.ownership(pass.Object), secrets: secrets}, nil
 }
 
 func (k kind) Abandon(ctx context.Context, pass *pass) error {
-	k.last.forget(pass.Object)
+	k.lastPasswords.Delete(pass.Object.UID)
 	secrets, err := ownedSecrets(ctx, pass)
 	if err != nil {
 		return err
@@ -134,40 +117,6 @@ func (k kind) Abandon(ctx context.Context, pass *pass) error {
 
 func (kind) NeedsFinalizer(*pass) bool { return true }
 
-// server says how far a Backend's replies may be repeated.
-type server struct {
-	trusted bool
-}
-
-func serverOf(pass *pass) server {
-	return server{trusted: pass.Preview || pass.Backend.Pin.Scope != corev1alpha1.ScopeLocal}
-}
-
-// quote returns a name that only the server knows, in a form fit for status. A tenant's Backend
-// may point anywhere, so status must not become a way to read its replies.
-func (s server) quote(name string) string {
-	if s.trusted {
-		return name
-	}
-	return "(withheld)"
-}
-
-// shownName is quote for the name of one of the object's users.
-func shownName(pass *pass, name string) string {
-	if name == pass.Object.Status.Username {
-		return name
-	}
-	return serverOf(pass).quote(name)
-}
-
-// step is one write, with its description.
-type step struct {
-	text string
-	do   func(ctx context.Context, provider broker.Provider) error
-}
-
-func (s step) String() string { return s.text }
-
-func brokerStep(text string, change broker.Change) step {
-	return step{text, func(ctx context.Context, provider broker.Provider) error { return provider.Apply(ctx, change) }}
+func (k kind) ownership(user *brokerv1alpha1.User) ownership {
+	return ownership{cluster: k.cluster, predecessor: k.predecessor, namespace: user.Namespace, name: user.Name}
 }

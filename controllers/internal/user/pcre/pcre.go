@@ -14,7 +14,7 @@ const maxCount = 65535
 var (
 	// opaque matches what changes how the rest is read: quoting, control characters, verbs, and
 	// groups other than the everyday ones.
-	opaque = regexp.MustCompile(`\\[QEc]|\(\*[A-Za-z:]|\(\?`)
+	opaque = regexp.MustCompile(`^(\\[QEc]|\(\*[A-Za-z:]|\(\?)`)
 	// group matches the everyday openings of a group, and option a change of options.
 	group  = regexp.MustCompile(`^\((\?([=!>|]|<[=!]|P?<[A-Za-z_]\w*>|[ims]*(-[ims]+)?:))?`)
 	option = regexp.MustCompile(`^\(\?[ims]+\)`)
@@ -35,7 +35,7 @@ func Mistake(pattern string) string {
 		switch c := rest[0]; {
 		case rest == "(?", strings.HasPrefix(rest, "(?."):
 			return "a (? is not followed by a kind of group; write (?: for a plain one"
-		case opening <= 1 && startsWith(opaque, rest):
+		case opening <= 1 && opaque.MatchString(rest):
 			return ""
 		case option.MatchString(rest):
 			length, repeatable = opening, false
@@ -78,11 +78,6 @@ func Mistake(pattern string) string {
 	return ""
 }
 
-func startsWith(expression *regexp.Regexp, text string) bool {
-	at := expression.FindStringIndex(text[:min(len(text), 3)])
-	return at != nil && at[0] == 0
-}
-
 func escapeMistake(rest string, mostGroups int) string {
 	switch {
 	case len(rest) == 1:
@@ -123,21 +118,22 @@ func class(text string) (length int, mistake string) {
 	first := len(text) - len(strings.TrimPrefix(text[1:], "^"))
 	// from is the last character, if a range can start at it.
 	var from byte
+	// An escape can be longer than two characters, so nothing is judged from the first one on.
+	escaped := false
 	for i := first; i < len(text); i++ {
 		rest := text[i:]
 		switch c, named := text[i], posix.FindStringSubmatch(rest); {
 		case c == ']' && i > first:
 			return i + 1, ""
+		case c == '[' && (escaped || named == nil && len(rest) > 1 && strings.IndexByte(":.=", rest[1]) >= 0), c == '\\' && opaque.MatchString(rest):
+			return 0, ""
 		case named != nil && !slices.Contains(posixNames, named[1]):
 			return 0, "PCRE has no class " + named[0]
 		case named != nil:
 			i, from = i+len(named[0])-1, 0
-		case c == '[' && len(rest) > 1 && strings.IndexByte(":.=", rest[1]) >= 0, c == '\\' && startsWith(opaque, rest):
-			return 0, ""
 		case c == '\\':
-			// An escape can be longer than two characters, so no range is judged up to the class's end.
-			return escapedClass(text, i)
-		case c == '-' && from != 0 && len(rest) > 1 && strings.IndexByte(`][\`, rest[1]) < 0:
+			i, escaped = i+1, true
+		case c == '-' && !escaped && from != 0 && len(rest) > 1 && strings.IndexByte(`][\`, rest[1]) < 0:
 			if rest[1] < from {
 				return 0, "a range in [ ] is out of order; put a - last to mean the character"
 			}
@@ -146,22 +142,5 @@ func class(text string) (length int, mistake string) {
 			from = c
 		}
 	}
-	return 0, unclosedClass
-}
-
-const unclosedClass = `a [ is not closed; write \[ for the character`
-
-// escapedClass is class from the first escape on.
-func escapedClass(text string, from int) (length int, mistake string) {
-	for i := from; i < len(text); i++ {
-		switch {
-		case text[i] == ']':
-			return i + 1, ""
-		case text[i] == '[', text[i] == '\\' && startsWith(opaque, text[i:]):
-			return 0, ""
-		case text[i] == '\\':
-			i++
-		}
-	}
-	return 0, unclosedClass
+	return 0, `a [ is not closed; write \[ for the character`
 }

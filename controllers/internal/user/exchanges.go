@@ -63,63 +63,46 @@ func reopened(access broker.Access) broker.Access {
 	return access
 }
 
-// closing returns the rights in a vhost without its closed exchanges. A declared pattern that
-// cannot take the addition allows nothing meanwhile: it has no room, or starts with an option that must come first.
-func (a *account) closing(vhost string, rights broker.Permission) broker.Permission {
-	without := func(pattern string) string {
-		closed := closePattern(pattern, a.progress.closed[vhost])
+// permit sets the rights in a vhost, without its closed exchanges. Only the broker's answers to the
+// restrictions tell which those are, and so whether the user has these rights already.
+func (w *userWriter) permit(ctx context.Context, vhost string, rights broker.Permission) error {
+	// A declared pattern that has no room for the addition, or starts with an option that must come first, allows nothing meanwhile.
+	closing := func(pattern string) string {
+		closed := closePattern(pattern, w.missingExchanges[vhost])
 		unfit := len(closed) > broker.MaxPatternBytes && len(pattern) <= broker.MaxPatternBytes || closed != pattern && strings.HasPrefix(pattern, "(*")
-		if unfit && a.intent.declared.Permissions != nil {
+		if unfit && w.declared.Permissions != nil {
 			return nothing
 		}
 		return closed
 	}
-	rights.Write, rights.Read = without(rights.Write), without(rights.Read)
-	return rights
-}
-
-// permit sets the rights in a vhost, without its closed exchanges.
-func (a *account) permit(ctx context.Context, provider broker.Provider, vhost string, rights broker.Permission) error {
-	rights = a.closing(vhost, rights)
-	if have, ok := a.progress.user.Permissions[vhost]; ok && have == rights {
-		return loop.ErrSkipped
+	rights.Write, rights.Read = closing(rights.Write), closing(rights.Read)
+	if have, ok := w.state.Permissions[vhost]; ok && have == rights {
+		return loop.ErrUnchanged
 	}
-	return a.write(ctx, provider, broker.Change{Op: broker.SetPermission, User: a.intent.name, VHost: vhost, Permission: rights})
+	return w.write(ctx, broker.Change{Op: broker.SetPermission, User: w.name, VHost: vhost, Permission: rights})
 }
 
-// restrict sets a topic restriction, or else closes a declared exchange that does not exist. That
-// is an error for which closedInstead holds.
-func (a *account) restrict(ctx context.Context, provider broker.Provider, change broker.Change) error {
+// restrict sets a topic restriction, or else closes a declared exchange that does not exist and returns errUndeclared.
+func (w *userWriter) restrict(ctx context.Context, change broker.Change) error {
 	exchange := broker.Exchange{VHost: change.VHost, Name: change.Exchange}
-	failed := a.progress.failed
-	err := a.write(ctx, provider, change)
-	if _, declared := a.intent.declared.Topics[exchange]; !declared || !errors.Is(err, broker.ErrNoExchange) {
+	refused := w.refused
+	err := w.write(ctx, change)
+	if _, declared := w.declared.Topics[exchange]; !declared || !errors.Is(err, broker.ErrNoExchange) {
 		return err
 	}
 	// It holds up neither the vhost's other entries nor a rename.
-	defer func() { a.progress.failed = failed }()
-	if old, had := a.progress.user.Topics[exchange]; had && coversKeys(change.Permission, old) {
-		return awaitedExchange{err, "its narrower restriction stays"}
+	defer func() { w.refused = refused }()
+	if old, had := w.state.Topics[exchange]; had && coversKeys(change.Permission, old) {
+		return fmt.Errorf("%w; %w, its narrower restriction stays", err, errUndeclared)
 	}
-	a.progress.closed = merged(a.progress.closed, map[string][]string{change.VHost: append(a.progress.closed[change.VHost], change.Exchange)})
-	if rights, ok := a.progress.user.Permissions[change.VHost]; ok {
-		if refusal := a.permit(ctx, provider, change.VHost, rights); refusal != nil && !errors.Is(refusal, loop.ErrSkipped) {
+	w.missingExchanges = merged(w.missingExchanges, map[string][]string{change.VHost: append(w.missingExchanges[change.VHost], change.Exchange)})
+	if rights, ok := w.state.Permissions[change.VHost]; ok {
+		if refusal := w.permit(ctx, change.VHost, rights); refusal != nil && !errors.Is(refusal, loop.ErrUnchanged) {
 			return fmt.Errorf("%v; nor could it be closed to the user meanwhile: %w", err, refusal) //nolint:errorlint // The refusal gives the reason.
 		}
 	}
-	return awaitedExchange{err, "the user cannot publish to it or bind to it"}
+	return fmt.Errorf("%w; %w, the user cannot publish to it or bind to it", err, errUndeclared)
 }
 
-// awaitedExchange is a refused restriction whose exchange is no more open than it would have been.
-type awaitedExchange struct {
-	error
-	meanwhile string
-}
-
-func (e awaitedExchange) Unwrap() error { return e.error }
-
-func (e awaitedExchange) Error() string {
-	return fmt.Sprintf("%v; until it is declared, %s", e.error, e.meanwhile)
-}
-
-func closedInstead(err error) bool { return errors.As(err, new(awaitedExchange)) }
+// errUndeclared marks a refused restriction whose exchange is no more open than it would have been.
+var errUndeclared = errors.New("until it is declared")
