@@ -22,6 +22,14 @@ const (
 // pace finds the rate that an account tolerates, which IAM does not publish. It holds nothing
 // back until it is throttled. Then each refusal doubles the gap between requests, and each
 // success takes a tenth off it. The Backend's qps is a separate, fixed ceiling.
+//
+// The SDK's adaptive retry mode would not do as well:
+//   - Its limiter belongs to a retryer, which a client is given before it knows its account. IAM
+//     throttles the account, so all the Backends that lead there have to slow down together.
+//   - After one refusal it stays on for good, and allows at most twice the rate at which requests
+//     were lately sent, down to one in two seconds. An operator is mostly idle, so each later
+//     burst of changes would start at that crawl.
+//   - Every refusal cuts its rate again, even that of a request sent before the last cut.
 type pace struct {
 	// line lets one request at a time wait for the limiter, so that a change of pace
 	// applies to those behind it and not only to those yet to come.
