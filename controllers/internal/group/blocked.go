@@ -8,7 +8,6 @@ import (
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/backend"
-	"github.com/credkeel/credkeel/controllers/internal/group/record"
 	"github.com/credkeel/credkeel/controllers/internal/queue"
 	"github.com/credkeel/credkeel/providers/iam"
 )
@@ -22,26 +21,29 @@ func (b blocklist) add(backend queue.Key, users []string) {
 	}
 }
 
-func (b blocklist) users() record.Names { return record.NamesOf(sortedKeys(b)...) }
+func (b blocklist) has(user string) bool {
+	_, blocked := b[iam.Fold(user)]
+	return blocked
+}
 
 // blockedIn returns the users that are blocked in the system that an object's Backend leads to.
-// The lists of the account's other Backends count too, and so does an edit that the object's own
-// has had since it was resolved, or the object would put back whoever their sweeps take out.
-func (o *offboarding) blockedIn(ctx context.Context, provider iam.Provider, system string, own *backend.Binding, namespace string) (blocklist, error) {
+// The lists of the account's other Backends count too, or the object would put back whoever their
+// sweeps take out. For the same reason its own Backend's list is read again, in case it has grown.
+func (s *sweeper) blockedIn(ctx context.Context, provider iam.Provider, system string, own *backend.Binding, namespace string) (blocklist, error) {
 	identity, err := provider.Identity(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if own.Pin.Scope != corev1alpha1.ScopeLocal {
-		namespace = o.env.Scope.OperatorNamespace()
+		namespace = s.env.Scope.OperatorNamespace()
 	}
 	blocked := blocklist{}
-	o.env.Scope.Each(&corev1alpha1.Backend{}, namespace, func(object client.Object) {
+	s.env.Scope.Each(&corev1alpha1.Backend{}, namespace, func(object client.Object) {
 		aws, key := object.(*corev1alpha1.Backend).Spec.AWS, client.ObjectKeyFromObject(object)
 		if aws == nil || len(aws.BlockedUsers) == 0 {
 			return
 		}
-		if other := o.blocking(ctx, key); other != nil && o.leadsTo(ctx, key, other, system, identity) {
+		if other := s.blocking(ctx, key); other != nil && s.leadsTo(ctx, key, other, system, identity) {
 			blocked.add(key, other.Spec.AWS.BlockedUsers)
 		}
 	})
@@ -50,15 +52,15 @@ func (o *offboarding) blockedIn(ctx context.Context, provider iam.Provider, syst
 }
 
 // leadsTo reports whether a Backend is for an account, which is given both as its system and as
-// its provider's identity. A spec that names the account is taken at its word, so that the list
-// binds even while its own Backend cannot log in.
-func (o *offboarding) leadsTo(ctx context.Context, key queue.Key, binding *backend.Binding, system, identity string) bool {
+// its provider's identity. A spec that names the account is taken at its word, so that its list
+// is obeyed even while its own Backend cannot log in.
+func (s *sweeper) leadsTo(ctx context.Context, key queue.Key, binding *backend.Binding, system, identity string) bool {
 	if id := declaredAccount(binding.Spec.AWS); id != "" {
 		return strings.HasSuffix(identity, ":"+id)
 	}
-	o.mu.Lock()
-	theirs, swept := o.systems[key]
-	o.mu.Unlock()
+	s.mu.Lock()
+	theirs, swept := s.systems[key]
+	s.mu.Unlock()
 	if !swept {
 		// An object that got ahead of the first sweep would otherwise put a blocked user back.
 		theirs, _ = binding.System(ctx)

@@ -20,8 +20,41 @@ import (
 	"github.com/credkeel/credkeel/providers/iam"
 )
 
-// forgetMissing is when an object that nobody has asked about again is forgotten.
-const forgetMissing = 24 * time.Hour
+const (
+	// ownerDelay lets a Group take in a burst of Memberships with one read.
+	ownerDelay = time.Second
+	// forgetMissing is how long it is remembered since when an object has been missing.
+	forgetMissing = 24 * time.Hour
+)
+
+// shared is what all Groups and Memberships have in common.
+type shared struct {
+	records *record.Store
+	others  others
+	sweeper *sweeper
+	notes   *notes
+	recent  recentWrites
+	now     func() time.Time
+}
+
+// others is the rest of the cluster's Groups and Memberships, as one of them sees it.
+type others interface {
+	// pending returns those of the matching users that an object other than self claims in a
+	// group, with the right to enforce it, and has not recorded yet.
+	pending(ctx context.Context, self record.Object, g *observedGroup, match func(user string) bool) record.Names
+	// missingFor returns how long an object has been known not to exist, and whether it is missing at all.
+	missingFor(object record.Object) (time.Duration, bool)
+	wake(object record.Object, after time.Duration)
+	// wakeJoiners wakes the Memberships that name a group.
+	wakeJoiners(group string)
+}
+
+// wakeOwnerOf has a group's owner recount its members, and remove those that only it may.
+func (s *shared) wakeOwnerOf(r record.Record, except record.Object) {
+	if owner := r.Owner.Object; owner != except && owner != (record.Object{}) {
+		s.others.wake(owner, ownerDelay)
+	}
+}
 
 // cluster implements others from the operator's caches.
 type cluster struct {
@@ -30,22 +63,23 @@ type cluster struct {
 
 	mu           sync.Mutex
 	missingSince map[record.Object]time.Time
-	waking       map[record.Object]bool
+	// waking holds the objects for which a delayed wake is under way.
+	waking map[record.Object]bool
 }
 
 func newCluster(env *loop.Env) *cluster {
 	return &cluster{env: env, missingSince: map[record.Object]time.Time{}, waking: map[record.Object]bool{}}
 }
 
-func (c *cluster) pending(ctx context.Context, self record.Object, s *site, match func(user string) bool) record.Names {
+func (c *cluster) pending(ctx context.Context, self record.Object, g *observedGroup, match func(user string) bool) record.Names {
 	users := record.Names{}
 	systems := map[corev1alpha1.BackendPin]string{}
 	consider := func(object corev1alpha1.Object, request grant.Groups) {
 		claimant := objectOf(object)
-		fresh := slices.DeleteFunc(slices.Clone(request.Members), func(user string) bool {
-			return !match(user) || s.record.Claims[claimant].Has(user)
+		unrecorded := slices.DeleteFunc(slices.Clone(request.Members), func(user string) bool {
+			return !match(user) || g.record.Claims[claimant].Has(user)
 		})
-		if claimant == self || len(fresh) == 0 {
+		if claimant == self || len(unrecorded) == 0 {
 			return
 		}
 		binding := c.enforcing(ctx, object, request)
@@ -57,19 +91,19 @@ func (c *cluster) pending(ctx context.Context, self record.Object, s *site, matc
 			// A Backend that cannot say where it leads enforces nothing.
 			systems[binding.Pin], _ = binding.System(ctx)
 		}
-		if systems[binding.Pin] == s.record.System {
-			maps.Copy(users, record.NamesOf(fresh...))
+		if systems[binding.Pin] == g.record.System {
+			maps.Copy(users, record.NamesOf(unrecorded...))
 		}
 	}
 
-	for _, m := range c.joiners(s.name) {
-		consider(m, joinRequest(m.Spec.User, m.Spec.Groups))
+	for _, m := range c.joiners(g.name) {
+		consider(m, grant.Groups{Join: m.Spec.Groups, Members: []string{m.Spec.User}})
 	}
-	if owner := s.record.Owner; owner.Object != self && s.owns(owner) {
+	if owner := g.record.Owner; owner.Object != self && g.isOwnedBy(owner) {
 		var group iamv1alpha1.Group
 		if c.env.Scope.Get(keyOf(owner.Object), &group) == nil {
-			if w, err := groupWish(&group); err == nil && strings.EqualFold(w.name, s.name) {
-				consider(&group, w.request(iam.State{}))
+			if want, err := desiredByGroup(&group); err == nil && strings.EqualFold(want.name, g.name) {
+				consider(&group, want.request(iam.State{}))
 			}
 		}
 	}

@@ -22,11 +22,14 @@ const (
 	maxGroupName = 128
 )
 
-// wish is what one object asks of one group. Its maps are keyed by folded name, and one
-// that is nil stands for a list that is not managed.
-type wish struct {
-	self  record.Object
-	users map[string]string
+// desired is what one object asks of IAM. Its maps are keyed by folded name (see iam.Fold), and
+// a nil map stands for a list that the object does not manage.
+type desired struct {
+	self record.Object
+	// users are to be members of groups. A Group has one group, and a Membership one user.
+	groups, users map[string]string
+	// deleted is set for an object that is being deleted, which asks for nothing.
+	deleted bool
 
 	// The rest is for a Group alone.
 	name, path       string
@@ -35,13 +38,11 @@ type wish struct {
 	inlinePolicies   map[string]inlinePolicy
 	// readOnly asks only whether the group matches, and lays no claim to it.
 	readOnly bool
-	// namesOthers lets a message name an object in another namespace.
-	namesOthers bool
 }
 
 type inlinePolicy struct{ name, document string }
 
-func (w wish) owner() bool { return w.self.Kind == kindGroup }
+func (d desired) isGroup() bool { return d.self.Kind == kindGroup }
 
 func objectOf(object corev1alpha1.Object) record.Object {
 	kind := kindMembership
@@ -51,58 +52,55 @@ func objectOf(object corev1alpha1.Object) record.Object {
 	return record.Object{Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName()}
 }
 
-func groupName(group *iamv1alpha1.Group) string {
-	if group.Spec.Name != "" {
-		return group.Spec.Name
-	}
-	return group.Namespace + "." + group.Name
+func desiredByMembership(m *iamv1alpha1.Membership) desired {
+	return desired{self: objectOf(m), groups: byFold(m.Spec.Groups), users: byFold([]string{m.Spec.User})}
 }
 
-func groupWish(group *iamv1alpha1.Group) (wish, error) {
+func desiredByGroup(group *iamv1alpha1.Group) (desired, error) {
 	spec := group.Spec
-	w := wish{
-		self: objectOf(group), name: groupName(group), adopt: spec.Adopt,
+	name := cmp.Or(spec.Name, group.Namespace+"."+group.Name)
+	d := desired{
+		self: objectOf(group), name: name, groups: byFold([]string{name}), adopt: spec.Adopt,
 		users: byFold(spec.Users), policies: byFold(spec.Policies),
 		exclusive: spec.MembershipPolicy == iamv1alpha1.MembershipPolicyExclusive || spec.MembershipPolicy == "" && spec.Users != nil,
 	}
-	if len(w.name) > maxGroupName {
-		return wish{}, failure.New(corev1alpha1.ReasonInvalidSpec,
-			"the default name %q is longer than IAM's %d characters; set spec.name", w.name, maxGroupName)
+	if len(d.name) > maxGroupName {
+		return desired{}, failure.New(corev1alpha1.ReasonInvalidSpec,
+			"the default name %q is longer than IAM's %d characters; set spec.name", d.name, maxGroupName)
 	}
 	if spec.Path != "" {
-		w.path = strings.TrimSuffix("/"+strings.Trim(spec.Path, "/"), "/") + "/"
+		d.path = strings.TrimSuffix("/"+strings.Trim(spec.Path, "/"), "/") + "/"
 	}
 	if spec.InlinePolicies != nil {
-		w.inlinePolicies = map[string]inlinePolicy{}
+		d.inlinePolicies = map[string]inlinePolicy{}
 	}
 	for _, name := range sortedKeys(spec.InlinePolicies) {
-		if twin, ok := w.inlinePolicies[iam.Fold(name)]; ok {
-			return wish{}, failure.New(corev1alpha1.ReasonInvalidSpec,
+		if twin, ok := d.inlinePolicies[iam.Fold(name)]; ok {
+			return desired{}, failure.New(corev1alpha1.ReasonInvalidSpec,
 				"inline policies %q and %q are one name to IAM, which ignores letter case; rename one", twin.name, name)
 		}
 		document, err := policy.Parse(string(spec.InlinePolicies[name]))
 		if err != nil {
-			return wish{}, failure.New(corev1alpha1.ReasonInvalidSpec, "inline policy %q needs a policy document: %v", name, err)
+			return desired{}, failure.New(corev1alpha1.ReasonInvalidSpec, "inline policy %q needs a policy document: %v", name, err)
 		}
-		w.inlinePolicies[iam.Fold(name)] = inlinePolicy{name: name, document: document}
+		d.inlinePolicies[iam.Fold(name)] = inlinePolicy{name: name, document: document}
 	}
-	return w, nil
+	return d, nil
 }
 
-// request is what the grants must allow for a Group, with what a group to be adopted holds.
-func (w wish) request(holds iam.State) grant.Groups {
+// request is what the grants must allow. holds is what a group that is to be adopted has in it.
+func (d desired) request(holds iam.State) grant.Groups {
+	if !d.isGroup() {
+		return grant.Groups{Join: spellings(d.groups), Members: spellings(d.users)}
+	}
 	return grant.Groups{
-		Own:            []string{w.name},
-		Members:        slices.Concat(spellings(w.users), spellings(holds.Members)),
-		Path:           cmp.Or(w.path, holds.Path),
-		Policies:       slices.Concat(spellings(w.policies), holds.Policies),
-		InlinePolicies: len(w.inlinePolicies)+len(holds.InlinePolicies) > 0,
-		Adopt:          w.adopt,
+		Own:            []string{d.name},
+		Members:        slices.Concat(spellings(d.users), spellings(holds.Members)),
+		Path:           cmp.Or(d.path, holds.Path),
+		Policies:       slices.Concat(spellings(d.policies), holds.Policies),
+		InlinePolicies: len(d.inlinePolicies)+len(holds.InlinePolicies) > 0,
+		Adopt:          d.adopt,
 	}
-}
-
-func joinRequest(user string, groups []string) grant.Groups {
-	return grant.Groups{Join: groups, Members: []string{user}}
 }
 
 // byFold maps the folded form of each name to a spelling of it, and nil to nil.
@@ -120,3 +118,14 @@ func byFold(names []string) map[string]string {
 func spellings(folded map[string]string) []string { return slices.Sorted(maps.Values(folded)) }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+// minus returns the names that are in none of the other sets.
+func minus(names record.Names, others ...record.Names) record.Names {
+	left := record.Names{}
+	for name := range names {
+		if !slices.ContainsFunc(others, func(other record.Names) bool { return other.Has(name) }) {
+			left.Add(name)
+		}
+	}
+	return left
+}

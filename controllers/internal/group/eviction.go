@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/controllers/internal/queue"
 	"github.com/credkeel/credkeel/providers/iam"
 )
@@ -14,57 +13,41 @@ import (
 // maxEventBytes is the longest message that the API server takes for an event.
 const maxEventBytes = 1024
 
-// eviction is an object's removal of a blocked user. An object and a sweep both set out to make
-// it, and whichever is first, it is the Backend with the list that records it.
-type eviction struct {
-	iam.RemoveMember
-	edit *edit
-}
-
-func (e eviction) apply(ctx context.Context, t *task, provider iam.Provider) error {
-	err := t.evict(ctx, provider, e.RemoveMember, e.edit.site.state)
-	if e.edit.outcomes[e.RemoveMember] = outcomeOf(err); err != nil {
-		return err
-	}
-	t.offboarding.queue.Add(t.blocked[iam.Fold(e.User)], queue.Urgent)
-	return loop.ErrSkipped
-}
-
-// evict takes a blocked user out of a group, unless another task has done so since state was read.
-func (t *task) evict(ctx context.Context, provider iam.Provider, change iam.RemoveMember, state iam.State) error {
-	o, backend, key := t.offboarding, t.blocked[iam.Fold(change.User)], t.key(change.Group)
-	unlock, err := o.evicting.Lock(ctx, backend.String(), key.System+":"+key.Group)
+// evict takes a blocked user out of a group, unless that was done since state was read. An object
+// and a sweep both set out to do it. Whichever is first, the event goes to the Backend with the list.
+func (s *sweeper) evict(ctx context.Context, w *writer, c change, state iam.State) error {
+	key := w.key(c.Target())
+	unlock, err := s.evicting.Lock(ctx, c.blockedBy.String(), key.System+":"+key.Group)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	if current, _ := t.recent.correct(key, state); !holds(current, change) {
-		t.made = append(t.made, change)
+	if current, _ := s.recent.correct(key, state); current.Members[c.name] == "" {
 		return nil
 	}
-	if err := t.write(ctx, provider, change, state); err != nil {
+	if err := w.remove(ctx, c, state); err != nil {
 		return err
 	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.evicted[backend] = append(o.evicted[backend], change.String())
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.evicted[c.blockedBy] = append(s.evicted[c.blockedBy], c.String())
 	return nil
 }
 
 // announceEvictions records every removal that a Backend's list has caused since the last call.
-func (o *offboarding) announceEvictions(ctx context.Context, backend queue.Key) {
+func (s *sweeper) announceEvictions(ctx context.Context, backend queue.Key) {
 	// One that is under way belongs in the same event.
-	if unlock, err := o.evicting.Lock(ctx, backend.String()); err == nil {
+	if unlock, err := s.evicting.Lock(ctx, backend.String()); err == nil {
 		defer unlock()
 	}
-	o.mu.Lock()
-	evicted := o.evicted[backend]
-	delete(o.evicted, backend)
-	o.mu.Unlock()
+	s.mu.Lock()
+	evicted := s.evicted[backend]
+	delete(s.evicted, backend)
+	s.mu.Unlock()
 
 	slices.Sort(evicted)
 	for _, message := range pack(evicted, maxEventBytes) {
-		o.announce(backend, corev1.EventTypeNormal, "Offboarded", message)
+		s.announce(backend, corev1.EventTypeNormal, "Offboarded", message)
 	}
 }
 

@@ -1,8 +1,18 @@
 // Package group reconciles Groups and Memberships.
 //
 // Several objects may claim members of one group, and IAM cannot say who added whom. So each
-// object writes its own claim into the group's record, and a member leaves when the last claim
-// has. Start reading at diffContents and diffOwnership, which do no I/O.
+// object writes its own claim into the group's record, and a member leaves when the last claim has.
+//
+// Read the files in this order:
+//
+//   - kind.go and desired.go turn an object into a task.
+//   - observe.go reads IAM and the records, and observed.go says what follows from them.
+//     preview.go reads more for `credkeel plan`.
+//   - plan.go starts a plan. group.go with ownership.go, or else membership.go, decides on its steps.
+//   - diff.go compares members and policies, and update.go makes steps of the difference.
+//   - writer.go makes the requests.
+//   - cluster.go, notes.go and recent.go hold what the objects share between passes.
+//   - blocked.go, sweep.go and eviction.go enforce a Backend's blockedUsers.
 package group
 
 import (
@@ -29,22 +39,22 @@ import (
 // Groups are served as its kind, and Memberships not at all.
 func Setup(env *loop.Env, dropIn *loop.DropIn[*iamv1alpha1.Group, iam.Provider]) error {
 	others := newCluster(env)
-	s := &shared{records: record.NewStore(env.API, env.API, env.Scope.OperatorNamespace()), others: others, now: time.Now}
-	offboarding := newOffboarding(env, s)
+	s := &shared{records: record.NewStore(env.API, env.API, env.Scope.OperatorNamespace()), others: others, notes: newNotes(), now: time.Now}
+	s.sweeper = newSweeper(env, s)
 
 	groups, err := loop.Add(env,
 		loop.Config[*iamv1alpha1.Group]{New: func() *iamv1alpha1.Group { return &iamv1alpha1.Group{} }, ServedAs: corev1alpha1.KindGroup, StaysWithSystem: true, ActsOnLiveReads: true},
-		groupKind{kind[*iamv1alpha1.Group]{env, s, offboarding}}, dropIn)
+		groupKind{kind[*iamv1alpha1.Group]{s}}, dropIn)
 	if err != nil {
 		return err
 	}
 	if dropIn != nil {
 		others.wakeGroup, others.wakeMembership = groups.Wake, func(client.ObjectKey) {}
-		return env.Run(offboarding)
+		return env.Run(s.sweeper)
 	}
 	memberships, err := loop.Add(env,
 		loop.Config[*iamv1alpha1.Membership]{New: func() *iamv1alpha1.Membership { return &iamv1alpha1.Membership{} }, ServedAs: corev1alpha1.KindGroup, StaysWithSystem: true, ActsOnLiveReads: true},
-		membershipKind{kind[*iamv1alpha1.Membership]{env, s, offboarding}}, nil)
+		membershipKind{kind[*iamv1alpha1.Membership]{s}}, nil)
 	if err != nil {
 		return err
 	}
@@ -52,61 +62,48 @@ func Setup(env *loop.Env, dropIn *loop.DropIn[*iamv1alpha1.Group, iam.Provider])
 		return err
 	}
 	others.wakeGroup, others.wakeMembership = groups.Wake, memberships.Wake
-	return env.Run(offboarding)
+	return env.Run(s.sweeper)
 }
 
 type groupKind struct{ kind[*iamv1alpha1.Group] }
 
 func (k groupKind) Sync(_ context.Context, pass *loop.Pass[*iamv1alpha1.Group]) (loop.Task[iam.Provider], error) {
-	w, err := groupWish(pass.Object)
+	want, err := desiredByGroup(pass.Object)
 	if err != nil {
 		return nil, err
 	}
-	// The other operator's kind comes to be in mode Observe only by being marked read-only.
-	w.readOnly = pass.DropIn() && pass.Object.Spec.Mode == corev1alpha1.ModeObserve
-	w.namesOthers = pass.Preview
-	if !w.readOnly {
-		pass.Claim(thing(w.name))
+	// An object of the other operator's kind is in mode Observe only if it is marked read-only.
+	want.readOnly = pass.DropIn() && pass.Object.Spec.Mode == corev1alpha1.ModeObserve
+	if !want.readOnly {
+		pass.Claim(previewClaim(want.name))
 	}
-	return loop.Adapt(&groupSync{task: k.task(pass, w.name), wish: w, status: &pass.Object.Status}), nil
+	return k.task(pass, want, groupSync{grants: pass.Backend.Grants, status: &pass.Object.Status}), nil
 }
 
 func (k groupKind) Teardown(ctx context.Context, pass *loop.Pass[*iamv1alpha1.Group]) (loop.Task[iam.Provider], error) {
-	if done, err := k.retain(ctx, pass); done || err != nil {
-		return nil, err
-	}
-	return loop.Adapt(&groupTeardown{task: k.task(pass), policy: pass.Object.Spec.DeletionPolicy}), nil
+	return k.teardown(ctx, pass, groupDeletion{policy: pass.Object.Spec.DeletionPolicy})
 }
 
 type membershipKind struct{ kind[*iamv1alpha1.Membership] }
 
 func (k membershipKind) Sync(_ context.Context, pass *loop.Pass[*iamv1alpha1.Membership]) (loop.Task[iam.Provider], error) {
 	m := pass.Object
-	return loop.Adapt(&membershipSync{task: k.task(pass, m.Spec.Groups...), user: m.Spec.User, status: &m.Status}), nil
+	return k.task(pass, desiredByMembership(m), membershipSync{user: m.Spec.User, status: &m.Status}), nil
 }
 
 func (k membershipKind) Teardown(ctx context.Context, pass *loop.Pass[*iamv1alpha1.Membership]) (loop.Task[iam.Provider], error) {
-	if done, err := k.retain(ctx, pass); done || err != nil {
-		return nil, err
-	}
-	m := pass.Object
-	return loop.Adapt(&membershipSync{task: k.task(pass), user: m.Spec.User, status: &m.Status, deleted: true}), nil
+	return k.teardown(ctx, pass, membershipSync{status: &pass.Object.Status})
 }
 
 // kind is the part of a loop.Kind that is the same for both.
-type kind[O corev1alpha1.Object] struct {
-	env         *loop.Env
-	shared      *shared
-	offboarding *offboarding
-}
+type kind[O corev1alpha1.Object] struct{ *shared }
 
-func (k kind[O]) task(pass *loop.Pass[O], groups ...string) *task {
-	return &task{
-		shared: k.shared, offboarding: k.offboarding, self: objectOf(pass.Object), names: byFold(groups),
-		identify: pass.Backend.System, lock: pass.Lock,
-		local: pass.Backend.Pin.Scope == corev1alpha1.ScopeLocal, preview: pass.Preview, warn: pass.Warn,
-		blockedIn: func(ctx context.Context, provider iam.Provider, system string) (blocklist, error) {
-			return k.offboarding.blockedIn(ctx, provider, system, pass.Backend, pass.Object.GetNamespace())
+func (k kind[O]) task(pass *loop.Pass[O], want desired, goal goal) task {
+	return task{
+		shared: k.shared, want: want, goal: goal, preview: pass.Preview,
+		local: pass.Backend.Pin.Scope == corev1alpha1.ScopeLocal, system: pass.Backend.System, lock: pass.Lock,
+		blocked: func(ctx context.Context, provider iam.Provider, system string) (blocklist, error) {
+			return k.sweeper.blockedIn(ctx, provider, system, pass.Backend, want.self.Namespace)
 		},
 	}
 }
@@ -114,53 +111,51 @@ func (k kind[O]) task(pass *loop.Pass[O], groups ...string) *task {
 func (kind[O]) NeedsFinalizer(*loop.Pass[O]) bool { return true }
 
 func (k kind[O]) Abandon(ctx context.Context, pass *loop.Pass[O]) error {
-	records, err := k.shared.records.Of(ctx, objectOf(pass.Object))
+	records, err := k.records.Of(ctx, objectOf(pass.Object))
 	return errors.Join(err, k.withdraw(ctx, pass, records))
 }
 
-// retain withdraws a deleted object from the records of the groups that it leaves as they are,
-// and reports whether those were all. That takes no request to IAM.
-func (k kind[O]) retain(ctx context.Context, pass *loop.Pass[O]) (done bool, err error) {
+// teardown withdraws a deleted object from the records of the groups that it leaves as they are,
+// which takes no request to IAM. It returns a task only if other groups remain.
+func (k kind[O]) teardown(ctx context.Context, pass *loop.Pass[O], goal goal) (loop.Task[iam.Provider], error) {
 	self, policy := objectOf(pass.Object), pass.Object.SyncSpec().DeletionPolicy
-	k.shared.forget(self)
-	records, err := k.shared.records.Of(ctx, self)
+	records, err := k.records.Of(ctx, self)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
-	if !slices.ContainsFunc(records, func(r record.Record) bool {
-		return policy != corev1alpha1.DeletionPolicyRetain && (r.Owner.Object != self || !retains(policy, r.Owner))
-	}) {
-		return true, k.withdraw(ctx, pass, records)
+	cleansUp := func(r record.Record) bool { return r.Owner.Object != self || !retains(policy, r.Owner) }
+	if policy == corev1alpha1.DeletionPolicyRetain || !slices.ContainsFunc(records, cleansUp) {
+		return nil, k.withdraw(ctx, pass, records)
 	}
 
 	system, err := pass.Backend.System(ctx)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	elsewhere := slices.DeleteFunc(slices.Clone(records), func(r record.Record) bool { return r.System == system })
 	if len(elsewhere) == len(records) {
-		return false, failure.New(corev1alpha1.ReasonBackendNotFound,
+		return nil, failure.New(corev1alpha1.ReasonBackendNotFound,
 			"group %q is not in the account that %s now leads to; restore the Backend that this object used", records[0].Group, pass.Backend)
 	}
-	return false, k.withdraw(ctx, pass, elsewhere)
+	return k.task(pass, desired{self: self, deleted: true}, goal), k.withdraw(ctx, pass, elsewhere)
 }
 
 // withdraw takes a deleted object out of records, and leaves their groups as they are.
 func (k kind[O]) withdraw(ctx context.Context, pass *loop.Pass[O], records []record.Record) error {
 	self := objectOf(pass.Object)
-	k.shared.forget(self)
+	k.notes.forget(self)
 	for _, r := range records {
 		// A teardown that failed earlier in this pass may hold the name already.
 		if err := pass.LockIn(ctx, r.System, r.Key().Group); err != nil {
 			return err
 		}
-		r, err := k.shared.records.Get(ctx, r.Key())
+		r, err := k.records.Get(ctx, r.Key())
 		if err != nil {
 			return err
 		}
-		k.shared.released.add(r, self)
-		err = k.shared.records.Put(ctx, without(r, self))
-		k.shared.wakeOwnerOf(r, self)
+		k.notes.release(r, self)
+		err = k.records.Put(ctx, without(r, self))
+		k.wakeOwnerOf(r, self)
 		if err != nil {
 			return err
 		}

@@ -19,9 +19,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/grant"
 	"github.com/credkeel/credkeel/controllers/internal/group/record"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
-	"github.com/credkeel/credkeel/providers"
 	"github.com/credkeel/credkeel/providers/iam"
 )
 
@@ -44,7 +44,7 @@ type model struct {
 
 func (m *model) restart() {
 	writer := faultyWriter{Client: m.api, faults: m.account.faults, writes: &m.account.writes}
-	m.shared = &shared{records: record.NewStore(m.api, writer, "operator"), others: m, now: func() time.Time { return m.account.now }}
+	m.shared = &shared{records: record.NewStore(m.api, writer, "operator"), others: m, notes: newNotes(), now: func() time.Time { return m.account.now }}
 }
 
 func (m *model) claims(group string) claims {
@@ -58,14 +58,14 @@ func (m *model) claims(group string) claims {
 }
 
 func (m *model) claimed(group string) record.Names {
-	return held(record.Record{Claims: m.claims(group)}, record.Object{})
+	return claimedUsers(record.Record{Claims: m.claims(group)})
 }
 
-func (m *model) pending(_ context.Context, self record.Object, s *site, _ func(string) bool) record.Names {
+func (m *model) pending(_ context.Context, self record.Object, g *observedGroup, _ func(string) bool) record.Names {
 	users := record.Names{}
-	for object, claim := range m.claims(s.name) {
+	for object, claim := range m.claims(g.name) {
 		for user := range claim {
-			if object != self && !s.record.Claims[object].Has(user) {
+			if object != self && !g.record.Claims[object].Has(user) {
 				users.Add(user)
 			}
 		}
@@ -84,42 +84,40 @@ func (m *model) pass(object record.Object) error {
 		return nil
 	}
 	m.running, m.account.now = object, m.account.now.Add(time.Millisecond)
-	base := &task{
-		shared: m.shared, self: object,
-		identify:  func(context.Context) (string, error) { return "system", nil },
-		blockedIn: func(context.Context, iam.Provider, string) (blocklist, error) { return nil, nil },
-		lock:      func(context.Context, ...string) error { return nil },
+	t := task{
+		shared: m.shared, want: desired{self: object, deleted: true},
+		system:  func(context.Context) (string, error) { return "system", nil },
+		blocked: func(context.Context, iam.Provider, string) (blocklist, error) { return nil, nil },
+		lock:    func(context.Context, ...string) error { return nil },
 	}
-	if !d.deleted {
-		base.names = byFold(d.groups)
-	}
-	var task loop.OldTask[iam.Provider]
 	switch {
 	case object.Kind == kindMembership:
-		task = &membershipSync{task: base, user: d.users[0], deleted: d.deleted}
+		t.goal = membershipSync{user: d.users[0]}
+		if !d.deleted {
+			t.want = desired{self: object, groups: byFold(d.groups), users: byFold(d.users)}
+		}
 	case d.deleted:
-		task = &groupTeardown{task: base}
+		t.goal = groupDeletion{}
 	default:
-		w := wishOf(m.t, iamv1alpha1.GroupSpec{Name: d.groups[0], Users: d.users, Policies: d.policies})
-		w.self, w.exclusive = object, d.exclusive
-		task = &groupSync{task: base, wish: w}
+		t.goal, t.want = groupSync{grants: grant.All()}, desiredBy(m.t, iamv1alpha1.GroupSpec{Name: d.groups[0], Users: d.users, Policies: d.policies})
+		t.want.self, t.want.exclusive = object, d.exclusive
 	}
-	ctx := m.t.Context()
-	if _, err := task.Observe(ctx, m.account, 0); err != nil {
+	seen, _, err := t.Observe(m.t.Context(), m.account, loop.Read{Lock: true})
+	if err != nil {
 		return err
 	}
-	plan, err := task.Diff()
-	for _, step := range plan.Steps {
-		if step.Last && err != nil {
-			break
-		}
-		failed := task.Apply(ctx, m.account, step.Change)
-		m.t.Logf("%s %s: %s: %v", m.account.now.Format("04:05.000"), object, step.Change, failed)
-		if err = errors.Join(err, failed); failed != nil && (!step.Independent || errors.Is(failed, providers.ErrUnavailable)) {
-			break
-		}
+	plan, err := seen.Plan(m.account.now)
+	if err != nil {
+		return err
 	}
-	if d.deleted && err == nil && plan.Unmet == nil {
+	// What is unmet, such as a missing group, may stay so. Only a deletion has to wait for it.
+	unmet := plan.Unmet
+	plan.Unmet = nil
+	_, err = plan.Apply(m.t.Context())
+	for _, step := range plan.Steps {
+		m.t.Logf("%s %s: %s: done: %t, %v", m.account.now.Format("04:05.000"), object, step.Text, step.Done(), step.Err())
+	}
+	if d.deleted && err == nil && unmet == nil {
 		delete(m.objects, object)
 	}
 	return err

@@ -3,6 +3,8 @@ package group
 import (
 	"testing"
 
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/grant"
 	"github.com/credkeel/credkeel/controllers/internal/group/record"
 	"github.com/credkeel/credkeel/providers"
 )
@@ -20,8 +22,19 @@ func TestWhichFailedReadsEndAPass(t *testing.T) {
 		"one read may get no answer":     {self: joiner, earlier: []error{refused}, failed: unanswered, goesOn: true},
 		"a second means IAM is at fault": {self: joiner, earlier: []error{unanswered, refused}, failed: unanswered},
 	} {
-		if got := (&task{self: c.self, unread: c.earlier}).canDoWithout(c.failed); got != c.goesOn {
+		if got := (task{want: desired{self: c.self}}).canDoWithout(c.failed, c.earlier); got != c.goesOn {
 			t.Errorf("%s: the pass goes on: %t, want %t", why, got, c.goesOn)
+		}
+	}
+}
+
+func TestOnlyADeletedObjectNeedsNoGrant(t *testing.T) {
+	nothing := grant.For(&corev1alpha1.Backend{}, "shop", nil)
+	for _, self := range []record.Object{me, joiner} {
+		for _, deleted := range []bool{false, true} {
+			if err := (task{want: desired{self: self, deleted: deleted}}).Authorize(nothing); (err == nil) != deleted {
+				t.Errorf("%s, deleted: %t, gets %v", self, deleted, err)
+			}
 		}
 	}
 }

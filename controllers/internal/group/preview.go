@@ -5,68 +5,48 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/providers"
 	"github.com/credkeel/credkeel/providers/iam"
 )
 
-func thing(group string) string { return fmt.Sprintf("IAM group %q", iam.Fold(group)) }
+// previewClaim is what `credkeel plan` and `credkeel validate` call a group.
+func previewClaim(group string) string { return fmt.Sprintf("IAM group %q", iam.Fold(group)) }
 
-// Anticipate lets a group that a Group is about to create be joined.
-func (m *membershipSync) Anticipate(coming func(thing string) bool) {
-	for _, s := range m.wished {
-		if !s.state.Exists() && coming(thing(s.name)) {
-			s.state.Group = iam.Group{Name: s.name, ID: "coming"}
-		}
+// findAbsent looks up the desired users and managed policies that no observed group proves to
+// exist. That takes rights which the operator can do without, so a failure is only a warning.
+func findAbsent(ctx context.Context, finder iam.Finder, o *observation) (absent []error, warnings []loop.Warning) {
+	if len(o.named) == 0 {
+		return nil, nil
 	}
-}
-
-// additions are the changes that each name something which must exist beforehand.
-type additions struct{ users, policies []iam.Change }
-
-// wishedAdditions returns the wished users and managed policies that no observed group proves to exist.
-func wishedAdditions(w wish, blocked blocklist, sites []*site) (a additions) {
-	users, policies := maps.Clone(w.users), maps.Clone(w.policies)
-	for _, s := range sites {
-		for user := range s.state.Members {
+	users, policies := maps.Clone(o.want.users), maps.Clone(o.want.policies)
+	maps.DeleteFunc(users, func(user, _ string) bool { return o.blocked.has(user) })
+	for _, g := range slices.Concat(o.named, o.former) {
+		for user := range g.state.Members {
 			delete(users, user)
 		}
-		for _, arn := range s.state.Policies {
+		for _, arn := range g.state.Policies {
 			delete(policies, iam.Fold(arn))
 		}
 	}
-	for user := range blocked {
-		delete(users, user)
-	}
-	for _, user := range spellings(users) {
-		a.users = append(a.users, iam.AddMember{Group: w.name, User: user})
-	}
-	for _, arn := range spellings(policies) {
-		a.policies = append(a.policies, iam.AttachPolicy{Group: w.name, ARN: arn})
-	}
-	return a
-}
 
-// lookUp finds the additions that IAM would refuse for want of their user or policy. That takes
-// rights which the operator can do without, so a failure is only a warning, and ends that list.
-func (t *task) lookUp(ctx context.Context, provider iam.Provider, a additions) {
-	finder, ok := provider.(iam.Finder)
-	if !ok {
-		return
-	}
-	check := func(what string, changes []iam.Change) {
-		for _, change := range changes {
-			switch err := finder.Find(ctx, change); {
+	check := func(what string, names map[string]string, addition func(name string) iam.Change) {
+		for _, name := range spellings(names) {
+			switch err := finder.Find(ctx, addition(name)); {
 			case errors.Is(err, providers.ErrNotFound):
-				t.absent = append(t.absent, err)
+				absent = append(absent, err)
 			case err != nil:
-				t.warn(failure.Reason(err), fmt.Sprintf("whether the %s exist could not be checked: %v", what, err))
+				message := fmt.Sprintf("whether the %s exist could not be checked: %v", what, err)
+				warnings = append(warnings, loop.Warning{Reason: failure.Reason(err), Message: message})
 				return
 			}
 		}
 	}
-	t.absent = nil
-	check("users", a.users)
-	check("managed policies", a.policies)
+	group := o.named[0].name
+	check("users", users, func(user string) iam.Change { return iam.AddMember{Group: group, User: user} })
+	check("managed policies", policies, func(arn string) iam.Change { return iam.AttachPolicy{Group: group, ARN: arn} })
+	return absent, warnings
 }

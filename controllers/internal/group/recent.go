@@ -13,11 +13,11 @@ import (
 )
 
 const (
-	// settle is how long a write of our own is believed over a read that lacks it. Safety does
-	// not rest on it: past it, a stale read costs a repeated call or a retry.
-	settle = 5 * time.Second
-	// keep is how long a write is remembered, for a read that began in time and was slow to end.
-	keep = 30 * time.Second
+	// trustWritesFor is how long a write of our own is believed over a read that lacks it. Safety
+	// does not rest on it: past it, a stale read costs a repeated call or a retry.
+	trustWritesFor = 5 * time.Second
+	// keepWritesFor is how long a write is remembered, for a read that began in time and was slow to end.
+	keepWritesFor = 30 * time.Second
 )
 
 // recentWrites hides IAM's eventual consistency from the passes that follow a write.
@@ -27,6 +27,7 @@ type recentWrites struct {
 	pruned time.Time
 }
 
+// history is what was lately done under one group name.
 type history struct {
 	// known is the group under this name before the writes, or zero if it has left.
 	known iam.State
@@ -45,12 +46,12 @@ type write struct {
 func (r *recentWrites) wrote(key record.Key, state iam.State, now time.Time, changes ...iam.Change) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	h := r.touch(key, now)
+	h := r.historyOf(key, now)
 	if h.known.ID != state.ID {
 		h.known, h.writes = state, nil
 		h.left = slices.DeleteFunc(h.left, func(id string) bool { return id == state.ID })
 	}
-	for len(h.writes) > 0 && now.Sub(h.writes[0].at) >= keep {
+	for len(h.writes) > 0 && now.Sub(h.writes[0].at) >= keepWritesFor {
 		h.writes = h.writes[1:]
 	}
 	for _, change := range changes {
@@ -62,7 +63,7 @@ func (r *recentWrites) wrote(key record.Key, state iam.State, now time.Time, cha
 func (r *recentWrites) left(key record.Key, id string, now time.Time) []iam.Change {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	h := r.touch(key, now)
+	h := r.historyOf(key, now)
 	var changes []iam.Change
 	if h.known.ID == id {
 		changes = h.changes(now)
@@ -71,13 +72,13 @@ func (r *recentWrites) left(key record.Key, id string, now time.Time) []iam.Chan
 	return changes
 }
 
-func (r *recentWrites) touch(key record.Key, now time.Time) *history {
-	if now.Sub(r.pruned) >= settle {
-		maps.DeleteFunc(r.groups, func(_ record.Key, h *history) bool { return now.Sub(h.last) >= keep })
+func (r *recentWrites) historyOf(key record.Key, now time.Time) *history {
+	if now.Sub(r.pruned) >= trustWritesFor {
+		maps.DeleteFunc(r.groups, func(_ record.Key, h *history) bool { return now.Sub(h.last) >= keepWritesFor })
 		r.pruned = now
 	}
 	h := r.groups[key]
-	if h == nil || h.settled(now) {
+	if h == nil || h.expired(now) {
 		if r.groups == nil {
 			r.groups = map[record.Key]*history{}
 		}
@@ -88,26 +89,26 @@ func (r *recentWrites) touch(key record.Key, now time.Time) *history {
 	return h
 }
 
-func (h *history) settled(now time.Time) bool { return now.Sub(h.last) >= settle }
+func (h *history) expired(now time.Time) bool { return now.Sub(h.last) >= trustWritesFor }
 
 func (h *history) changes(now time.Time) []iam.Change {
 	var changes []iam.Change
 	for _, w := range h.writes {
-		if now.Sub(w.at) < settle {
+		if now.Sub(w.at) < trustWritesFor {
 			changes = append(changes, w.change)
 		}
 	}
 	return changes
 }
 
-// correct returns a read with the writes in it that had not settled when it began, and whether
-// any was missing. Someone else may have undone that write, so the caller looks again later.
+// correct adds to a read the writes that were still trusted when it began, and reports whether it
+// lacked any. Someone else may really have undone such a write, so the caller looks again later.
 func (r *recentWrites) correct(key record.Key, read iam.State) (iam.State, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	h := r.groups[key]
-	if h == nil || h.settled(read.AsOf) {
-		if h != nil && read.AsOf.Sub(h.last) >= keep {
+	if h == nil || h.expired(read.AsOf) {
+		if h != nil && read.AsOf.Sub(h.last) >= keepWritesFor {
 			delete(r.groups, key)
 		}
 		return read, false

@@ -13,16 +13,16 @@ func TestAReadIsJudgedByWhenItBegan(t *testing.T) {
 	var r recentWrites
 	r.wrote(key, empty, noon, iam.AddMember{Group: "g", User: "a"})
 	// The reads end only after other groups have been written to for a while.
-	r.wrote(record.KeyOf("system", "other"), empty, noon.Add(2*settle))
+	r.wrote(record.KeyOf("system", "other"), empty, noon.Add(2*trustWritesFor))
 
-	for began, want := range map[time.Duration]int{settle - time.Second: 1, settle: 0} {
+	for began, want := range map[time.Duration]int{trustWritesFor - time.Second: 1, trustWritesFor: 0} {
 		empty.AsOf = noon.Add(began)
 		if got, _ := r.correct(key, empty); len(got.Members) != want {
 			t.Errorf("a read that began %v after the write has the members %v, want %d", began, got.Members, want)
 		}
 	}
 
-	r.wrote(record.KeyOf("system", "other"), empty, noon.Add(keep))
+	r.wrote(record.KeyOf("system", "other"), empty, noon.Add(keepWritesFor))
 	if r.groups[key] != nil {
 		t.Error("the write is remembered for ever")
 	}

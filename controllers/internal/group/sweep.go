@@ -26,16 +26,16 @@ import (
 // retrySweep is how soon a sweep that failed is repeated.
 const retrySweep = 15 * time.Second
 
-// offboarding takes each Backend's blockedUsers out of every group on record in its account.
+// sweeper takes each Backend's blockedUsers out of every group on record in its account.
 // It works from the records, so no tenant keeps a user in by suspending an object, or by
 // asking for something that is denied.
-type offboarding struct {
+type sweeper struct {
 	*shared
 	env   *loop.Env
 	queue *queue.Queue
 
-	// evicting holds a group and a Backend for the time of one eviction. It is apart from the
-	// loop's locks, so that nobody stays in a group for the length of a long plan.
+	// evicting locks a group and a Backend for one removal of a blocked user. With the loop's own
+	// locks, that user would stay in the group until a long plan had ended.
 	evicting namelock.Table
 
 	mu sync.Mutex
@@ -45,76 +45,76 @@ type offboarding struct {
 	systems map[queue.Key]string
 }
 
-func newOffboarding(env *loop.Env, s *shared) *offboarding {
-	o := &offboarding{shared: s, env: env, evicted: map[queue.Key][]string{}, systems: map[queue.Key]string{}}
-	o.queue = queue.New(env.Concurrency, func(key queue.Key) queue.Place { return env.Backends.Place(o.request(key)) })
-	env.Backends.Subscribe(func(change backend.Change) { o.enqueue(cmp.Or(change.Namespace, env.Scope.OperatorNamespace())) })
-	return o
+func newSweeper(env *loop.Env, shared *shared) *sweeper {
+	s := &sweeper{shared: shared, env: env, evicted: map[queue.Key][]string{}, systems: map[queue.Key]string{}}
+	s.queue = queue.New(env.Concurrency, func(key queue.Key) queue.Place { return env.Backends.Place(s.request(key)) })
+	env.Backends.Subscribe(func(change backend.Change) { s.enqueue(cmp.Or(change.Namespace, env.Scope.OperatorNamespace())) })
+	return s
 }
 
 // Start sweeps until ctx ends.
-func (o *offboarding) Start(ctx context.Context) error {
+func (s *sweeper) Start(ctx context.Context) error {
 	select {
-	case <-o.env.Scope.Started():
-		o.enqueue(o.env.Scope.OperatorNamespace())
-		o.enqueue("")
-		o.queue.Run(ctx, o.run)
+	case <-s.env.Scope.Started():
+		s.enqueue(s.env.Scope.OperatorNamespace())
+		s.enqueue("")
+		s.queue.Run(ctx, s.run)
 	case <-ctx.Done():
 	}
 	return nil
 }
 
-func (o *offboarding) enqueue(namespace string) {
-	o.env.Scope.Each(&corev1alpha1.Backend{}, namespace, func(object client.Object) {
+func (s *sweeper) enqueue(namespace string) {
+	s.env.Scope.Each(&corev1alpha1.Backend{}, namespace, func(object client.Object) {
 		if object.(*corev1alpha1.Backend).Spec.AWS != nil {
-			o.queue.Add(client.ObjectKeyFromObject(object), queue.Urgent)
+			s.queue.Add(client.ObjectKeyFromObject(object), queue.Urgent)
 		}
 	})
 }
 
-func (o *offboarding) request(key queue.Key) backend.Request {
+func (s *sweeper) request(key queue.Key) backend.Request {
 	ref := &corev1alpha1.BackendRef{Name: key.Name, Scope: corev1alpha1.ScopeLocal}
-	if key.Namespace == o.env.Scope.OperatorNamespace() {
+	if key.Namespace == s.env.Scope.OperatorNamespace() {
 		ref.Scope = corev1alpha1.ScopeShared
 	}
 	return backend.Request{Kind: corev1alpha1.KindGroup, Namespace: key.Namespace, Ref: ref}
 }
 
 // blocking returns a Backend, or nil unless it has a list to enforce.
-func (o *offboarding) blocking(ctx context.Context, key queue.Key) *backend.Binding {
-	binding, err := o.env.Backends.Resolve(ctx, o.request(key))
+func (s *sweeper) blocking(ctx context.Context, key queue.Key) *backend.Binding {
+	binding, err := s.env.Backends.Resolve(ctx, s.request(key))
 	if err != nil || len(binding.Spec.AWS.BlockedUsers) == 0 || binding.Mode() != corev1alpha1.ModeEnforce {
 		return nil
 	}
 	return binding
 }
 
-func (o *offboarding) run(ctx context.Context, key queue.Key) {
-	defer o.announceEvictions(ctx, key)
-	binding := o.blocking(ctx, key)
+func (s *sweeper) run(ctx context.Context, key queue.Key) {
+	defer s.announceEvictions(ctx, key)
+	binding := s.blocking(ctx, key)
 	if binding == nil {
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		delete(o.systems, key)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.systems, key)
 		return
 	}
-	err := o.sweep(ctx, key, binding)
-	next := o.env.RefreshInterval
+	err := s.sweep(ctx, key, binding)
+	next := s.env.RefreshInterval
 	if err != nil && ctx.Err() == nil {
-		o.announce(key, corev1.EventTypeWarning, failure.Reason(err), "blockedUsers may still be in some groups: "+err.Error())
+		s.announce(key, corev1.EventTypeWarning, failure.Reason(err), "blockedUsers may still be in some groups: "+err.Error())
 		next = min(next, retrySweep)
 	}
-	o.queue.AddAfter(key, next)
+	s.queue.AddAfter(key, next)
 }
 
-func (o *offboarding) sweep(ctx context.Context, key queue.Key, binding *backend.Binding) (failed error) {
+func (s *sweeper) sweep(ctx context.Context, key queue.Key, binding *backend.Binding) (failed error) {
 	// The loop's own recovery does not reach here, and the server may be a tenant's.
-	defer failure.Contain(o.env.Log, &failed)
+	defer failure.Contain(s.env.Log, &failed)
 	system, err := binding.System(ctx)
-	o.mu.Lock()
-	// A Backend that cannot name its account binds the one it last did, and holds up no object.
-	o.systems[key] = cmp.Or(system, o.systems[key])
-	o.mu.Unlock()
+	s.mu.Lock()
+	// While a Backend cannot name its account, its list holds for the one that it last named.
+	s.systems[key] = cmp.Or(system, s.systems[key])
+	s.mu.Unlock()
 	if err != nil {
 		return err
 	}
@@ -123,14 +123,15 @@ func (o *offboarding) sweep(ctx context.Context, key queue.Key, binding *backend
 	if err != nil {
 		return err
 	}
-	records, err := o.records.In(ctx, system)
+	records, err := s.records.In(ctx, system)
 	if err != nil {
 		return err
 	}
-	t := &task{shared: o.shared, offboarding: o, system: system, blocked: blocklist{}}
-	t.blocked.add(key, binding.Spec.AWS.BlockedUsers)
+	w := &writer{shared: s.shared, provider: connected.(iam.Provider), system: system}
+	blocked := blocklist{}
+	blocked.add(key, binding.Spec.AWS.BlockedUsers)
 	for _, r := range records {
-		err := t.sweepGroup(ctx, connected.(iam.Provider), r, o.env.RefreshInterval)
+		err := s.sweepGroup(ctx, w, r, blocked, s.env.RefreshInterval)
 		if failed = cmp.Or(failed, err); errors.Is(err, providers.ErrUnavailable) {
 			break
 		}
@@ -140,37 +141,39 @@ func (o *offboarding) sweep(ctx context.Context, key queue.Key, binding *backend
 
 // sweepGroup takes the blocked users out of one group. It leaves the record as it is, and so need
 // not wait for the name's lock behind a long plan.
-func (t *task) sweepGroup(ctx context.Context, provider iam.Provider, r record.Record, maxAge time.Duration) (failed error) {
-	state, err := provider.Observe(ctx, iam.Ref{Group: r.Group, MaxAge: maxAge})
+func (s *sweeper) sweepGroup(ctx context.Context, w *writer, r record.Record, blocked blocklist, maxAge time.Duration) (failed error) {
+	state, err := w.provider.Observe(ctx, iam.Ref{Group: r.Group, MaxAge: maxAge})
 	if err != nil {
 		return fmt.Errorf("reading group %q: %w", r.Group, err)
 	}
-	state, _ = t.recent.correct(r.Key(), state)
-	changes := evictions(state.Name, state, t.blocked.users())
-	switch s := (&site{record: r, state: state}); {
-	case len(changes) == 0, !s.owns(r.Owner) && len(held(r, r.Owner.Object)) == 0:
+	state, _ = s.recent.correct(r.Key(), state)
+	g := &observedGroup{name: state.Name, record: r, state: state}
+	changes := evictions(g, blocked)
+	if len(changes) == 0 || !g.isOwnedBy(r.Owner) && len(claimedUsers(r, r.Owner.Object)) == 0 {
 		return nil
-	case maxAge > 0:
-		return t.sweepGroup(ctx, provider, r, 0)
 	}
-	for _, change := range changes {
-		if err := t.evict(ctx, provider, change.(iam.RemoveMember), state); err != nil {
-			failed = cmp.Or(failed, fmt.Errorf("could not %s: %w", change, err))
+	if maxAge > 0 {
+		// A removal rests on a live read.
+		return s.sweepGroup(ctx, w, r, blocked, 0)
+	}
+	for _, c := range changes {
+		if err := s.evict(ctx, w, c, state); err != nil {
+			failed = cmp.Or(failed, fmt.Errorf("could not %s: %w", c, err))
 		}
 	}
-	t.wakeOwnerOf(r, record.Object{})
+	s.wakeOwnerOf(r, record.Object{})
 	// A claimant on another Backend hears nothing of the edit, and would stay Ready without its member.
 	for object, claim := range r.Claims {
-		if slices.ContainsFunc(sortedKeys(t.blocked), claim.Has) {
-			t.others.wake(object, 0)
+		if slices.ContainsFunc(sortedKeys(blocked), claim.Has) {
+			s.others.wake(object, 0)
 		}
 	}
 	return failed
 }
 
-func (o *offboarding) announce(key queue.Key, eventType, reason, message string) {
+func (s *sweeper) announce(key queue.Key, eventType, reason, message string) {
 	var object corev1alpha1.Backend
-	if o.env.Scope.Get(key, &object) == nil {
-		o.env.Events.Record(&object, eventType, reason, message)
+	if s.env.Scope.Get(key, &object) == nil {
+		s.env.Events.Record(&object, eventType, reason, message)
 	}
 }

@@ -1,157 +1,214 @@
 package group
 
 import (
+	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/group/record"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
-	"github.com/credkeel/credkeel/providers/iam"
+	"github.com/credkeel/credkeel/controllers/internal/queue"
+	"github.com/credkeel/credkeel/providers"
 )
-
-type outcome int
 
 const (
-	// unmade is a change that was not tried, or that IAM refused.
-	unmade outcome = iota
-	// unknown is a change that got no answer.
-	unknown
-	made
+	// saveInterval is how often a run of removals is recorded. The loop cuts a long plan into
+	// slices, and each would otherwise repeat the removals of all those before it.
+	saveInterval = 5 * time.Second
+	// saveTimeout bounds the attempt to record a pass that was cut short.
+	saveTimeout = 5 * time.Second
 )
 
-// edit is a difference on its way into IAM and into the record.
+// update brings one difference into IAM and into the group's record. It belongs to one plan.
 //
 // The record always errs towards remembering: an addition is recorded before it is made and
 // a removal after, so that no kill between two writes leaves a member nobody answers for.
-type edit struct {
+type update struct {
 	difference
-
-	site *site
-	wish wish
-	// before is the record as it was observed.
+	writer *writer
+	want   desired
+	group  *observedGroup
+	// before is the group's record as the plan found it.
 	before record.Record
 
-	outcomes map[iam.Change]outcome
-	// announced is set once the additions were recorded, or failed to be with announceErr.
-	announced   bool
-	announceErr error
-	// unsaved is when the oldest removal that is not on record began.
-	unsaved time.Time
+	// answers holds IAM's answer to each change that has been tried.
+	answers map[change]error
+	// unsavedSince is when the oldest removal that is not on record began.
+	unsavedSince time.Time
 }
 
-func newEdit(s *site, w wish, d difference) *edit {
-	before := s.record
-	before.Added = s.added()
-	return &edit{difference: d, site: s, wish: w, before: before, outcomes: map[iam.Change]outcome{}}
+func (p *planner) newUpdate(g *observedGroup, d difference) *update {
+	before := g.record
+	before.Added = g.added()
+	// A pass has only so much time, and hundreds of users that do not exist would use it up before
+	// the rest had a turn. So the additions that IAM has refused go last, the latest at the very end.
+	slices.SortStableFunc(d.add, func(a, b change) int { return p.refusedAt[a].Compare(p.refusedAt[b]) })
+	return &update{difference: d, writer: p.writer, want: p.want, group: g, before: before, answers: map[change]error{}}
 }
 
-// schedule adds the edits to a plan: every removal, then every addition, then the records.
-func schedule(plan *loop.OldPlan, edits ...*edit) {
-	for _, e := range edits {
-		for _, change := range e.remove {
-			// Removing what was not even seen is a precaution, not news.
-			step := loop.OldStep{Change: removal{Change: change, edit: e}, Independent: true, Quiet: !holds(e.site.state, change), Cause: e.causeOf(change)}
-			if member, ok := change.(iam.RemoveMember); ok && !step.Quiet && e.keptOut.Has(member.User) {
-				step.Change = eviction{RemoveMember: member, edit: e}
+// addUpdates adds the steps of the updates: every removal, then every addition, then the records.
+func (p *planner) addUpdates(updates ...*update) {
+	if p.locked {
+		// This has to happen under the lock, or the claim that a user waits for could be recorded unnoticed.
+		p.plan.Add(loop.Step{Text: "update the notes for the next pass", Quiet: true, Do: func(context.Context) error {
+			p.writer.notes.renew(p.want.self, p.writer.system, updates)
+			return nil
+		}})
+	}
+	for _, u := range updates {
+		for _, c := range u.remove {
+			do := func(ctx context.Context) error { return u.doRemove(ctx, c) }
+			if c.blockedBy != (queue.Key{}) {
+				do = func(ctx context.Context) error { return u.doEvict(ctx, c) }
 			}
-			plan.Steps = append(plan.Steps, step)
+			p.addChange(c.Change, loop.Step{Do: do, Independent: true, Quiet: c.unseen, Cause: u.causeOf(c)})
 		}
 	}
-	for _, e := range edits {
-		for _, change := range e.add {
-			plan.AddIndependent(addition{Change: change, edit: e})
+	for _, u := range updates {
+		if len(u.add) == 0 {
+			continue
+		}
+		// The additions are recorded first. To the user, a failure of that is a failure to add.
+		recorded := p.plan.Add(loop.Step{Text: u.add[0].String(), Independent: true, Quiet: true, Do: func(ctx context.Context) error {
+			return u.writer.save(ctx, u.recordWith(u.add))
+		}})
+		needs := []*loop.Step{recorded}
+		for _, c := range u.add {
+			p.addChange(c.Change, loop.Step{Needs: needs, Independent: true, Do: func(ctx context.Context) error { return u.doAdd(ctx, c) }})
 		}
 	}
-	for _, e := range edits {
-		if e.changesRecord() {
-			plan.Steps = append(plan.Steps, loop.OldStep{Change: commit{e}, Independent: true, Quiet: true})
+	for _, u := range updates {
+		if u.changesRecord() {
+			p.plan.Add(loop.Step{Text: saveText(u.group.record), Do: u.saveProgress, Independent: true, Quiet: true})
 		}
 	}
 }
 
-// holds reports whether a group has the thing that a removal names, in the group's own spelling.
-func holds(state iam.State, removal iam.Change) (found bool) {
-	switch removal := removal.(type) {
-	case iam.RemoveMember:
-		_, found = state.Members[iam.Fold(removal.User)]
-	case iam.DetachPolicy:
-		found = slices.Contains(state.Policies, removal.ARN)
-	case iam.DeleteInlinePolicy:
-		_, found = state.InlinePolicies[removal.Name]
+// causeOf tells the withdrawal of what some object once asked for from the removal of what
+// someone put there by hand, which is a repair of drift.
+func (u *update) causeOf(removal change) string {
+	if removal.list.in(u.before.Added).Has(removal.name) || removal.list == members && u.group.released.Has(removal.name) {
+		return loop.CauseApplied
 	}
-	return found
+	return ""
 }
 
-func (e *edit) changesRecord() bool {
-	s := e.site
+func (u *update) changesRecord() bool {
+	g := u.group
 	switch {
-	case len(e.remove)+len(e.add)+len(s.gone) > 0, !maps.Equal(e.claim, s.record.Claims[e.wish.self]):
+	case len(u.remove)+len(u.add)+len(g.vanished) > 0, !maps.Equal(u.claim, g.record.Claims[u.want.self]):
 		return true
-	case e.wish.owner():
-		return !s.state.Exists() || s.record.Owner != s.confirmed(s.record.Owner) || s.record.Added.GroupID != s.state.ID
+	case u.want.isGroup():
+		return !g.state.Exists() || g.record.Owner != g.confirmed(g.record.Owner) || g.record.Added.GroupID != g.state.ID
 	default:
-		return s.state.Exists() && len(e.claim) > 0 && s.record.Added.GroupID != s.state.ID
+		return g.state.Exists() && len(u.claim) > 0 && g.record.Added.GroupID != g.state.ID
 	}
 }
 
-// recorded returns the record for the outcomes so far. With announce, it also holds the
-// additions that are still to be made.
-func (e *edit) recorded(announce bool) record.Record {
-	s, self := e.site, e.wish.self
-	r := s.record
-	if s.state.Exists() {
-		r.Group, r.Added = s.name, e.before.Added
-		r.Added.GroupID = s.state.ID
+// recordWith returns the group's record after the removals made so far, and with the given additions.
+func (u *update) recordWith(additions []change) record.Record {
+	g, self := u.group, u.want.self
+	r := g.record
+	if g.state.Exists() {
+		r.Group, r.Added = g.name, u.before.Added
+		r.Added.GroupID = g.state.ID
 	}
 	r = r.Clone()
-	if e.wish.owner() {
-		r.Owner = s.confirmed(r.Owner)
+	if u.want.isGroup() {
+		r.Owner = g.confirmed(r.Owner)
 	}
-	for _, object := range s.gone {
+	for _, object := range g.vanished {
 		r.Claim(object, nil)
 	}
 
-	claim := e.claim.Union(nil)
-	for _, change := range e.remove {
-		names, name := entry(r.Added, change)
-		_, member := change.(iam.RemoveMember)
-		switch done := e.outcomes[change] == made; {
-		case done && s.renaming:
+	claim := u.claim.Union(nil)
+	for _, c := range u.remove {
+		err, tried := u.answers[c]
+		switch removed := tried && err == nil; {
+		case removed && g.renaming:
 			// The removal may have gone to a name that the group has left. The owner repeats it.
-		case done:
-			names.Remove(name)
-		case member && e.before.Claims[self].Has(name):
+		case removed:
+			c.list.in(r.Added).Remove(c.name)
+		case c.list == members && u.before.Claims[self].Has(c.name):
 			// The claim is how the object finds its way back to this group.
-			claim.Add(name)
+			claim.Add(c.name)
 		}
 	}
 	r.Claim(self, claim)
-	for _, change := range e.add {
-		if announce || e.outcomes[change] != unmade {
-			names, name := entry(r.Added, change)
-			names.Add(name)
-		}
+	for _, c := range additions {
+		c.list.in(r.Added).Add(c.name)
 	}
 	return r
 }
 
-// entry returns where the record keeps the thing that a change adds or removes.
-func entry(added record.Added, change iam.Change) (record.Names, string) {
-	switch change := change.(type) {
-	case iam.AddMember:
-		return added.Members, change.User
-	case iam.RemoveMember:
-		return added.Members, change.User
-	case iam.AttachPolicy:
-		return added.Policies, change.ARN
-	case iam.DetachPolicy:
-		return added.Policies, change.ARN
-	case iam.PutInlinePolicy:
-		return added.InlinePolicies, change.Name
-	case iam.DeleteInlinePolicy:
-		return added.InlinePolicies, change.Name
-	default:
-		return record.Names{}, ""
+func (u *update) doRemove(ctx context.Context, c change) error {
+	w := u.writer
+	if u.unsavedSince.IsZero() {
+		u.unsavedSince = w.now()
 	}
+	if err := u.answered(ctx, c, w.remove(ctx, c, u.group.state)); err != nil || w.now().Sub(u.unsavedSince) < saveInterval {
+		return err
+	}
+	u.unsavedSince = time.Time{}
+	return u.saveProgress(ctx)
+}
+
+// doEvict leaves the event to the sweep of the Backend that blocks the user, so the loop is told of no change.
+func (u *update) doEvict(ctx context.Context, c change) error {
+	sweeper := u.writer.sweeper
+	if u.answers[c] = sweeper.evict(ctx, u.writer, c, u.group.state); u.answers[c] != nil {
+		return u.answers[c]
+	}
+	sweeper.queue.Add(c.blockedBy, queue.Urgent)
+	return loop.ErrUnchanged
+}
+
+func (u *update) doAdd(ctx context.Context, c change) error {
+	w := u.writer
+	if c.list != members {
+		return u.answered(ctx, c, w.apply(ctx, c.Change, u.group.state))
+	}
+	// If the user is in too many groups, the object waits for it to leave one. Another object may
+	// make room while IAM's refusal is still on its way, so the wait starts before the request.
+	stopWaiting := w.notes.waitFor(w.self, w.system, c.name)
+	err := u.answered(ctx, c, w.apply(ctx, c.Change, u.group.state))
+	if !errors.Is(err, providers.ErrQuota) {
+		stopWaiting()
+	}
+	if refused(err) && u.want.isGroup() {
+		w.notes.refuse(w.self, c, w.now())
+	}
+	return err
+}
+
+// answered keeps how a change went, and returns err. If IAM gave no answer the plan stops, so the
+// progress is saved at once: a long plan must not start from nothing after each throttling.
+func (u *update) answered(ctx context.Context, c change, err error) error {
+	if u.answers[c] = err; failure.Interrupted(err) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveTimeout)
+		defer cancel()
+		// The record as it stands is safe too, and IAM's error is the one to report.
+		_ = u.saveProgress(ctx)
+	}
+	return err
+}
+
+// saveProgress records the changes so far, and wakes the objects that they concern.
+func (u *update) saveProgress(ctx context.Context) error {
+	w := u.writer
+	// An addition that got no answer may have been made.
+	maybeAdded := slices.DeleteFunc(slices.Clone(u.add), func(c change) bool {
+		err, tried := u.answers[c]
+		return !tried || refused(err)
+	})
+	if err := w.save(ctx, u.recordWith(maybeAdded)); err != nil {
+		return err
+	}
+	w.notes.release(u.before, w.self, u.claim, u.before.Added.Members)
+	w.wakeWaiting(minus(u.claim, u.before.Claims[w.self]).Sorted()...)
+	w.wakeOwnerOf(u.before, w.self)
+	return nil
 }
