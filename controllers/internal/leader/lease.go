@@ -33,7 +33,8 @@ type Lease struct {
 	// Interface is set before the election starts.
 	resourcelock.Interface
 
-	lost chan struct{}
+	// lost is done once this replica may never write again.
+	lost context.Context //nolint:containedctx // it is a signal, and scopes no call
 	lose func()
 	// superseded is set once another replica may have led since this one did.
 	superseded atomic.Bool
@@ -47,15 +48,15 @@ type Lease struct {
 
 // NewLease returns a lease that is not held.
 func NewLease() *Lease {
-	lost := make(chan struct{})
-	return &Lease{lost: lost, lose: sync.OnceFunc(func() { close(lost) }), renewed: make(chan struct{})}
+	lost, lose := context.WithCancel(context.Background())
+	return &Lease{lost: lost, lose: lose, renewed: make(chan struct{})}
 }
 
 // Await returns nil as soon as the lease has been renewed within RenewDeadline.
 func (l *Lease) Await(ctx context.Context) error {
 	for {
 		_, fresh, renewed := l.state()
-		if l.isLost() {
+		if l.lost.Err() != nil {
 			return ErrLost
 		}
 		if fresh {
@@ -63,7 +64,7 @@ func (l *Lease) Await(ctx context.Context) error {
 		}
 		select {
 		case <-renewed:
-		case <-l.lost:
+		case <-l.lost.Done():
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -97,7 +98,7 @@ func (g guard) RoundTrip(request *http.Request) (*http.Response, error) {
 // Start ends the process, through its manager, as soon as the lease is lost.
 func (l *Lease) Start(ctx context.Context) error {
 	select {
-	case <-l.lost:
+	case <-l.lost.Done():
 		return ErrLost
 	case <-ctx.Done():
 		return nil
@@ -134,7 +135,7 @@ func (l *Lease) write(ctx context.Context, record resourcelock.LeaderElectionRec
 		l.lose()
 		return send(ctx, record)
 	}
-	if l.isLost() {
+	if l.lost.Err() != nil {
 		return ErrLost
 	}
 	sentAt := time.Now()
@@ -154,13 +155,4 @@ func (l *Lease) state() (led, fresh bool, renewed <-chan struct{}) {
 	// The monotonic clock may stand still while a machine is paused, and the wall clock may be set back.
 	age := max(time.Since(l.renewedAt), time.Since(l.renewedAt.Round(0)))
 	return !l.renewedAt.IsZero(), age < RenewDeadline, l.renewed
-}
-
-func (l *Lease) isLost() bool {
-	select {
-	case <-l.lost:
-		return true
-	default:
-		return false
-	}
 }

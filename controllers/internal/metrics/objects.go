@@ -41,18 +41,19 @@ func (m *Metrics) SetObject(kind string, key types.NamespacedName, readiness Rea
 	}
 	m.objects.mu.Lock()
 	defer m.objects.mu.Unlock()
-	m.objects.forget(object{kind, key})
 	m.objects.states[object{kind, key}] = readiness
-	if readiness.Late {
-		m.objects.late[readiness.Backend]++
-	}
 }
 
 // LateObjects counts the objects of a Backend that are Late.
-func (m *Metrics) LateObjects(backend string) int {
+func (m *Metrics) LateObjects(backend string) (count int) {
 	m.objects.mu.Lock()
 	defer m.objects.mu.Unlock()
-	return m.objects.late[backend]
+	for _, state := range m.objects.states {
+		if state.Late && state.Backend == backend {
+			count++
+		}
+	}
+	return count
 }
 
 // ForgetObject removes the series of an object that is gone.
@@ -62,16 +63,7 @@ func (m *Metrics) ForgetObject(kind string, key types.NamespacedName) {
 	}
 	m.objects.mu.Lock()
 	defer m.objects.mu.Unlock()
-	m.objects.forget(object{kind, key})
-}
-
-func (o *objects) forget(object object) {
-	if state := o.states[object]; state.Late {
-		if o.late[state.Backend]--; o.late[state.Backend] == 0 {
-			delete(o.late, state.Backend)
-		}
-	}
-	delete(o.states, object)
+	delete(m.objects.states, object{kind, key})
 }
 
 // objects builds its series when it is scraped. A GaugeVec would hold a kilobyte for each.
@@ -80,7 +72,6 @@ type objects struct {
 
 	mu     sync.Mutex
 	states map[object]Readiness
-	late   map[string]int // by Backend
 }
 
 type object struct {
@@ -109,22 +100,18 @@ func newObjects() *objects {
 			"A Backend's objects whose last two drift checks came later than their refresh interval.",
 			[]string{"backend"}, nil),
 		states: map[object]Readiness{},
-		late:   map[string]int{},
 	}
 }
 
 func (o *objects) Describe(out chan<- *prometheus.Desc) {
-	out <- o.ready
-	out <- o.due
-	out <- o.expiry
-	out <- o.revoking
-	out <- o.failing
-	out <- o.lateObjects
+	for _, desc := range []*prometheus.Desc{o.ready, o.due, o.expiry, o.revoking, o.failing, o.lateObjects} {
+		out <- desc
+	}
 }
 
 func (o *objects) Collect(out chan<- prometheus.Metric) {
 	o.mu.Lock()
-	states, late := maps.Clone(o.states), maps.Clone(o.late)
+	states, late := maps.Clone(o.states), map[string]int{}
 	o.mu.Unlock()
 
 	for object, state := range states {
@@ -140,7 +127,9 @@ func (o *objects) Collect(out chan<- prometheus.Metric) {
 		if !state.Ready && state.Reason != corev1alpha1.ReasonSuspended {
 			gauge(o.failing, 1, state.Backend, state.Reason)
 		}
-		if _, listed := late[state.Backend]; !listed && state.Backend != "" {
+		if state.Late {
+			late[state.Backend]++
+		} else if _, listed := late[state.Backend]; !listed && state.Backend != "" {
 			late[state.Backend] = 0
 		}
 		if state.Revoking {

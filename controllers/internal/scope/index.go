@@ -34,14 +34,6 @@ func (s *Scope) EachUnder(example client.Object, key string, visit func(client.O
 		return
 	}
 	for _, z := range s.tenants {
-		c := z.current()
-		if c == nil || c.stores[kind] == nil {
-			continue
-		}
-		// A kind without an index has nothing under any key.
-		objects, _ := c.stores[kind].ByIndex(indexName, key)
-		for _, object := range objects {
-			visit(object.(client.Object))
-		}
+		z.each(kind, indexName, key, visit)
 	}
 }

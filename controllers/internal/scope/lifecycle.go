@@ -15,10 +15,6 @@ func (s *Scope) Terminating(ctx context.Context, namespace string) bool {
 	return apierrors.HasStatusCause(s.admits(ctx, namespace), corev1.NamespaceTerminatingCause)
 }
 
-func (s *Scope) missing(ctx context.Context, namespace string) bool {
-	return apierrors.IsNotFound(s.admits(ctx, namespace))
-}
-
 // admits learns a namespace's state without any right on namespaces, from how the API server
 // answers the dry run of a create in it.
 func (s *Scope) admits(ctx context.Context, namespace string) error {

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 
@@ -60,35 +61,28 @@ type Scope struct {
 
 // New returns a scope that watches nothing yet. api must not be cached.
 func New(c cluster.Cluster, api client.Client, namespaces Namespaces, operatorNamespace string, readable *prometheus.GaugeVec, log logr.Logger) *Scope {
-	s := &Scope{
-		Namespaces:        namespaces,
-		operatorNamespace: operatorNamespace,
-		config:            c.GetConfig(),
-		options: cache.Options{
-			HTTPClient:                  c.GetHTTPClient(),
-			Scheme:                      c.GetScheme(),
-			Mapper:                      c.GetRESTMapper(),
-			DefaultTransform:            trim,
-			ReaderFailOnMissingInformer: true,
-		},
-		api:      api,
-		readable: readable,
-		log:      log,
-		started:  make(chan struct{}),
+	s := newScope(api, namespaces, operatorNamespace)
+	s.config, s.readable, s.log = c.GetConfig(), readable, log
+	s.options = cache.Options{
+		HTTPClient:                  c.GetHTTPClient(),
+		Scheme:                      c.GetScheme(),
+		Mapper:                      c.GetRESTMapper(),
+		DefaultTransform:            trim,
+		ReaderFailOnMissingInformer: true,
 	}
-	s.addZones()
 	return s
 }
 
-func (s *Scope) addZones() {
-	s.tenants = map[string]*zone{}
-	s.operator = &zone{scope: s, namespace: s.operatorNamespace, where: Operator}
+func newScope(api client.Client, namespaces Namespaces, operatorNamespace string) *Scope {
+	s := &Scope{Namespaces: namespaces, operatorNamespace: operatorNamespace, api: api, tenants: map[string]*zone{}, started: make(chan struct{})}
+	s.operator = &zone{scope: s, namespace: operatorNamespace, where: Operator}
 	for _, namespace := range s.watched {
 		s.tenants[namespace] = &zone{scope: s, namespace: namespace, where: Tenants}
 	}
 	if s.ClusterWide() {
 		s.tenants[""] = &zone{scope: s, where: Tenants}
 	}
+	return s
 }
 
 // OperatorNamespace returns the operator's own namespace.
@@ -178,28 +172,19 @@ func (s *Scope) Each(example client.Object, namespace string, visit func(client.
 		return
 	}
 	if namespace != "" {
-		s.zoneFor(kind, namespace).each(kind, namespace, visit)
+		s.zoneFor(kind, namespace).each(kind, toolscache.NamespaceIndex, namespace, visit)
 		return
 	}
 	for _, z := range s.tenants {
-		z.each(kind, "", visit)
+		z.each(kind, "", "", visit)
 	}
 }
 
 func (s *Scope) zoneFor(kind schema.GroupVersionKind, namespace string) *zone {
-	if namespace == s.operatorNamespace && s.watchedForOperator(kind) {
+	if namespace == s.operatorNamespace && slices.ContainsFunc(s.watches, func(w watch) bool { return w.kind == kind && w.where&Operator != 0 }) {
 		return s.operator
 	}
 	return s.tenantZone(namespace)
-}
-
-func (s *Scope) watchedForOperator(kind schema.GroupVersionKind) bool {
-	for _, w := range s.watches {
-		if w.kind == kind && w.where&Operator != 0 {
-			return true
-		}
-	}
-	return false
 }
 
 func (s *Scope) tenantZone(namespace string) *zone {

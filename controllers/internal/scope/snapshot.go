@@ -17,8 +17,7 @@ import (
 
 // NewSnapshot returns a scope that is filled once, by Load, and never started.
 func NewSnapshot(api client.Client, namespaces Namespaces, operatorNamespace string) *Scope {
-	s := &Scope{Namespaces: namespaces, operatorNamespace: operatorNamespace, api: api}
-	s.addZones()
+	s := newScope(api, namespaces, operatorNamespace)
 	s.labels.reader = api
 	return s
 }

@@ -1,6 +1,8 @@
 package scope
 
 import (
+	"cmp"
+
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -43,9 +45,4 @@ func (h Handler) outside(namespace string) Handler {
 }
 
 // Either returns the latest state that a Handler was given.
-func Either(before, after client.Object) client.Object {
-	if after != nil {
-		return after
-	}
-	return before
-}
+func Either(before, after client.Object) client.Object { return cmp.Or(after, before) }

@@ -112,7 +112,7 @@ func (z *zone) tend(ctx context.Context) error {
 		return err
 	}
 	// With cluster-wide rights a missing namespace can be watched, and merely looks empty.
-	if z.empty() && z.scope.missing(ctx, z.namespace) {
+	if z.empty() && apierrors.IsNotFound(z.scope.admits(ctx, z.namespace)) {
 		return errors.New("the namespace does not exist")
 	}
 	return nil
@@ -223,17 +223,18 @@ func (z *zone) empty() bool {
 	return true
 }
 
-func (z *zone) each(kind schema.GroupVersionKind, namespace string, visit func(client.Object)) {
+// each visits the objects that an index has under a key, or with no index all of them.
+func (z *zone) each(kind schema.GroupVersionKind, index, key string, visit func(client.Object)) {
 	c := z.current()
 	if c == nil || c.stores[kind] == nil {
 		return
 	}
 	var objects []any
-	if namespace == "" {
+	if index == "" {
 		objects = c.stores[kind].List()
 	} else {
-		// Every controller-runtime informer has this index.
-		objects, _ = c.stores[kind].ByIndex(toolscache.NamespaceIndex, namespace)
+		// A kind without that index has nothing under any key.
+		objects, _ = c.stores[kind].ByIndex(index, key)
 	}
 	for _, object := range objects {
 		visit(objectOf(object))
