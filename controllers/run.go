@@ -86,15 +86,15 @@ func completeEnv(env *loop.Env, config *rest.Config, options *Options, hosts egr
 	env.Backends = backend.NewRegistry(backend.Config{
 		API: env.API, REST: config, Scope: env.Scope, Secrets: env.Secrets,
 		Metrics: env.Metrics, Events: env.Events, Log: env.Log,
-		Open:            options.Providers.openers(),
-		Flags:           flags,
-		TenantBackends:  options.TenantBackends,
-		AllowedHosts:    hosts,
-		ConsentSuffices: options.dropsIn(corev1alpha1.KindUser),
-		AwaitLease:      awaitLease,
-		TokenFile:       options.ServiceAccountTokenFile,
-		CheckInterval:   options.RefreshInterval,
-		Concurrency:     options.Concurrency,
+		Open:             options.Providers.openers(),
+		Flags:            flags,
+		TenantBackends:   options.TenantBackends,
+		AllowedHosts:     hosts,
+		DirectReferences: options.dropsIn(corev1alpha1.KindUser),
+		AwaitLease:       awaitLease,
+		TokenFile:        options.ServiceAccountTokenFile,
+		CheckInterval:    options.RefreshInterval,
+		Concurrency:      options.Concurrency,
 	})
 
 	kind := corev1alpha1.GroupVersion.WithKind("Backend")

@@ -44,6 +44,9 @@ func (u *User) SyncSpec() *corev1alpha1.SyncSpec { return &u.Spec.SyncSpec }
 // SyncStatus returns the status fields that every synced kind has.
 func (u *User) SyncStatus() *corev1alpha1.SyncStatus { return &u.Status.SyncStatus }
 
+// BrokerReference returns spec.rabbitmqClusterReference, which may be nil.
+func (u *User) BrokerReference() *RabbitmqClusterReference { return u.Spec.RabbitmqClusterReference }
+
 // UserList is a list of Users.
 // +kubebuilder:object:root=true
 type UserList struct {

@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -20,51 +21,47 @@ type Binding struct {
 	// Grants is what the object's namespace may do.
 	Grants grant.Set
 
-	entry      *entry
-	backend    *corev1alpha1.Backend
+	live       *liveBackend
+	object     *corev1alpha1.Backend
 	request    Request
 	connection *connection
 }
 
-func (r *Registry) bind(e *entry, request Request) *Binding {
-	backend := e.backend.Load()
+func (r *Registry) bind(b *liveBackend, request Request) *Binding {
+	backend := b.object.Load()
 	name := backend.Name
-	if r.borrowed(request.Ref) != nil {
+	// They differ for a direct reference, whose name has to lead back to the other namespace.
+	if request.Ref != nil {
 		name = request.Ref.Name
 	}
 	return &Binding{
-		Pin:     corev1alpha1.BackendPin{Name: name, Scope: e.scope, Default: request.Ref == nil},
+		Pin:     corev1alpha1.BackendPin{Name: name, Scope: b.scope, Default: request.Ref == nil},
 		Spec:    &backend.Spec,
-		entry:   e,
-		backend: backend,
+		live:    b,
+		object:  backend,
 		request: request,
 	}
 }
 
 // String names the Backend for a message.
-func (b *Binding) String() string { return b.entry.String() }
+func (b *Binding) String() string { return b.live.String() }
 
 // Label names the Backend in metrics.
-func (b *Binding) Label() string { return b.entry.label }
+func (b *Binding) Label() string { return b.live.label }
 
 // Mode returns the Backend's mode.
-func (b *Binding) Mode() corev1alpha1.Mode {
-	if b.Spec.Mode == "" {
-		return corev1alpha1.ModeEnforce
-	}
-	return b.Spec.Mode
-}
+func (b *Binding) Mode() corev1alpha1.Mode { return cmp.Or(b.Spec.Mode, corev1alpha1.ModeEnforce) }
 
 // Connection returns the settings and credentials in use, with every reference resolved.
 func (b *Binding) Connection(ctx context.Context) (providers.Connection, error) {
 	if b.connection == nil {
-		c, err := b.entry.connect(ctx, b.backend)
+		c, err := b.live.connect(ctx, b.object)
 		if err != nil {
 			return providers.Connection{}, err
 		}
 		b.connection = c
 	}
-	return b.connection.template, nil
+	return b.connection.common, nil
 }
 
 // Client returns the live client for the object's kind and identity. It makes no request to the backend.
@@ -93,8 +90,8 @@ func (b *Binding) Identity(ctx context.Context) (string, error) {
 }
 
 // System is the key under which locks and records for the broker or account are kept. It is
-// Identity, except that a local Backend, which can claim to be anything, shares a key only
-// with others in its namespace.
+// Identity, but for a local Backend: a tenant's server can report any identity, so its key is
+// shared only within the namespace.
 func (b *Binding) System(ctx context.Context) (string, error) {
 	identity, err := b.Identity(ctx)
 	if err != nil || b.Pin.Scope != corev1alpha1.ScopeLocal {

@@ -29,16 +29,18 @@ const (
 
 // connection holds the clients made from one state of a Backend. They share its rate limit.
 type connection struct {
-	entry    *entry
+	backend  *liveBackend
 	settings settings
-	template providers.Connection
-	minter   *tokenMinter // set if each tenant has its own identity
+	// common is what all its clients are made from.
+	common       providers.Connection
+	tenantTokens *tenantTokens // set if each tenant has its own identity
 
 	mu      sync.Mutex
 	clients map[clientKey]*liveClient // nil once closed
 }
 
-// clientKey keeps identities apart: tokens and cached reads live in the client.
+// clientKey gives each tenant that logs in for itself a client of its own, since a client holds
+// tokens and cached reads.
 type clientKey struct {
 	kind   corev1alpha1.Kind
 	tenant string
@@ -49,22 +51,22 @@ type liveClient struct {
 	lastUsed time.Time
 }
 
-func (e *entry) newConnection(s settings) (*connection, error) {
-	tlsConfig, err := e.tlsConfig(s)
+func (b *liveBackend) newConnection(s settings) (*connection, error) {
+	tlsConfig, err := b.tlsConfig(s)
 	if err != nil {
 		return nil, err
 	}
-	t, trusted := backendtype.Of(&s.spec), e.scope != corev1alpha1.ScopeLocal
+	t, trusted := backendtype.Of(&s.spec), b.scope != corev1alpha1.ScopeLocal
 	policy := egress.Policy{
 		TLS:            tlsConfig,
 		QPS:            int(ptr.Deref(s.spec.QPS, t.QPS)),
 		Timeout:        defaultTimeout,
 		MaxReplyBytes:  maxLocalReplyBytes,
 		MaxReplyValues: maxLocalReplyValues,
-		Hosts:          e.hosts(),
+		Hosts:          b.hosts(),
 		UseProxy:       trusted,
-		AwaitLease:     e.registry.config.AwaitLease,
-		Observe:        e.observeRequest,
+		AwaitLease:     b.registry.config.AwaitLease,
+		Observe:        b.observeRequest,
 	}
 	if s.spec.Timeout != nil {
 		policy.Timeout = s.spec.Timeout.Duration
@@ -73,27 +75,27 @@ func (e *entry) newConnection(s settings) (*connection, error) {
 		policy.MaxReplyBytes, policy.MaxReplyValues = maxTrustedReplyBytes, 0
 	}
 	c := &connection{
-		entry:    e,
+		backend:  b,
 		settings: s,
-		template: providers.Connection{Spec: s.spec, Credentials: s.credentials, HTTP: egress.NewClient(policy), Trusted: trusted},
+		common:   providers.Connection{Spec: s.spec, Credentials: s.credentials, HTTP: egress.NewClient(policy), Trusted: trusted},
 		clients:  map[clientKey]*liveClient{},
 	}
-	switch config := &e.registry.config; {
+	switch config := &b.registry.config; {
 	case perTenant(t):
-		c.minter = &tokenMinter{api: config.API, rest: config.REST, auth: t.JWT}
+		c.tenantTokens = &tenantTokens{api: config.API, rest: config.REST, auth: t.JWT}
 	case t.JWT != nil && t.Login != nil:
-		c.template.JWT = fixedToken(s.credentials["token"])
+		c.common.JWT = fixedToken(s.credentials["token"])
 	case t.JWT != nil:
-		c.template.JWT = tokenFromFile(config.TokenFile)
+		c.common.JWT = tokenFromFile(config.TokenFile)
 	}
 	return c, nil
 }
 
 // client returns the client for a kind, as the given namespace if each has its own identity.
 func (c *connection) client(kind corev1alpha1.Kind, namespace string) (providers.Client, error) {
-	key, made := clientKey{kind: kind}, c.template
-	if c.minter != nil && namespace != "" {
-		key.tenant, made.Tenant, made.JWT = namespace, namespace, c.minter.tokenFor(namespace)
+	key, made := clientKey{kind: kind}, c.common
+	if c.tenantTokens != nil && namespace != "" {
+		key.tenant, made.Tenant, made.JWT = namespace, namespace, c.tenantTokens.tokenFor(namespace)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -101,10 +103,10 @@ func (c *connection) client(kind corev1alpha1.Kind, namespace string) (providers
 		return nil, failure.ErrRaced
 	}
 	if _, ok := c.clients[key]; !ok {
-		made.OnExpiry = func(at time.Time) { c.entry.observeExpiry(key.tenant, at) }
-		opened, err := c.entry.registry.config.Open[kind](made)
+		made.OnExpiry = func(at time.Time) { c.backend.observeExpiry(key.tenant, at) }
+		opened, err := c.backend.registry.config.Open[kind](made)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", c.entry, err)
+			return nil, fmt.Errorf("%s: %w", c.backend, err)
 		}
 		c.clients[key] = &liveClient{Client: opened}
 	}
@@ -132,28 +134,28 @@ func (c *connection) close() {
 		c.closeClient(key)
 	}
 	c.clients = nil
-	c.template.HTTP.CloseIdleConnections()
+	c.common.HTTP.CloseIdleConnections()
 }
 
 func (c *connection) closeClient(key clientKey) {
 	if err := c.clients[key].Close(); err != nil {
-		c.entry.registry.config.Log.Error(err, "Closing a client failed", "backend", c.entry.label)
+		c.backend.registry.config.Log.Error(err, "Closing a client failed", "backend", c.backend.label)
 	}
 	delete(c.clients, key)
-	c.entry.observeExpiry(key.tenant, time.Time{})
+	c.backend.observeExpiry(key.tenant, time.Time{})
 }
 
-func (e *entry) observeRequest(status int, elapsed time.Duration) {
-	if e.gone.Load() {
+func (b *liveBackend) observeRequest(status int, elapsed time.Duration) {
+	if b.removed.Load() {
 		return
 	}
-	m, code := e.registry.config.Metrics, "none"
+	m, code := b.registry.config.Metrics, "none"
 	if status != 0 {
 		code = fmt.Sprintf("%dxx", status/100)
 	}
-	m.BackendRequests.WithLabelValues(e.label, code).Inc()
-	m.BackendLatency.WithLabelValues(e.label).Observe(elapsed.Seconds())
-	failures := m.BackendErrors.WithLabelValues(e.label)
+	m.BackendRequests.WithLabelValues(b.label, code).Inc()
+	m.BackendLatency.WithLabelValues(b.label).Observe(elapsed.Seconds())
+	failures := m.BackendErrors.WithLabelValues(b.label)
 	switch {
 	case status == 0, status >= http.StatusInternalServerError,
 		status == http.StatusUnauthorized, status == http.StatusForbidden, status == http.StatusTooManyRequests:
@@ -161,12 +163,12 @@ func (e *entry) observeRequest(status int, elapsed time.Duration) {
 	}
 }
 
-func (e *entry) observeExpiry(tenant string, at time.Time) {
-	switch expiry := e.registry.config.Metrics.TokenExpiry; {
-	case e.gone.Load():
+func (b *liveBackend) observeExpiry(tenant string, at time.Time) {
+	switch expiry := b.registry.config.Metrics.TokenExpiry; {
+	case b.removed.Load():
 	case at.IsZero():
-		expiry.DeleteLabelValues(e.label, tenant)
+		expiry.DeleteLabelValues(b.label, tenant)
 	default:
-		expiry.WithLabelValues(e.label, tenant).Set(float64(at.Unix()))
+		expiry.WithLabelValues(b.label, tenant).Set(float64(at.Unix()))
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/grant"
 	"github.com/credkeel/credkeel/controllers/internal/metrics"
 	"github.com/credkeel/credkeel/controllers/internal/queue"
+	"github.com/credkeel/credkeel/controllers/internal/rabbitref"
 	"github.com/credkeel/credkeel/controllers/internal/scope"
 	"github.com/credkeel/credkeel/controllers/internal/status"
 	"github.com/credkeel/credkeel/controllers/internal/text"
@@ -26,51 +27,52 @@ const checkTimeout = 2 * time.Minute
 
 // health is what one check of a Backend leaves for the next. Nothing else touches it.
 type health struct {
-	// down is set while the system fails its check, and failures also counts lost races and status writes.
-	down     bool
+	// down is set while the backend fails its check.
+	down bool
+	// failures counts the checks in a row that failed or could not be reported, for the back-off.
 	failures int
 	// written is the verdict that was last written to status.
 	written *status.Verdict
 }
 
-// check is the Backend kind's reconcile: it asks the system how it is, and reports that.
+// check reconciles a Backend: it tries the address and credentials, writes status, and times the next check.
 func (r *Registry) check(ctx context.Context, key queue.Key) {
-	e := r.lookup(key)
-	if e == nil || r.expire(e) {
+	b := r.lookup(key)
+	if b == nil || r.dropIfUnused(b) {
 		r.config.Secrets.Forget(queue.Waiter{Queue: r.queue, Key: key})
 		r.config.Metrics.ForgetBackend(key.String())
 		r.config.Metrics.ForgetObject("Backend", key)
 		return
 	}
-	e.tidy()
-	backend := e.backend.Load()
+	b.closeUnused()
+	backend := b.object.Load()
 	checking, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	verdict, err := r.diagnose(checking, e, backend)
+	verdict, err := r.diagnose(checking, b, backend)
 	if ctx.Err() != nil {
 		return
 	}
 	if !failure.Raced(err) {
 		if err != nil {
 			verdict = status.Failed(err)
-		} else if e.health.down {
-			r.announce(backend)
+		} else if b.health.down {
+			r.notify(b.key, backend.Spec.DefaultFor)
 		}
-		e.health.down = err != nil
-		err = errors.Join(err, r.report(ctx, e, backend, verdict))
+		b.health.down = err != nil
+		err = errors.Join(err, r.report(ctx, b, backend, verdict))
 	}
 
 	if err != nil {
-		e.health.failures++
-		r.queue.AddAfter(key, min(failure.Backoff(e.health.failures), r.config.CheckInterval))
+		b.health.failures++
+		r.queue.AddAfter(key, min(failure.Backoff(b.health.failures), r.config.CheckInterval))
 		return
 	}
-	e.health.failures = 0
+	b.health.failures = 0
 	r.queue.AddAfter(key, wait.Jitter(r.config.CheckInterval, 0.1))
 }
 
-func (r *Registry) diagnose(ctx context.Context, e *entry, backend *corev1alpha1.Backend) (_ status.Verdict, err error) {
-	defer failure.Contain(r.config.Log.WithValues("backend", e.label), &err)
+func (r *Registry) diagnose(ctx context.Context, b *liveBackend, backend *corev1alpha1.Backend) (_ status.Verdict, err error) {
+	defer failure.Contain(r.config.Log.WithValues("backend", b.label), &err)
 	if backend.Spec.Mode == corev1alpha1.ModeSuspend {
 		return status.Verdict{Reason: corev1alpha1.ReasonSuspended, Message: "nothing is sent to this backend; set spec.mode to Enforce to resume"}, nil
 	}
@@ -78,7 +80,7 @@ func (r *Registry) diagnose(ctx context.Context, e *entry, backend *corev1alpha1
 	if len(t.Serves) == 0 {
 		return status.Verdict{}, failure.New(corev1alpha1.ReasonInvalidSpec, "this version of the operator does not know this type of backend; upgrade it")
 	}
-	c, err := e.connect(ctx, backend)
+	c, err := b.connect(ctx, backend)
 	if err != nil {
 		return status.Verdict{}, err
 	}
@@ -89,7 +91,7 @@ func (r *Registry) diagnose(ctx context.Context, e *entry, backend *corev1alpha1
 	if err := live.Check(ctx); err != nil {
 		return status.Verdict{}, err
 	}
-	if flaws := r.flaws(ctx, e, &backend.Spec); len(flaws) > 0 {
+	if flaws := r.flaws(ctx, b, &backend.Spec); len(flaws) > 0 {
 		return status.Verdict{Reason: corev1alpha1.ReasonInvalidSpec, Message: text.Sample(flaws, "; ")}, nil
 	}
 	if perTenant(t) {
@@ -99,8 +101,8 @@ func (r *Registry) diagnose(ctx context.Context, e *entry, backend *corev1alpha1
 }
 
 // flaws describes the parts of a spec that have no effect. The rest of it still works.
-func (r *Registry) flaws(ctx context.Context, e *entry, spec *corev1alpha1.BackendSpec) []string {
-	if e.scope == corev1alpha1.ScopeLocal {
+func (r *Registry) flaws(ctx context.Context, b *liveBackend, spec *corev1alpha1.BackendSpec) []string {
+	if b.scope == corev1alpha1.ScopeLocal {
 		if len(spec.Grants) > 0 || len(spec.DefaultFor) > 0 {
 			return []string{"grants and defaultFor have no effect on a local Backend, which serves its own namespace by backendRef; remove them"}
 		}
@@ -108,7 +110,7 @@ func (r *Registry) flaws(ctx context.Context, e *entry, spec *corev1alpha1.Backe
 	}
 	flaws := grant.Flaws(spec)
 	if grant.UsesLabels(spec) {
-		if _, err := r.config.Scope.Labels(ctx, e.key.Namespace); errors.Is(err, scope.ErrNoLabels) {
+		if _, err := r.config.Scope.Labels(ctx, b.key.Namespace); errors.Is(err, scope.ErrNoLabels) {
 			flaws = append(flaws, err.Error())
 		}
 	}
@@ -120,21 +122,21 @@ func (r *Registry) flaws(ctx context.Context, e *entry, spec *corev1alpha1.Backe
 	return flaws
 }
 
-func (r *Registry) report(ctx context.Context, e *entry, cached *corev1alpha1.Backend, verdict status.Verdict) error {
-	if implicit(cached.Name) {
-		return nil // Its Users report for it.
+func (r *Registry) report(ctx context.Context, b *liveBackend, cached *corev1alpha1.Backend, verdict status.Verdict) error {
+	if rabbitref.IsBackendName(cached.Name) {
+		return nil // An in-memory Backend has no status. The objects that use it report its failures.
 	}
 	backend := cached.DeepCopy()
 	backend.Status.Type = backendtype.Of(&backend.Spec).Name
-	late := verdict.Ready() && r.config.Metrics.LateObjects(e.label) > 0
+	late := verdict.Ready() && r.config.Metrics.LateObjects(b.label) > 0
 	if late {
 		verdict.Message = "the backend is up, but cannot keep its objects' refresh intervals; raise spec.qps or --concurrency, or lengthen the intervals"
 	}
 	news := verdict.Record(backend, &backend.Status.Status)
 	status.SetLate(&backend.Status.Status, late)
-	r.config.Metrics.SetObject("Backend", client.ObjectKeyFromObject(backend), metrics.Readiness{Reason: verdict.Reason, Ready: verdict.Ready(), Backend: e.label})
+	r.config.Metrics.SetObject("Backend", client.ObjectKeyFromObject(backend), metrics.Readiness{Reason: verdict.Reason, Ready: verdict.Ready(), Backend: b.label})
 	// The cache may not show the last write yet. Writing then conflicts, and the check is repeated.
-	if written := e.health.written; (written == nil || *written == verdict) && equality.Semantic.DeepEqual(cached.Status, backend.Status) {
+	if written := b.health.written; (written == nil || *written == verdict) && equality.Semantic.DeepEqual(cached.Status, backend.Status) {
 		return nil
 	}
 	log := r.config.Log.WithValues("backend", client.ObjectKeyFromObject(backend).String())
@@ -144,7 +146,7 @@ func (r *Registry) report(ctx context.Context, e *entry, cached *corev1alpha1.Ba
 		}
 		return err
 	}
-	e.health.written = &verdict
+	b.health.written = &verdict
 	if news {
 		r.config.Events.Record(backend, verdict.EventType(), verdict.Reason, verdict.Message)
 	}

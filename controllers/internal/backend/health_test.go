@@ -43,9 +43,9 @@ func TestALaggingCacheHidesNoChangeOfHealth(t *testing.T) {
 	config.API = fake.NewClientBuilder().WithScheme(scheme).WithObjects(stored).WithStatusSubresource(stored).Build()
 	config.Events = event.NewRecorder(config.API, logr.Discard())
 	r := NewRegistry(config)
-	e := r.newEntry(stored)
+	b := r.newLiveBackend(stored)
 	report := func(cached *corev1alpha1.Backend, reason string) error {
-		return errors.Join(r.report(t.Context(), e, cached, status.Verdict{Reason: reason}), config.API.Get(t.Context(), key, stored))
+		return errors.Join(r.report(t.Context(), b, cached, status.Verdict{Reason: reason}), config.API.Get(t.Context(), key, stored))
 	}
 	mustReport := func(reason string) {
 		t.Helper()
@@ -78,8 +78,8 @@ func TestAPanicInAHealthCheckIsAFailedCheck(t *testing.T) {
 		Open:  map[corev1alpha1.Kind]Opener{kind: func(providers.Connection) (providers.Client, error) { return panicking{}, nil }},
 		Flags: map[corev1alpha1.Kind]Flags{kind: {Spec: corev1alpha1.BackendSpec{RabbitMQ: &corev1alpha1.RabbitMQ{URL: "http://127.0.0.1"}}}},
 	})
-	e := r.flags[kind]
-	_, err := r.diagnose(t.Context(), e, e.backend.Load())
+	b := r.flags[kind]
+	_, err := r.diagnose(t.Context(), b, b.object.Load())
 	if err == nil || !strings.Contains(err.Error(), "internal error") || strings.Contains(err.Error(), "reply") {
 		t.Errorf("got %v, want an internal error that does not quote the panic", err)
 	}

@@ -19,8 +19,8 @@ import (
 // lead nowhere, and have one Location for all requests that name the same Backend.
 func (r *Registry) StandIns(request Request) []*Binding {
 	key, err := r.keyFor(request)
-	if err != nil && request.foreign != nil {
-		key.Name = request.foreign.Namespace + "/" + request.foreign.Name
+	if err != nil && request.crossNamespace != nil {
+		key.Name = request.crossNamespace.Key.String()
 	}
 	var bindings []*Binding
 	// What fails on all of them is reported as it fails on the last, and Vault can do the most.
@@ -28,7 +28,7 @@ func (r *Registry) StandIns(request Request) []*Binding {
 		if slices.Contains(backendtype.Of(&spec).Serves, request.Kind) {
 			backend := &corev1alpha1.Backend{Spec: spec}
 			backend.Namespace, backend.Name = key.Namespace, key.Name
-			binding := r.bind(r.newEntry(backend), request)
+			binding := r.bind(r.newLiveBackend(backend), request)
 			binding.Grants = grant.All()
 			bindings = append(bindings, binding)
 		}
@@ -45,7 +45,7 @@ func (b *Binding) Location() string {
 	case spec.AWS != nil && spec.AWS.AccountID != "":
 		return fmt.Sprint("account ", spec.AWS.AccountID)
 	default:
-		return b.entry.label
+		return b.live.label
 	}
 }
 
@@ -60,13 +60,13 @@ func SameConnection(a, b corev1alpha1.BackendSpec) bool {
 
 // Review returns what is wrong with a known Backend, as far as that shows without a request.
 func (r *Registry) Review(ctx context.Context, key client.ObjectKey) error {
-	e := r.lookup(key)
-	if e == nil {
+	b := r.lookup(key)
+	if b == nil {
 		return failure.New(corev1alpha1.ReasonDenied, "the operator does not watch namespace %s", key.Namespace)
 	}
-	spec := &e.backend.Load().Spec
-	if flaws := r.flaws(ctx, e, spec); len(flaws) > 0 {
-		if e.scope == corev1alpha1.ScopeLocal {
+	spec := &b.object.Load().Spec
+	if flaws := r.flaws(ctx, b, spec); len(flaws) > 0 {
+		if b.scope == corev1alpha1.ScopeLocal {
 			flaws = append(flaws, "if this is the operator's namespace, say so with --operator-namespace")
 		}
 		return failure.New(corev1alpha1.ReasonInvalidSpec, "%s", strings.Join(flaws, "; "))
@@ -74,7 +74,7 @@ func (r *Registry) Review(ctx context.Context, key client.ObjectKey) error {
 	if spec.RabbitMQ != nil && spec.RabbitMQ.ClusterRef != nil {
 		return nil
 	}
-	return e.admit(backendtype.Of(spec))
+	return b.checkAllowed(backendtype.Of(spec))
 }
 
 // A Probe is the health check of one Backend, with nothing reported to the cluster.
@@ -88,11 +88,11 @@ type Probe struct {
 // Probes returns a probe for every Backend, in order of name.
 func (r *Registry) Probes() []Probe {
 	var probes []Probe
-	for _, e := range r.all() {
-		probes = append(probes, Probe{Name: e.String(), Key: e.key, Run: func(ctx context.Context) (string, error) {
+	for _, b := range r.all() {
+		probes = append(probes, Probe{Name: b.String(), Key: b.key, Run: func(ctx context.Context) (string, error) {
 			ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 			defer cancel()
-			verdict, err := r.diagnose(ctx, e, e.backend.Load())
+			verdict, err := r.diagnose(ctx, b, b.object.Load())
 			if err == nil && failure.Stalls(verdict.Reason) {
 				err = failure.New(verdict.Reason, "%s", verdict.Message)
 			}

@@ -2,184 +2,98 @@ package backend
 
 import (
 	"context"
-	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/queue"
+	"github.com/credkeel/credkeel/controllers/internal/rabbitref"
 )
 
-// Within its own namespace, a User's rabbitmqClusterReference stands for a local Backend that
-// exists only in memory. Its name has one of these prefixes, which no object's can.
-const (
-	clusterPrefix = "RabbitmqCluster:"
-	secretPrefix  = "Secret:"
+// An object may give a rabbitmqClusterReference in place of a backendRef. In its own namespace,
+// that stands for a local Backend which exists only in memory. Into another namespace it needs a
+// shared Backend for the same broker, whose credentials and grants then apply. Failing that, and
+// only with Config.DirectReferences, it uses the other namespace's in-memory Backend.
 
-	allowedNamespacesAnnotation = "rabbitmq.com/topology-allowed-namespaces"
-)
-
-func implicit(name string) bool {
-	return strings.HasPrefix(name, clusterPrefix) || strings.HasPrefix(name, secretPrefix)
-}
-
-// withReference adds the object's rabbitmqClusterReference, if it has one.
-func (q Request) withReference(object corev1alpha1.Object) Request {
-	user, ok := object.(*brokerv1alpha1.User)
-	if !ok || user.Spec.RabbitmqClusterReference == nil {
-		return q
-	}
-	switch reference := user.Spec.RabbitmqClusterReference; {
-	case reference.Namespace != "" && reference.Namespace != q.Namespace:
-		q.foreign = reference
-	case reference.ConnectionSecret != nil:
-		q.Ref = &corev1alpha1.BackendRef{Name: secretPrefix + reference.ConnectionSecret.Name, Scope: corev1alpha1.ScopeLocal}
-	default:
-		q.Ref = &corev1alpha1.BackendRef{Name: clusterPrefix + reference.Name, Scope: corev1alpha1.ScopeLocal}
-	}
-	return q
-}
-
-// implicitEntry returns the in-memory Backend of that name, which it makes on first use.
-func (r *Registry) implicitEntry(key client.ObjectKey) *entry {
+// inMemoryBackend returns the Backend that stands for a reference, and makes it on first use.
+func (r *Registry) inMemoryBackend(key client.ObjectKey) *liveBackend {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	e := r.entries[key]
-	if e == nil {
-		backend := &corev1alpha1.Backend{Spec: corev1alpha1.BackendSpec{RabbitMQ: &corev1alpha1.RabbitMQ{}}}
-		backend.Namespace, backend.Name = key.Namespace, key.Name
-		if name, ok := strings.CutPrefix(key.Name, clusterPrefix); ok {
-			backend.Spec.RabbitMQ.ClusterRef = &corev1alpha1.ClusterRef{Name: name}
-		} else {
-			backend.Spec.RabbitMQ.SecretRef = &corev1alpha1.SecretRef{Name: strings.TrimPrefix(key.Name, secretPrefix)}
-		}
-		e = r.newEntry(backend)
-		e.scope = corev1alpha1.ScopeLocal
-		r.entries[key] = e
+	b := r.backends[key]
+	if b == nil {
+		b = r.newLiveBackend(rabbitref.Backend(key))
+		b.scope = corev1alpha1.ScopeLocal
+		r.backends[key] = b
 		r.queue.Add(key, queue.Routine)
 	}
-	e.lastUsed = time.Now()
-	return e
+	b.lastUsed = time.Now()
+	return b
 }
 
-// expire drops an in-memory Backend that nothing has asked for, sooner if it does not work.
-func (r *Registry) expire(e *entry) bool {
+// dropIfUnused drops an in-memory Backend that nothing has asked for, sooner if it does not work.
+func (r *Registry) dropIfUnused(b *liveBackend) bool {
 	idleTime := TenantIdleTime
-	if e.last() == nil {
+	if b.lastConnection() == nil {
 		idleTime = gracePeriod
 	}
 	r.mu.Lock()
-	expired := implicit(e.key.Name) && time.Since(e.lastUsed) > idleTime
-	if expired {
-		delete(r.entries, e.key)
-		e.gone.Store(true)
+	unused := rabbitref.IsBackendName(b.key.Name) && time.Since(b.lastUsed) > idleTime
+	if unused {
+		delete(r.backends, b.key)
+		b.removed.Store(true)
 	}
 	r.mu.Unlock()
-	if expired {
-		e.disconnect()
+	if unused {
+		b.disconnect()
 	}
-	return expired
+	return unused
 }
 
-// crossNamespaces turns a reference into another namespace into one to a shared Backend. The
-// target only consents and says which broker is meant: credentials and grants are the Backend's.
-func (r *Registry) crossNamespaces(ctx context.Context, request Request) (Request, error) {
-	if lent := r.borrowed(request.Ref); lent != nil {
-		request.foreign = lent
+// directTarget returns the target of a ref to another namespace's in-memory Backend, or else nil.
+func (r *Registry) directTarget(ref *corev1alpha1.BackendRef) *rabbitref.Target {
+	if r.config.DirectReferences && ref != nil && ref.Scope == corev1alpha1.ScopeLocal {
+		if target, ok := rabbitref.InOtherNamespace(ref.Name); ok {
+			return new(target)
+		}
 	}
-	reference := request.foreign
-	if reference == nil {
-		return request, nil
-	}
-	find := r.backendsForCluster
-	if reference.ConnectionSecret != nil {
-		find = r.backendsForSecret
-	}
-	names, err := find(ctx, reference, request.Namespace)
-	if pin := request.Pin; pin != nil && pin.Scope == corev1alpha1.ScopeShared && slices.Contains(names, pin.Name) {
-		names = []string{pin.Name}
-	}
-	switch {
-	case err != nil:
-		return request, err
-	case len(names) == 0 && r.config.ConsentSuffices:
-		return r.borrow(ctx, request)
-	case len(names) == 0:
-		return request, failure.New(corev1alpha1.ReasonBackendNotFound,
-			"spec.rabbitmqClusterReference leads to namespace %s, which takes a shared Backend for that broker, and namespace %s has none; ask its administrators for one with a grant",
-			reference.Namespace, r.config.Scope.OperatorNamespace())
-	case len(names) > 1:
-		return request, failure.New(corev1alpha1.ReasonConflict,
-			"the shared Backends %s all lead to that broker; name one in spec.backendRef instead", strings.Join(names, ", "))
-	}
-	request.foreign, request.Ref = nil, &corev1alpha1.BackendRef{Name: names[0], Scope: corev1alpha1.ScopeShared}
-	return request, nil
+	return nil
 }
 
-// backendsForCluster reads only a cluster that some shared Backend names.
-func (r *Registry) backendsForCluster(ctx context.Context, reference *brokerv1alpha1.RabbitmqClusterReference, namespace string) ([]string, error) {
-	key := client.ObjectKey{Namespace: reference.Namespace, Name: reference.Name}
-	names := r.sharedBrokers(func(e *entry, spec *corev1alpha1.RabbitMQ) bool {
-		return spec.ClusterRef != nil && clusterKey(e.key.Namespace, spec.ClusterRef) == key
+// refFor returns the Backend through which a request reaches a target in another namespace.
+func (r *Registry) refFor(ctx context.Context, request Request, target rabbitref.Target) (*corev1alpha1.BackendRef, error) {
+	shared := map[*corev1alpha1.Backend]*liveBackend{}
+	for _, b := range r.all() {
+		if b.scope == corev1alpha1.ScopeShared {
+			shared[b.object.Load()] = b
+		}
+	}
+	names, err := r.targets.SharedBackends(ctx, target, request.Namespace, slices.Collect(maps.Keys(shared)), func(backend *corev1alpha1.Backend) *corev1alpha1.RabbitMQ {
+		if last := shared[backend].lastConnection(); last != nil {
+			return last.settings.spec.RabbitMQ
+		}
+		return nil
 	})
-	if len(names) == 0 {
-		return nil, nil
-	}
-	cluster, err := r.readCluster(ctx, key)
-	if err != nil {
+	switch pin := request.Pin; {
+	case err != nil:
 		return nil, err
+	case pin != nil && pin.Scope == corev1alpha1.ScopeShared && slices.Contains(names, pin.Name):
+		return &corev1alpha1.BackendRef{Name: pin.Name, Scope: corev1alpha1.ScopeShared}, nil
+	case len(names) == 1:
+		return &corev1alpha1.BackendRef{Name: names[0], Scope: corev1alpha1.ScopeShared}, nil
+	case len(names) > 1:
+		return nil, failure.New(corev1alpha1.ReasonConflict,
+			"the shared Backends %s all lead to that broker; name one in spec.backendRef instead", strings.Join(names, ", "))
+	case r.config.DirectReferences:
+		_, err := r.targets.CheckOpen(ctx, target, request.Namespace)
+		return &corev1alpha1.BackendRef{Name: target.BackendName(request.Namespace), Scope: corev1alpha1.ScopeLocal}, err
+	default:
+		return nil, failure.New(corev1alpha1.ReasonBackendNotFound,
+			"spec.rabbitmqClusterReference leads to namespace %s, which takes a shared Backend for that broker, and namespace %s has none; ask its administrators for one with a grant",
+			target.Key.Namespace, r.config.Scope.OperatorNamespace())
 	}
-	return names, consent("RabbitmqCluster", key, cluster.Metadata.Annotations, namespace)
-}
-
-// backendsForSecret goes by the address in the Secret, and keeps nothing of it. One that is
-// missing looks like one that does not consent, so that tenants learn nothing of other namespaces.
-func (r *Registry) backendsForSecret(ctx context.Context, reference *brokerv1alpha1.RabbitmqClusterReference, namespace string) ([]string, error) {
-	if len(r.sharedBrokers(func(*entry, *corev1alpha1.RabbitMQ) bool { return true })) == 0 {
-		return nil, nil
-	}
-	key, found := client.ObjectKey{Namespace: reference.Namespace, Name: reference.ConnectionSecret.Name}, &corev1.Secret{}
-	if err := r.config.API.Get(ctx, key, found); client.IgnoreNotFound(err) != nil && !apierrors.IsForbidden(err) {
-		return nil, fmt.Errorf("reading Secret %s: %w", key, err)
-	}
-	if err := consent("Secret", key, found.Annotations, namespace); err != nil {
-		return nil, err
-	}
-	address := managementURL(string(found.Data["uri"]))
-	return r.sharedBrokers(func(e *entry, spec *corev1alpha1.RabbitMQ) bool {
-		if last := e.last(); spec.ClusterRef != nil && last != nil && last.settings.spec.RabbitMQ != nil {
-			spec = last.settings.spec.RabbitMQ
-		}
-		return address != "" && managementURL(string(spec.URL)) == address
-	}), nil
-}
-
-// sharedBrokers returns the sorted names of the shared RabbitMQ Backends that match.
-func (r *Registry) sharedBrokers(match func(*entry, *corev1alpha1.RabbitMQ) bool) []string {
-	var names []string
-	for _, e := range r.all() {
-		if spec := e.backend.Load().Spec.RabbitMQ; e.scope == corev1alpha1.ScopeShared && spec != nil && match(e, spec) {
-			names = append(names, e.key.Name)
-		}
-	}
-	slices.Sort(names)
-	return names
-}
-
-func consent(kind string, key client.ObjectKey, annotations map[string]string, namespace string) error {
-	for allowed := range strings.SplitSeq(annotations[allowedNamespacesAnnotation], ",") {
-		if allowed = strings.TrimSpace(allowed); allowed == namespace || allowed == "*" {
-			return nil
-		}
-	}
-	return failure.New(corev1alpha1.ReasonDenied,
-		"%s %s is not open to namespace %s; it must exist, be readable by the operator, and list that namespace in its annotation %s",
-		kind, key, namespace, allowedNamespacesAnnotation)
 }

@@ -1,5 +1,9 @@
 // Package backend resolves objects to Backends, keeps one live client for each, and reports
 // their health.
+//
+// Read registry.go for how Backends are watched, and resolve.go for which one an object gets, as
+// a Binding (binding.go). A liveBackend (live.go) reads its settings (settings.go) and makes a
+// connection from them (connection.go), which health.go checks. The other files are special cases.
 package backend
 
 import (
@@ -10,7 +14,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -19,6 +22,7 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/event"
 	"github.com/credkeel/credkeel/controllers/internal/metrics"
 	"github.com/credkeel/credkeel/controllers/internal/queue"
+	"github.com/credkeel/credkeel/controllers/internal/rabbitref"
 	"github.com/credkeel/credkeel/controllers/internal/scope"
 	"github.com/credkeel/credkeel/controllers/internal/secret"
 	"github.com/credkeel/credkeel/controllers/internal/status"
@@ -58,8 +62,9 @@ type Config struct {
 	// TenantBackends allows local Backends, at AllowedHosts.
 	TenantBackends bool
 	AllowedHosts   egress.Hosts
-	// ConsentSuffices lets a rabbitmqClusterReference cross namespaces without a shared Backend.
-	ConsentSuffices bool
+	// DirectReferences lets a reference into another namespace log in with its target's credentials,
+	// and with no grant, if no shared Backend leads to that broker.
+	DirectReferences bool
 	// TokenFile holds the operator's own ServiceAccount token.
 	TokenFile string
 	// AwaitLease, if set, holds back every request to a backend while this replica may not be the leader.
@@ -73,32 +78,32 @@ type Config struct {
 type Registry struct {
 	config      Config
 	queue       *queue.Queue
-	flags       map[corev1alpha1.Kind]*entry
+	flags       map[corev1alpha1.Kind]*liveBackend
 	subscribers []func(Change)
-	clusters    *cache.LRUExpireCache
+	targets     *rabbitref.Reader
 
 	mu       sync.RWMutex
-	entries  map[client.ObjectKey]*entry
+	backends map[client.ObjectKey]*liveBackend
 	defaults map[corev1alpha1.Kind][]string // names of shared Backends, sorted
-	departed map[string][]departure         // by namespace, oldest first
+	deleted  map[string][]*liveBackend      // in their grace period, by namespace, oldest first
 }
 
 // NewRegistry returns a registry of the backends given by flags. Watch adds the Backend objects.
 func NewRegistry(config Config) *Registry {
 	r := &Registry{
 		config:   config,
-		clusters: cache.NewLRUExpireCache(maxClusterRead),
-		flags:    map[corev1alpha1.Kind]*entry{},
-		entries:  map[client.ObjectKey]*entry{},
+		targets:  rabbitref.NewReader(config.API),
+		flags:    map[corev1alpha1.Kind]*liveBackend{},
+		backends: map[client.ObjectKey]*liveBackend{},
 		defaults: map[corev1alpha1.Kind][]string{},
-		departed: map[string][]departure{},
+		deleted:  map[string][]*liveBackend{},
 	}
 	r.queue = queue.New(config.Concurrency, func(key queue.Key) queue.Place { return r.placeOf(key, "") })
 	for kind, flags := range config.Flags {
 		backend := &corev1alpha1.Backend{Spec: flags.Spec}
 		backend.Name = backendtype.Of(&flags.Spec).Name
-		r.flags[kind] = r.newEntry(backend)
-		r.flags[kind].static = flags.Credentials
+		r.flags[kind] = r.newLiveBackend(backend)
+		r.flags[kind].flagCredentials = flags.Credentials
 	}
 	return r
 }
@@ -125,16 +130,16 @@ func (r *Registry) Start(ctx context.Context) error {
 
 // Close closes every client. Start does so itself when it ends.
 func (r *Registry) Close() {
-	for _, e := range r.all() {
-		e.disconnect()
+	for _, b := range r.all() {
+		b.disconnect()
 	}
 }
 
 // all returns every Backend, with those given by flags.
-func (r *Registry) all() []*entry {
+func (r *Registry) all() []*liveBackend {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	return slices.AppendSeq(slices.Collect(maps.Values(r.entries)), maps.Values(r.flags))
+	return slices.AppendSeq(slices.Collect(maps.Values(r.backends)), maps.Values(r.flags))
 }
 
 // Change says which Backend changed.
@@ -151,7 +156,7 @@ func (c Change) Concerns(request Request) bool {
 	if request.Pin != nil && request.Pin.Name == c.Name {
 		return true
 	}
-	if request.foreign != nil {
+	if request.crossNamespace != nil {
 		return c.Namespace == ""
 	}
 	if request.Ref != nil {
@@ -160,21 +165,19 @@ func (c Change) Concerns(request Request) bool {
 	return slices.Contains(c.defaultFor, request.Kind)
 }
 
-// announce tells subscribers of a change to a Backend, given in each state that it passed through.
-func (r *Registry) announce(states ...*corev1alpha1.Backend) {
-	change := Change{Name: states[0].Name}
-	if !r.shared(states[0].Namespace) {
-		change.Namespace = states[0].Namespace
-	}
-	for _, state := range states {
-		change.defaultFor = append(change.defaultFor, state.Spec.DefaultFor...)
+// notify tells subscribers of a change to a Backend, which is or was the default for some kinds.
+func (r *Registry) notify(key client.ObjectKey, defaultFor []corev1alpha1.Kind) {
+	change := Change{Name: key.Name, defaultFor: defaultFor}
+	if !r.isShared(key.Namespace) {
+		change.Namespace = key.Namespace
 	}
 	for _, changed := range r.subscribers {
 		changed(change)
 	}
 }
 
-func (r *Registry) shared(namespace string) bool {
+// isShared reports whether the Backends of a namespace are shared ones.
+func (r *Registry) isShared(namespace string) bool {
 	return namespace == r.config.Scope.OperatorNamespace()
 }
 
@@ -184,6 +187,7 @@ func (r *Registry) handle(before, after client.Object) {
 	key := client.ObjectKeyFromObject(scope.Either(before, after))
 	r.store(key, current)
 
+	// Only status or metadata changed.
 	if old != nil && current != nil && old.UID == current.UID && old.Generation == current.Generation {
 		if status.Forced(current, &current.Status.Status) {
 			r.queue.Add(key, queue.Urgent)
@@ -191,21 +195,18 @@ func (r *Registry) handle(before, after client.Object) {
 		return
 	}
 	r.queue.Add(key, queue.Urgent)
-	states := slices.DeleteFunc([]*corev1alpha1.Backend{old, current}, func(b *corev1alpha1.Backend) bool { return b == nil })
-	r.announce(states...)
-	if r.shared(key.Namespace) {
-		r.checkRivals(states)
+	var defaultFor []corev1alpha1.Kind
+	for _, state := range []*corev1alpha1.Backend{old, current} {
+		if state != nil {
+			defaultFor = append(defaultFor, state.Spec.DefaultFor...)
+		}
 	}
-}
-
-// checkRivals checks the other Backends that claim the same default, since their status names every claimant.
-func (r *Registry) checkRivals(states []*corev1alpha1.Backend) {
-	for _, state := range states {
-		for _, kind := range state.Spec.DefaultFor {
-			for _, name := range r.defaultsFor(kind) {
-				if name != state.Name {
-					r.queue.Add(client.ObjectKey{Namespace: state.Namespace, Name: name}, queue.Routine)
-				}
+	r.notify(key, defaultFor)
+	// Others that claim the same default report the clash in their status, so they are checked too.
+	for _, kind := range defaultFor {
+		for _, name := range r.defaultsFor(kind) {
+			if r.isShared(key.Namespace) && name != key.Name {
+				r.queue.Add(client.ObjectKey{Namespace: key.Namespace, Name: name}, queue.Routine)
 			}
 		}
 	}
@@ -215,21 +216,18 @@ func (r *Registry) checkRivals(states []*corev1alpha1.Backend) {
 func (r *Registry) store(key client.ObjectKey, backend *corev1alpha1.Backend) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	switch e := r.entries[key]; {
-	case backend != nil && e != nil:
-		e.backend.Store(backend)
+	switch b := r.backends[key]; {
+	case backend != nil && b != nil:
+		b.object.Store(backend)
 	case backend != nil:
-		r.entries[key] = r.newEntry(backend)
-	case e != nil:
-		delete(r.entries, key)
-		r.depart(e)
+		r.backends[key] = r.newLiveBackend(backend)
+	case b != nil:
+		delete(r.backends, key)
+		r.keepDeleted(b)
 	}
-	if r.shared(key.Namespace) {
-		r.storeDefaults(key, backend)
+	if !r.isShared(key.Namespace) {
+		return
 	}
-}
-
-func (r *Registry) storeDefaults(key client.ObjectKey, backend *corev1alpha1.Backend) {
 	for kind, names := range r.defaults {
 		r.defaults[kind] = slices.DeleteFunc(names, func(name string) bool { return name == key.Name })
 	}
@@ -242,10 +240,10 @@ func (r *Registry) storeDefaults(key client.ObjectKey, backend *corev1alpha1.Bac
 	}
 }
 
-func (r *Registry) lookup(key client.ObjectKey) *entry {
+func (r *Registry) lookup(key client.ObjectKey) *liveBackend {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	return r.entries[key]
+	return r.backends[key]
 }
 
 func (r *Registry) defaultsFor(kind corev1alpha1.Kind) []string {

@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -8,16 +9,16 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/grant"
 	"github.com/credkeel/credkeel/controllers/internal/queue"
+	"github.com/credkeel/credkeel/controllers/internal/rabbitref"
 	"github.com/credkeel/credkeel/controllers/internal/scope"
 	"github.com/credkeel/credkeel/providers/backendtype"
 )
 
-// Request is what an object's Backend is worked out from.
+// Request holds all that decides which Backend an object uses.
 type Request struct {
 	Kind      corev1alpha1.Kind
 	Namespace string
@@ -26,20 +27,25 @@ type Request struct {
 	// choose among the Backends that Ref could have named.
 	Pin *corev1alpha1.BackendPin
 
-	// foreign is a rabbitmqClusterReference into another namespace, which Resolve turns into a Ref.
-	foreign *brokerv1alpha1.RabbitmqClusterReference
+	// crossNamespace is the target of a reference into another namespace, which Resolve turns into a Ref.
+	crossNamespace *rabbitref.Target
 }
 
 // RequestFor returns the request of an object that is served as kind.
 func RequestFor(kind corev1alpha1.Kind, object corev1alpha1.Object) Request {
 	request := Request{Kind: kind, Namespace: object.GetNamespace(), Ref: object.SyncSpec().BackendRef, Pin: object.SyncStatus().Backend}
-	return request.withReference(object)
+	if target, ok := rabbitref.OfObject(object); ok && target.Key.Namespace != request.Namespace {
+		request.crossNamespace = new(target)
+	} else if ok {
+		request.Ref = &corev1alpha1.BackendRef{Name: target.BackendName(request.Namespace), Scope: corev1alpha1.ScopeLocal}
+	}
+	return request
 }
 
 // Pinned returns the request for the Backend that the object last used, whatever it names now.
 func (q Request) Pinned() Request {
 	if q.Pin != nil {
-		q.Ref, q.foreign = nil, nil
+		q.Ref, q.crossNamespace = nil, nil
 		if q.Pin.Scope != corev1alpha1.ScopeFlags && !q.Pin.Default {
 			q.Ref = &corev1alpha1.BackendRef{Name: q.Pin.Name, Scope: q.Pin.Scope}
 		}
@@ -49,20 +55,24 @@ func (q Request) Pinned() Request {
 
 // Resolve returns the Backend for a request, and what it grants. It makes no request to the backend.
 func (r *Registry) Resolve(ctx context.Context, request Request) (*Binding, error) {
-	request, err := r.crossNamespaces(ctx, request)
+	// A direct reference is checked again on each use, since the target may have been closed to it.
+	if target := cmp.Or(r.directTarget(request.Ref), request.crossNamespace); target != nil {
+		ref, err := r.refFor(ctx, request, *target)
+		if err != nil {
+			return nil, err
+		}
+		request.Ref, request.crossNamespace = ref, nil
+	}
+	b, err := r.find(request)
 	if err != nil {
 		return nil, err
 	}
-	e, err := r.find(request)
-	if err != nil {
-		return nil, err
-	}
-	binding := r.bind(e, request)
-	backend := binding.backend
+	binding := r.bind(b, request)
+	backend := binding.object
 	if t := backendtype.Of(&backend.Spec); !slices.Contains(t.Serves, request.Kind) {
-		return nil, failure.New(corev1alpha1.ReasonInvalidSpec, "%s is of type %s, which cannot serve a %s; name another", e, t.Name, request.Kind)
+		return nil, failure.New(corev1alpha1.ReasonInvalidSpec, "%s is of type %s, which cannot serve a %s; name another", b, t.Name, request.Kind)
 	}
-	if binding.Pin.Scope != corev1alpha1.ScopeShared || r.shared(request.Namespace) {
+	if binding.Pin.Scope != corev1alpha1.ScopeShared || r.isShared(request.Namespace) {
 		binding.Grants = grant.All()
 		return binding, nil
 	}
@@ -77,26 +87,6 @@ func (r *Registry) Resolve(ctx context.Context, request Request) (*Binding, erro
 	return binding, nil
 }
 
-// Last returns a binding to the client that served a request until its Backend or its
-// credentials were deleted, or nil if that is no longer in memory. It grants nothing.
-func (r *Registry) Last(request Request) *Binding {
-	key, err := r.keyFor(request)
-	if err != nil {
-		return nil
-	}
-	for _, e := range r.incarnations(key) {
-		if !slices.Contains(backendtype.Of(&e.backend.Load().Spec).Serves, request.Kind) {
-			continue
-		}
-		if last := e.last(); last != nil {
-			binding := r.bind(e, request)
-			binding.connection = last
-			return binding
-		}
-	}
-	return nil
-}
-
 // PinnedLabel is Binding.Label for a request that cannot be resolved. It is empty unless the
 // request names the Backend that the object last used.
 func (r *Registry) PinnedLabel(request Request) string {
@@ -109,16 +99,16 @@ func (r *Registry) PinnedLabel(request Request) string {
 
 // Place says where a request waits for a worker.
 func (r *Registry) Place(request Request) queue.Place {
-	if request.foreign != nil {
+	if request.crossNamespace != nil {
 		request = request.Pinned()
 	}
 	switch key, err := r.keyFor(request); {
 	case err == nil && key.Namespace == "":
 		return queue.Place{Pool: "/flags", Lane: request.Namespace}
-	case err == nil && (r.lookup(key) != nil || implicit(key.Name)):
+	case err == nil && (r.lookup(key) != nil || rabbitref.IsBackendName(key.Name)):
 		return r.placeOf(key, request.Namespace)
 	default:
-		// Where it leads is not known yet, so it waits at its own namespace's expense.
+		// Its Backend is not known yet, so it may use only its own namespace's workers.
 		return queue.Place{Pool: request.Namespace}
 	}
 }
@@ -126,13 +116,13 @@ func (r *Registry) Place(request Request) queue.Place {
 // placeOf gives a shared Backend a pool in which namespaces take turns. A namespace's local
 // Backends share one pool, so that making more of them wins no more workers.
 func (r *Registry) placeOf(key client.ObjectKey, namespace string) queue.Place {
-	if r.shared(key.Namespace) {
+	if r.isShared(key.Namespace) {
 		return queue.Place{Pool: key.String(), Lane: namespace}
 	}
 	return queue.Place{Pool: key.Namespace, Lane: key.Name}
 }
 
-func (r *Registry) find(request Request) (*entry, error) {
+func (r *Registry) find(request Request) (*liveBackend, error) {
 	key, err := r.keyFor(request)
 	if err != nil {
 		return nil, err
@@ -140,11 +130,11 @@ func (r *Registry) find(request Request) (*entry, error) {
 	if key.Namespace == "" {
 		return r.flags[request.Kind], nil
 	}
-	if implicit(key.Name) {
-		return r.implicitEntry(key), nil
+	if rabbitref.IsBackendName(key.Name) {
+		return r.inMemoryBackend(key), nil
 	}
-	if e := r.lookup(key); e != nil {
-		return e, nil
+	if b := r.lookup(key); b != nil {
+		return b, nil
 	}
 	advice := "create it, or correct spec.backendRef and its scope"
 	if request.Ref == nil {
@@ -158,13 +148,13 @@ func (r *Registry) keyFor(request Request) (client.ObjectKey, error) {
 	shared := func(name string) client.ObjectKey {
 		return client.ObjectKey{Namespace: r.config.Scope.OperatorNamespace(), Name: name}
 	}
-	switch ref, pin := request.Ref, request.Pin; {
-	case r.borrowed(ref) != nil:
-		return lender(r.borrowed(ref)), nil
+	switch ref, pin, direct := request.Ref, request.Pin, r.directTarget(request.Ref); {
+	case direct != nil:
+		return client.ObjectKey{Namespace: direct.Key.Namespace, Name: direct.BackendName(direct.Key.Namespace)}, nil
 	case ref != nil && ref.Scope == corev1alpha1.ScopeLocal:
 		return client.ObjectKey{Namespace: request.Namespace, Name: ref.Name}, nil
-	case request.foreign != nil, ref != nil && implicit(ref.Name), ref == nil && pin != nil && pin.Default && implicit(pin.Name):
-		// Such a name must never lead into the operator's namespace, where it would name a Secret.
+	case request.crossNamespace != nil, ref != nil && rabbitref.IsBackendName(ref.Name), ref == nil && pin != nil && pin.Default && rabbitref.IsBackendName(pin.Name):
+		// As a shared name, "Secret:x" would let a tenant log in with any Secret in the operator's namespace.
 		return client.ObjectKey{}, failure.New(corev1alpha1.ReasonBackendNotFound, "there is no such shared Backend; correct spec.backendRef")
 	case ref != nil:
 		return shared(ref.Name), nil

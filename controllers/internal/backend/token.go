@@ -46,8 +46,8 @@ func tokenFromFile(path string) tokenSource {
 	}
 }
 
-// tokenMinter asks for tokens of the tenants' ServiceAccounts.
-type tokenMinter struct {
+// tenantTokens asks for tokens of the tenants' ServiceAccounts.
+type tenantTokens struct {
 	api  client.Client
 	rest *rest.Config
 	auth *corev1alpha1.VaultJWTAuth
@@ -55,24 +55,24 @@ type tokenMinter struct {
 	audienceIsSafe atomic.Bool
 }
 
-func (m *tokenMinter) tokenFor(namespace string) tokenSource {
+func (t *tenantTokens) tokenFor(namespace string) tokenSource {
 	return func(ctx context.Context) (string, error) {
-		name, audience := m.auth.ServiceAccountName, cmp.Or(m.auth.Audience, defaultAudience)
+		name, audience := t.auth.ServiceAccountName, cmp.Or(t.auth.Audience, defaultAudience)
 		account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
 		request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{
 			Audiences: []string{audience}, ExpirationSeconds: new(int64(tokenSeconds)),
 		}}
-		switch err := m.api.SubResource("token").Create(ctx, account, request); {
+		switch err := t.api.SubResource("token").Create(ctx, account, request); {
 		case apierrors.IsNotFound(err):
-			return "", missingLoginError{providers.Errorf(providers.ErrRejected, "ServiceAccount %s/%s, which the Backend logs in as, does not exist; create it", namespace, name)}
+			return "", failure.MissingLogin{Err: providers.Errorf(providers.ErrRejected, "ServiceAccount %s/%s, which the Backend logs in as, does not exist; create it", namespace, name)}
 		case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
-			return "", missingLoginError{providers.Errorf(providers.ErrRejected, "namespace %s is being deleted, so its ServiceAccount %s gets no more tokens", namespace, name)}
+			return "", failure.MissingLogin{Err: providers.Errorf(providers.ErrRejected, "namespace %s is being deleted, so its ServiceAccount %s gets no more tokens", namespace, name)}
 		case apierrors.IsForbidden(err):
 			return "", providers.Errorf(providers.ErrRejected, "the operator may not request tokens for ServiceAccount %s/%s; allow it to create serviceaccounts/token for that name", namespace, name)
 		case err != nil:
-			return "", unanswered("it issued no token for ServiceAccount %s/%s: %v", namespace, name, err)
+			return "", kubernetesFailed("it issued no token for ServiceAccount %s/%s: %v", namespace, name, err)
 		}
-		if err := m.checkAudience(ctx, audience, request.Status.Token); err != nil {
+		if err := t.checkAudience(ctx, audience, request.Status.Token); err != nil {
 			return "", err
 		}
 		return request.Status.Token, nil
@@ -81,11 +81,11 @@ func (m *tokenMinter) tokenFor(namespace string) tokenSource {
 
 // checkAudience makes sure that whoever receives the token cannot act in the cluster with it.
 // The API server does not list its audiences, so the token is tried on it.
-func (m *tokenMinter) checkAudience(ctx context.Context, audience, token string) error {
-	if m.audienceIsSafe.Load() {
+func (t *tenantTokens) checkAudience(ctx context.Context, audience, token string) error {
+	if t.audienceIsSafe.Load() {
 		return nil
 	}
-	config := rest.AnonymousClientConfig(m.rest)
+	config := rest.AnonymousClientConfig(t.rest)
 	config.BearerToken = token
 	asTenant, err := discovery.NewDiscoveryClientForConfig(config)
 	if err == nil {
@@ -93,16 +93,16 @@ func (m *tokenMinter) checkAudience(ctx context.Context, audience, token string)
 	}
 	switch {
 	case apierrors.IsUnauthorized(err):
-		m.audienceIsSafe.Store(true)
+		t.audienceIsSafe.Store(true)
 		return nil
 	case err == nil, apierrors.IsForbidden(err):
 		return providers.Errorf(providers.ErrDenied, "the API server accepts tokens with audience %q, so they are never sent to Vault; give the Backend another audience", audience)
 	default:
-		return unanswered("it could not be asked about audience %q: %v", audience, err)
+		return kubernetesFailed("it could not be asked about audience %q: %v", audience, err)
 	}
 }
 
-// unanswered is an outage to the provider that asked for a token, but not the backend's.
-func unanswered(format string, args ...any) error {
+// kubernetesFailed is reported as a failure of Kubernetes. The provider that asked for a token sees an outage.
+func kubernetesFailed(format string, args ...any) error {
 	return failure.New(corev1alpha1.ReasonKubernetesUnavailable, "%w", providers.Errorf(providers.ErrUnavailable, format, args...))
 }

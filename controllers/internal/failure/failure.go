@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"runtime/debug"
 	"strings"
 	"time"
 
+	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 
@@ -98,6 +100,13 @@ func Stalls(reason string) bool {
 	}
 }
 
+// MissingLogin marks an error about a Secret, Service or ServiceAccount that a Backend logs in
+// through, and that does not exist.
+type MissingLogin struct{ Err error }
+
+func (e MissingLogin) Error() string { return e.Err.Error() }
+func (e MissingLogin) Unwrap() error { return e.Err }
+
 // ErrRaced means that something changed between reading it and acting on it.
 var ErrRaced = errors.New("something changed during the reconcile; trying again")
 
@@ -111,4 +120,13 @@ func Raced(err error) bool {
 // second to half a minute, with jitter.
 func Backoff(failures int) time.Duration {
 	return wait.Jitter(min(125*time.Millisecond<<min(failures, 8), 25*time.Second), 0.2)
+}
+
+// Contain is deferred to turn a panic into an error, so that one bad object or reply cannot
+// end the process. The cause may quote a reply, so only the log gets it.
+func Contain(log logr.Logger, err *error) {
+	if cause := recover(); cause != nil {
+		*err = New(corev1alpha1.ReasonInternalError, "the operator hit an internal error; its log has the details")
+		log.Error(fmt.Errorf("%v", cause), "Recovered from a panic", "stack", string(debug.Stack()))
+	}
 }

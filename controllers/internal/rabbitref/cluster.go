@@ -1,14 +1,12 @@
-package backend
+package rabbitref
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net"
 	"net/url"
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,7 +20,6 @@ import (
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
-	"github.com/credkeel/credkeel/providers/backendtype"
 )
 
 const (
@@ -30,8 +27,8 @@ const (
 
 	// RabbitmqClusters are not watched, because their CRD may come and go. What was read of one
 	// is kept just long enough for a burst of reconciles to share it.
-	clusterReadAge = 2 * time.Second
-	maxClusterRead = 256
+	clusterCacheTime  = 2 * time.Second
+	maxCachedClusters = 256
 )
 
 var pathPrefixSetting = regexp.MustCompile(`(?m)^[ \t]*management\.path_prefix[ \t]*=[ \t]*['"]?([^\s'"#]+)`)
@@ -54,61 +51,9 @@ type rabbitmqCluster struct {
 	} `json:"status"`
 }
 
-// readReferencedSettings is readSettings for a broker whose address is not in the spec, but in
-// a RabbitmqCluster or beside the credentials.
-func (e *entry) readReferencedSettings(ctx context.Context, s settings) (settings, error) {
-	// The address is not known yet, but whether tenants may have Backends at all is.
-	if err := e.admit(backendtype.Type{Login: &corev1alpha1.SecretRef{}}); err != nil {
-		return s, err
-	}
-	secrets := e.registry.config.Secrets.Begin(e.waiter(), e.key.Namespace, false)
-	defer secrets.End()
-
-	resolved := *s.spec.RabbitMQ
-	login, address, err := e.locateBroker(ctx, &resolved)
-	if err != nil {
-		return s, err
-	}
-	found, err := secrets.GetFrom(ctx, login)
-	if err != nil {
-		return s, fmt.Errorf("%s: %w", e, err)
-	}
-	if found == nil {
-		return s, failure.New(corev1alpha1.ReasonBackendNotFound, "Secret %s, with the broker's credentials, does not exist; create it, or correct the reference", login)
-	}
-	if resolved.ClusterRef == nil {
-		address = string(found.Data["uri"])
-	} else if host, port := string(found.Data["host"]), string(found.Data["port"]); host != "" && port != "" {
-		scheme := "amqp://"
-		if port == "5671" {
-			scheme = "amqps://"
-		}
-		resolved.AMQPURL = cmp.Or(resolved.AMQPURL, scheme+net.JoinHostPort(host, port))
-	}
-	if resolved.URL = managementURL(address); resolved.URL == "" {
-		return s, failure.New(corev1alpha1.ReasonInvalidSpec,
-			"%s gives no usable address; the key uri, or the annotation %s, must be an http or https URL with no credentials", e, connectionURIAnnotation)
-	}
-	resolved.ClusterRef, resolved.SecretRef = nil, &corev1alpha1.SecretRef{Name: login.Name}
-	s.spec.RabbitMQ = &resolved
-	s.credentials = map[string]string{"username": string(found.Data["username"]), "password": string(found.Data["password"])}
-	if err := e.admit(backendtype.Of(&s.spec)); err != nil {
-		return s, err
-	}
-	s.certificate, err = e.readSecret(ctx, secrets, resolved.ClientCertSecretRef, corev1.TLSCertKey, corev1.TLSPrivateKeyKey)
-	return s, err
-}
-
-// locateBroker returns the Secret with the credentials and, for a RabbitmqCluster, the address.
-func (e *entry) locateBroker(ctx context.Context, spec *corev1alpha1.RabbitMQ) (login client.ObjectKey, address string, err error) {
-	if spec.ClusterRef == nil {
-		return client.ObjectKey{Namespace: e.key.Namespace, Name: spec.SecretRef.Name}, "", nil
-	}
-	key := clusterKey(e.key.Namespace, spec.ClusterRef)
-	if e.scope == corev1alpha1.ScopeLocal && key.Namespace != e.key.Namespace {
-		return login, "", failure.New(corev1alpha1.ReasonDenied, "%s is local, so its clusterRef may not name another namespace; ask for a shared Backend", e)
-	}
-	cluster, err := e.registry.readCluster(ctx, key)
+// locateCluster returns the Secret with a RabbitmqCluster's credentials, and its management address.
+func (r *Reader) locateCluster(ctx context.Context, key client.ObjectKey) (login client.ObjectKey, address string, err error) {
+	cluster, err := r.readCluster(ctx, key)
 	if err != nil {
 		return login, "", err
 	}
@@ -120,22 +65,18 @@ func (e *entry) locateBroker(ctx context.Context, spec *corev1alpha1.RabbitMQ) (
 		return login, "", failure.New(corev1alpha1.ReasonBackendUnavailable, "RabbitmqCluster %s does not report its Secret and Service yet; check its operator", key)
 	}
 	if address == "" {
-		address, err = e.registry.serviceAddress(ctx, cluster)
+		address, err = r.serviceAddress(ctx, cluster)
 	}
 	return client.ObjectKey{Namespace: key.Namespace, Name: cluster.Status.Binding.Name}, address, err
 }
 
-func clusterKey(namespace string, ref *corev1alpha1.ClusterRef) client.ObjectKey {
-	return client.ObjectKey{Namespace: cmp.Or(ref.Namespace, namespace), Name: ref.Name}
-}
-
-func (r *Registry) readCluster(ctx context.Context, key client.ObjectKey) (*rabbitmqCluster, error) {
+func (r *Reader) readCluster(ctx context.Context, key client.ObjectKey) (*rabbitmqCluster, error) {
 	if cluster, ok := r.clusters.Get(key); ok {
 		return cluster.(*rabbitmqCluster), nil
 	}
 	object := &unstructured.Unstructured{}
 	object.SetGroupVersionKind(schema.GroupVersionKind{Group: "rabbitmq.com", Version: "v1beta1", Kind: "RabbitmqCluster"})
-	switch err := r.config.API.Get(ctx, key, object); {
+	switch err := r.api.Get(ctx, key, object); {
 	case meta.IsNoMatchError(err), apierrors.IsNotFound(err):
 		return nil, failure.New(corev1alpha1.ReasonBackendNotFound, "RabbitmqCluster %s does not exist, or its CRD is not installed; create it, or correct the reference", key)
 	case err != nil:
@@ -146,25 +87,25 @@ func (r *Registry) readCluster(ctx context.Context, key client.ObjectKey) (*rabb
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, cluster); err != nil {
 		return nil, failure.New(corev1alpha1.ReasonInvalidSpec, "RabbitmqCluster %s does not have the fields of rabbitmq.com/v1beta1", key)
 	}
-	r.clusters.Add(key, cluster, clusterReadAge)
+	r.clusters.Add(key, cluster, clusterCacheTime)
 	return cluster, nil
 }
 
-func (r *Registry) serviceAddress(ctx context.Context, cluster *rabbitmqCluster) (string, error) {
+func (r *Reader) serviceAddress(ctx context.Context, cluster *rabbitmqCluster) (string, error) {
 	// The key is the cluster as it was read, so that the address is forgotten with it.
 	if address, ok := r.clusters.Get(cluster); ok {
 		return address.(string), nil
 	}
 	key := client.ObjectKey{Namespace: cluster.Metadata.Namespace, Name: cluster.Status.DefaultUser.ServiceReference.Name}
 	service := &corev1.Service{}
-	if err := r.config.API.Get(ctx, key, service); apierrors.IsNotFound(err) {
-		return "", missingLoginError{failure.New(corev1alpha1.ReasonBackendUnavailable, "the RabbitmqCluster's Service %s does not exist; check its operator", key)}
+	if err := r.api.Get(ctx, key, service); apierrors.IsNotFound(err) {
+		return "", failure.MissingLogin{Err: failure.New(corev1alpha1.ReasonBackendUnavailable, "the RabbitmqCluster's Service %s does not exist; check its operator", key)}
 	} else if err != nil {
 		return "", fmt.Errorf("reading Service %s: %w", key, err)
 	}
 	address, err := managementAddress(service, cluster.Spec.RabbitMQ.AdditionalConfig)
 	if err == nil {
-		r.clusters.Add(cluster, address, clusterReadAge)
+		r.clusters.Add(cluster, address, clusterCacheTime)
 	}
 	return address, err
 }
@@ -188,18 +129,4 @@ func managementAddress(service *corev1.Service, config string) (string, error) {
 		address.Path = setting[1]
 	}
 	return address.String(), nil
-}
-
-// managementURL returns an address in one spelling, or "" if the Backend's schema would refuse
-// it. As in the topology operator, the scheme may be left out.
-func managementURL(address string) corev1alpha1.URL {
-	if address = strings.TrimSpace(address); !strings.Contains(address, "://") {
-		address = "http://" + address
-	}
-	parsed, err := url.Parse(address)
-	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" || strings.ContainsAny(address, "@?# ") {
-		return ""
-	}
-	parsed.Host = strings.ToLower(parsed.Host)
-	return corev1alpha1.URL(strings.TrimRight(parsed.String(), "/"))
 }

@@ -34,10 +34,10 @@ func TestClientsOfDeletedBackendsAreBounded(t *testing.T) {
 		useAndDelete := func(namespace, name string) {
 			backend, key := broker(namespace, name)
 			r.store(key, backend)
-			e := r.lookup(key)
+			b := r.lookup(key)
 			var err error
-			if e.connection, err = e.newConnection(settings{spec: backend.Spec}); err == nil {
-				_, err = e.connection.client(kind, namespace)
+			if b.connection, err = b.newConnection(settings{spec: backend.Spec}); err == nil {
+				_, err = b.connection.client(kind, namespace)
 			}
 			if err != nil {
 				t.Fatal(err)
@@ -50,12 +50,12 @@ func TestClientsOfDeletedBackendsAreBounded(t *testing.T) {
 
 		useAndDelete("bank", "only")
 		useAndDelete("shop", "first")
-		for i := range 3 * maxDeparted {
+		for i := range 3 * maxDeleted {
 			useAndDelete("shop", fmt.Sprint("flood-", i%2))
 		}
 		synctest.Wait()
-		if got := open.Load(); got != maxDeparted+1 {
-			t.Errorf("%d clients are open, want %d of shop's and one of bank's", got, maxDeparted)
+		if got := open.Load(); got != maxDeleted+1 {
+			t.Errorf("%d clients are open, want %d of shop's and one of bank's", got, maxDeleted)
 		}
 		if oldest, newest, neighbour := kept("shop", "first"), kept("shop", "flood-1"), kept("bank", "only"); oldest || !newest || !neighbour {
 			t.Errorf("kept shop's oldest: %t, its newest: %t, bank's: %t; want all but the first", oldest, newest, neighbour)
@@ -63,8 +63,8 @@ func TestClientsOfDeletedBackendsAreBounded(t *testing.T) {
 
 		time.Sleep(gracePeriod)
 		synctest.Wait()
-		if open.Load() != 0 || len(r.departed) != 0 {
-			t.Errorf("after the grace period %d clients are open, and %v is kept", open.Load(), r.departed)
+		if open.Load() != 0 || len(r.deleted) != 0 {
+			t.Errorf("after the grace period %d clients are open, and %v is kept", open.Load(), r.deleted)
 		}
 	})
 }
