@@ -10,8 +10,8 @@ import (
 )
 
 // at returns a time by its distance from the tests' present.
-func at(minutes time.Duration) time.Time {
-	return time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC).Add(minutes * time.Minute)
+func at(minutes int) time.Time {
+	return time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC).Add(time.Duration(minutes) * time.Minute)
 }
 
 var hourly = Schedule{Declared: true, Interval: time.Hour}

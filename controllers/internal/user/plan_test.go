@@ -262,16 +262,16 @@ func TestPlan(t *testing.T) {
 			o := synced()
 			tc.given(o)
 			plan, err := planOf(t, o)
-			var warning string
+			var warnings []string
 			for _, w := range plan.Warnings {
-				warning += w.Reason
+				warnings = append(warnings, w.Reason)
 			}
 			var wakeIn time.Duration
 			if !plan.WakeAt.IsZero() {
 				wakeIn = plan.WakeAt.Sub(noon)
 			}
 			want := []any{tc.steps, tc.refused, tc.unmet, tc.warning, tc.wakeIn}
-			if diff := cmp.Diff(want, []any{textsOf(plan), reasonOf(err), reasonOf(plan.Unmet), warning, wakeIn}); diff != "" {
+			if diff := cmp.Diff(want, []any{textsOf(plan), reasonOf(err), reasonOf(plan.Unmet), strings.Join(warnings, ", "), wakeIn}); diff != "" {
 				t.Errorf("steps, error, unmet, warning, wake (-want +got):\n%s", diff)
 			}
 		})
