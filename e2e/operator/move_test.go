@@ -11,7 +11,7 @@ import (
 	"github.com/credkeel/credkeel/e2e/internal/strictiam"
 )
 
-func TestAKillBeforeTheFirstStatusAndANewBackendRefOrphanNothing(t *testing.T) {
+func TestAKillBeforeTheStatusAndANewBackendRefOrphanNothing(t *testing.T) {
 	t.Parallel()
 	h := harness.New(t)
 	ns, api, first, second := h.Namespace(), h.KubernetesProxy(), strictiam.Start(t), strictiam.Start(t)
@@ -33,33 +33,51 @@ metadata: {name: group}
 spec: {aws: {region: us-east-1, endpoint: %q, secretRef: {name: login}}}
 `, other.Username, other.Password, h.Stack.AWS.AccessKeyID, h.Stack.AWS.SecretAccessKey, other.URL, second.URL), "--namespace="+ns))
 
-	undo := api.Hang(harness.Path("/status"), harness.Not(harness.Path("/backends/")))
 	op := h.Operator(harness.Watch(ns), harness.Through(api), h.WithRabbitMQ(), h.WithAWS(first.URL))
-	objects := []corev1alpha1.Object{&brokerv1alpha1.User{ObjectMeta: harness.Meta(ns, "user")}, &iamv1alpha1.Group{ObjectMeta: harness.Meta(ns, "group")}}
-	h.Create(objects[0], objects[1])
-	inFirst := func(want bool) error {
-		if _, err := h.Broker().GetUser(ns + ".user"); (err == nil) != want || (len(first.Groups()) == 1) != want {
-			return fmt.Errorf("reading the user gives %w, and the groups are %v; want them there: %t", err, first.Groups(), want)
-		}
-		return nil
+	elsewhere := func(object corev1alpha1.Object) {
+		object.SyncSpec().BackendRef = &corev1alpha1.BackendRef{Name: object.GetLabels()["backend"], Scope: corev1alpha1.ScopeLocal}
 	}
-	h.Eventually(func() error { return inFirst(true) })
-	op.Kill()
-	for _, object := range objects {
-		if h.Must(h.Get(object)); object.SyncStatus().Backend != nil {
-			t.Fatalf("%s has a status already", object.GetName())
-		}
-		h.Update(object, func() {
-			object.SyncSpec().BackendRef = &corev1alpha1.BackendRef{Name: object.GetName(), Scope: corev1alpha1.ScopeLocal}
-		})
-	}
-	undo()
-	op.Restart()
 
-	for _, object := range objects {
-		waitMessage(h, object, "leads to another broker or account")
-		h.Delete(object)
-		h.WaitGone(object)
+	// An object that was observed has a status, but one that names the other system.
+	for _, name := range []string{"new", "observed"} {
+		user, group := &brokerv1alpha1.User{ObjectMeta: harness.Meta(ns, name)}, &iamv1alpha1.Group{ObjectMeta: harness.Meta(ns, name)}
+		user.Labels, group.Labels = map[string]string{"backend": "user"}, map[string]string{"backend": "group"}
+		objects := []corev1alpha1.Object{user, group}
+		if name == "observed" {
+			for _, object := range objects {
+				elsewhere(object)
+				object.SyncSpec().Mode = corev1alpha1.ModeObserve
+				h.Create(object)
+				h.WaitReason(object, corev1alpha1.ReasonDrifted)
+			}
+		}
+		undo := api.Hang(harness.Path("/status"), harness.Not(harness.Path("/backends/")))
+		for _, object := range objects {
+			if name == "new" {
+				h.Create(object)
+			} else {
+				h.Update(object, func() { *object.SyncSpec() = corev1alpha1.SyncSpec{} })
+			}
+		}
+		inFirst := func(want bool) error {
+			if _, err := h.Broker().GetUser(ns + "." + name); (err == nil) != want || (len(first.Groups()) == 1) != want {
+				return fmt.Errorf("reading the user gives %w, and the groups are %v; want them there: %t", err, first.Groups(), want)
+			}
+			return nil
+		}
+		h.Eventually(func() error { return inFirst(true) })
+		op.Kill()
+		for _, object := range objects {
+			h.Update(object, func() { elsewhere(object) })
+		}
+		undo()
+		op.Restart()
+
+		for _, object := range objects {
+			waitMessage(h, object, "leads to another broker or account")
+			h.Delete(object)
+			h.WaitGone(object)
+		}
+		h.Must(inFirst(false))
 	}
-	h.Must(inFirst(false))
 }

@@ -16,14 +16,10 @@ import (
 // progress, lets others have the worker, and is drawn up again.
 const applySlice = 30 * time.Second
 
-// apply applies a plan, and keeps its changes for the pass's events.
+// apply applies a plan, and keeps its steps for the pass's events.
 func (p *Pass[O]) apply(ctx context.Context, plan Plan) (status.Verdict, error) {
+	p.steps = append(p.steps, plan.Steps...)
 	left, err := plan.Apply(ctx)
-	for _, step := range plan.Steps {
-		if step.changed() {
-			p.applied = append(p.applied, step)
-		}
-	}
 	if left > 0 {
 		return status.Verdict{Reason: corev1alpha1.ReasonDrifted, Reconciling: true, Message: fmt.Sprintf("%d changes are still to be made", left)}, nil
 	}
@@ -63,6 +59,11 @@ func (p Plan) Apply(ctx context.Context) (left int, err error) {
 		return 0, failed
 	}
 	return 0, nil
+}
+
+// applied returns the steps that have changed something in this pass.
+func (p *Pass[O]) applied() []*Step {
+	return slices.DeleteFunc(slices.Clone(p.steps), func(step *Step) bool { return !step.changed() })
 }
 
 func (s *Step) mayRun(afterFailure bool) bool {

@@ -72,7 +72,7 @@ func TestApply(t *testing.T) {
 				if err != nil {
 					verdict = status.Failed(err)
 				}
-				for _, step := range pass.applied {
+				for _, step := range pass.applied() {
 					applied = append(applied, step.Text)
 				}
 				got := []string{strings.Join(tried, " "), strings.Join(applied, " "), verdict.Reason}

@@ -58,12 +58,12 @@ const maxWarned = 64
 // announceChanges records each step that was applied in one event, that of its cause.
 func (l *Loop[O, P]) announceChanges(pass *Pass[O]) {
 	usual := CauseApplied
-	if pass.settled && !slices.ContainsFunc(pass.applied, func(step *Step) bool { return step.Scheduled }) {
+	if pass.settled && !slices.ContainsFunc(pass.applied(), func(step *Step) bool { return step.Scheduled }) {
 		usual = causeDrift
 	}
 	var causes []string
 	changes := map[string][]string{}
-	for _, step := range pass.applied {
+	for _, step := range pass.applied() {
 		cause := cmp.Or(step.Cause, usual)
 		if changes[cause] == nil {
 			causes = append(causes, cause)

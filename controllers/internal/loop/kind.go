@@ -16,7 +16,7 @@ type Kind[O corev1alpha1.Object, P providers.Client] interface {
 	Sync(ctx context.Context, pass *Pass[O]) (Task[P], error)
 
 	// Teardown returns the task that deletes or retains what a deleted object owns, or nil
-	// if the backend has nothing to do.
+	// if the backend has nothing to do. Ownership is all it needs, so it embeds NeedsNoGrant.
 	Teardown(ctx context.Context, pass *Pass[O]) (Task[P], error)
 
 	// Abandon runs in place of Teardown when a deleted object leaves the backend as it is: it

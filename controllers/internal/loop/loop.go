@@ -146,11 +146,11 @@ func (l *Loop[O, P]) objectChanged(before, after client.Object) {
 	}
 }
 
-// edited is false for the loop's own writes, which touch only status, finalizers and the first pin.
+// edited is false for the loop's own writes, which touch only status, finalizers and the noted pin.
 func edited(before, after client.Object) bool {
 	annotations := func(object client.Object) map[string]string {
 		all := maps.Clone(object.GetAnnotations())
-		delete(all, firstPinAnnotation)
+		delete(all, pinAnnotation)
 		return all
 	}
 	return before.GetUID() != after.GetUID() || before.GetGeneration() != after.GetGeneration() ||

@@ -45,7 +45,7 @@ type Pass[O corev1alpha1.Object] struct {
 	settled      bool
 	interval     time.Duration
 	asOf, wakeAt time.Time
-	applied      []*Step
+	steps        []*Step
 	warnings     []Warning
 	claims       []Claim
 	coming       func(thing string) bool

@@ -42,6 +42,8 @@ func (l *Loop[O, P]) plan(ctx context.Context, pass *Pass[O], towards goal[O, P]
 func (l *Loop[O, P]) authorize(ctx context.Context, pass *Pass[O], towards goal[O, P]) (Task[P], error) {
 	task, err := towards(ctx, pass)
 	if err != nil || task == nil {
+		// What cannot be understood claims nothing.
+		pass.claims = nil
 		return nil, err
 	}
 	return task, task.Authorize(pass.Backend.Grants)

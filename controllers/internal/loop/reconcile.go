@@ -133,7 +133,7 @@ func (l *Loop[O, P]) report(ctx context.Context, pass *Pass[O], verdict status.V
 		return err
 	}
 	// The event for the changes already tells of a success, or of progress.
-	if news && (len(pass.applied) == 0 || !verdict.Ready() && verdict.Reason != corev1alpha1.ReasonDrifted) {
+	if news && (len(pass.applied()) == 0 || !verdict.Ready() && verdict.Reason != corev1alpha1.ReasonDrifted) {
 		pass.Event(verdict.EventType(), verdict.Reason, verdict.Message)
 	}
 	return nil

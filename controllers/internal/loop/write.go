@@ -55,14 +55,14 @@ func (p *Pass[O]) reread(ctx context.Context) error {
 func (p *Pass[O]) setFinalizer(ctx context.Context, present bool) error {
 	note := ""
 	if present {
-		note = p.firstPinToNote()
+		note = p.pinToNote()
 	}
 	if p.storage.holds(p.stored) == present && note == "" {
 		return nil
 	}
 	update := clone(p.stored)
 	if note != "" {
-		update.SetAnnotations(labels.Merge(update.GetAnnotations(), labels.Set{firstPinAnnotation: note}))
+		update.SetAnnotations(labels.Merge(update.GetAnnotations(), labels.Set{pinAnnotation: note}))
 	}
 	if present {
 		controllerutil.AddFinalizer(update, p.storage.Finalizer)
