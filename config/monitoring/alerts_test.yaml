@@ -142,8 +142,8 @@ tests:
     input_series:
       - {series: 'credkeel_object_ready{job="credkeel", kind="User", namespace="shop", name="a", reason="BackendUnavailable"}', values: 0+0x20}
       - {series: 'credkeel_object_failing{job="credkeel", kind="User", namespace="shop", name="a", backend="ops/broker", reason="BackendUnavailable"}', values: 1+0x20}
-      - {series: 'credkeel_object_ready{job="credkeel", kind="User", namespace="shop", name="b", reason="BackendRejected"}', values: 0+0x20}
-      - {series: 'credkeel_object_failing{job="credkeel", kind="User", namespace="shop", name="b", backend="ops/broker", reason="BackendRejected"}', values: 1+0x20}
+      - {series: 'credkeel_object_ready{job="credkeel", kind="User", namespace="shop", name="b", reason="BackendUnavailable"}', values: 0+0x20}
+      - {series: 'credkeel_object_failing{job="credkeel", kind="User", namespace="shop", name="b", backend="ops/broker", reason="BackendUnavailable"}', values: 1+0x20}
       - {series: 'credkeel_backend_requests_total{job="credkeel", backend="ops/broker", code="none"}', values: 0+10x20}
       - {series: 'credkeel_backend_errors_total{job="credkeel", backend="ops/broker"}', values: 0+10x20}
       - {series: 'credkeel_revocation_waiting{job="credkeel", kind="User", namespace="shop", name="a"}', values: _x10 1+0x10}
@@ -156,9 +156,9 @@ tests:
       - alertname: CredkeelBackendDown
         eval_time: 20m
         exp_alerts:
-          - exp_labels: {severity: warning, backend: ops/broker}
+          - exp_labels: {severity: warning, backend: ops/broker, reason: BackendUnavailable}
             exp_annotations:
-              summary: "ops/broker is down, gone or refusing, and 2 objects are not Ready for it. `credkeel status` says why."
+              summary: "ops/broker leaves 2 objects BackendUnavailable. `credkeel status` says why."
               runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/troubleshooting.md#by-reason
       - {alertname: CredkeelRevocationWaiting, eval_time: 10m}
       - alertname: CredkeelRevocationWaiting
