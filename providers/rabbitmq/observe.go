@@ -119,7 +119,12 @@ func (c *client) readUser(ctx context.Context, name string) (*broker.User, error
 // listUsers returns every user, without permissions.
 func (c *client) listUsers(ctx context.Context) (map[string]*broker.User, error) {
 	var accounts []account
-	if err := c.get(ctx, "users", &accounts); errors.Is(err, errMissing) || err == nil && accounts == nil {
+	err := c.get(ctx, "users", &accounts)
+	// The broker fails a listing during which a user is deleted.
+	if errors.Is(err, errInternal) {
+		err = c.get(ctx, "users", &accounts)
+	}
+	if errors.Is(err, errMissing) || err == nil && accounts == nil {
 		return nil, errNotRabbitMQ
 	} else if err != nil {
 		return nil, err

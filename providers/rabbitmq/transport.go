@@ -20,6 +20,7 @@ var (
 	errProtected    = providers.Errorf(providers.ErrDenied, "the user has the tag protected; remove it with rabbitmqctl set_user_tags")
 	errUnauthorized = providers.Errorf(providers.ErrRejected,
 		"the broker refused the Backend's account; check its password, and that it has the tag administrator")
+	errInternal    = providers.Errorf(providers.ErrUnavailable, "the broker answered with status 500")
 	errNotRabbitMQ = providers.Errorf(providers.ErrUnavailable,
 		"the server does not answer like RabbitMQ's management API; check the Backend's address")
 )
@@ -69,6 +70,8 @@ func refusal(status int, body []byte) error {
 	switch {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return errUnauthorized
+	case status == http.StatusInternalServerError:
+		return errInternal
 	case status == http.StatusTooManyRequests, status >= http.StatusInternalServerError:
 		return providers.Errorf(providers.ErrUnavailable, "the broker answered with status %d", status)
 	case !fromBroker:
