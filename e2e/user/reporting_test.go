@@ -10,6 +10,9 @@ import (
 
 	rabbithole "github.com/michaelklishin/rabbit-hole/v2"
 
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/e2e/internal/harness"
@@ -85,6 +88,16 @@ func TestAWaitingRevocationSaysSo(t *testing.T) {
 	w.revoked(down, "now")
 	waiting, _ := w.op.Metric("credkeel_revocation_waiting", "name="+down.Name)
 	w.equal("waiting once it is carried out", 0.0, waiting)
+
+	// A restore drops status, and the Secret then tells whether the request was carried out.
+	w.edit(down, func(s *spec) { s.Mode = corev1alpha1.ModeSuspend })
+	w.WaitReason(down, corev1alpha1.ReasonSuspended)
+	for u, want := range map[*user]float64{down: 0, suspended: 1} {
+		w.Must(w.Client.Status().Patch(w.Context(), u, client.RawPatch(types.MergePatchType, []byte(`{"status": {"username": null, "revocation": null}}`))))
+		w.Reconcile(u)
+		waiting, _ := w.op.Metric("credkeel_revocation_waiting", "name="+u.Name)
+		w.equal("waiting without status", want, waiting)
+	}
 }
 
 func TestASecretForAVHostWithoutPermissionIsWarnedOf(t *testing.T) {

@@ -67,9 +67,9 @@ type Config[O corev1alpha1.Object] struct {
 	// Deadlines, if set, reads from status when the object's credentials fall due and expire;
 	// zero for never. They are exported after every pass, also one that never reached the backend.
 	Deadlines func(O) (due, expiry time.Time)
-	// AwaitsRevocation, if set, reads from the object and its status whether revoke-at has yet to
-	// end its credentials. An object that is not Ready then says so, in its message and a metric.
-	AwaitsRevocation func(O) bool
+	// AwaitsRevocation, if set, reports whether revoke-at has yet to end the object's
+	// credentials. An object that is not Ready then says so, in its message and a metric.
+	AwaitsRevocation func(context.Context, *Pass[O]) bool
 }
 
 // Loop reconciles the objects of one kind.

@@ -118,8 +118,8 @@ func (l *Loop[O, P]) attempt(ctx context.Context, pass *Pass[O]) (verdict status
 
 func (l *Loop[O, P]) report(ctx context.Context, pass *Pass[O], verdict status.Verdict) error {
 	readiness := metrics.Readiness{Reason: verdict.Reason, Ready: verdict.Ready(), Backend: l.backendLabel(pass), Late: pass.late()}
-	if readiness.Revoking = !verdict.Ready() && l.config.AwaitsRevocation != nil && l.config.AwaitsRevocation(pass.Object); readiness.Revoking {
-		verdict.Message = "a revocation is waiting, and the old credentials may still work: " + verdict.Message
+	if readiness.Revoking = !verdict.Ready() && l.config.AwaitsRevocation != nil && l.config.AwaitsRevocation(ctx, pass); readiness.Revoking {
+		verdict.Message = "a revocation is waiting: " + verdict.Message
 	}
 	news := verdict.Record(pass.Object, &pass.Object.SyncStatus().Status)
 	if l.config.Deadlines != nil {

@@ -60,12 +60,13 @@ func (f *firstSeen) of(definition *secretsv1alpha1.SecretDefinition) ledger.Requ
 
 // awaitsRevocation reports whether credentials that revoke-at is to end may still work. Where status
 // does not say otherwise it asks the record, since a restore or an older CRD drops that field.
-func (k *kind) awaitsRevocation(definition *secretsv1alpha1.SecretDefinition) bool {
+func (k *kind) awaitsRevocation(ctx context.Context, p *pass) bool {
+	definition := p.Object
 	request, done := definition.Annotations[revokeAt], definition.Status.Revocation
 	if request == "" || !issues(definition) || done != nil && done.Request == request {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), recordTimeout)
+	ctx, cancel := context.WithTimeout(ctx, recordTimeout)
 	defer cancel()
 	record, err := k.ledger.Get(ctx, client.ObjectKeyFromObject(definition))
 	if err != nil {

@@ -89,16 +89,32 @@ func revokedData(have *corev1.Secret, c credentials, owner ownership, users map[
 	return merged(have.Data, nil)
 }
 
-// awaitsRevocation reports whether the password is certainly still to be revoked, also of a User
+// mustRevoke reports whether the password is certainly still to be revoked, also of a User
 // whose credentials cannot be worked out. Without status that is not certain: the request may have
 // come back from a backup ahead of the Secret that notes it.
-func awaitsRevocation(ctx context.Context, pass *pass) bool {
+func mustRevoke(ctx context.Context, pass *pass) bool {
 	request := revocationOf(pass.Object).Open()
 	if request == "" || pass.Object.Status.Username == "" {
 		return false
 	}
 	owned, err := ownedSecrets(ctx, pass)
-	return err == nil && !slices.ContainsFunc(owned, func(s *corev1.Secret) bool {
+	return err == nil && !writtenFor(request, owned)
+}
+
+// revocationWaits reports whether a revoke-at has yet to be carried out in full. A User that was
+// restored has no status to say so, and one that never had a Secret has nothing to revoke.
+func revocationWaits(ctx context.Context, pass *pass) bool {
+	request := revocationOf(pass.Object).Open()
+	if request == "" || pass.Object.Status.Username != "" {
+		return request != ""
+	}
+	owned, err := ownedSecrets(ctx, pass)
+	return err == nil && len(owned) > 0 && !writtenFor(request, owned)
+}
+
+// writtenFor reports whether one of the Secrets notes the request.
+func writtenFor(request string, secrets []*corev1.Secret) bool {
+	return slices.ContainsFunc(secrets, func(s *corev1.Secret) bool {
 		return credential.NotedOn(s) == request || string(s.Data[revokedRequestKey]) == request
 	})
 }

@@ -52,7 +52,7 @@ func Setup(env *loop.Env, clusterName, takeOverFrom string, dropIn *loop.DropIn[
 		StaysWithSystem:  true,
 		ActsOnLiveReads:  true,
 		Deadlines:        deadlines,
-		AwaitsRevocation: func(user *brokerv1alpha1.User) bool { return revocationOf(user).Open() != "" },
+		AwaitsRevocation: revocationWaits,
 	}, kind{api: env.API, cluster: clusterName, predecessor: takeOverFrom, lastPasswords: &sync.Map{}}, dropIn)
 	return err
 }
@@ -84,7 +84,7 @@ func (k kind) Sync(ctx context.Context, pass *pass) (loop.Task[broker.Provider],
 		}
 	}
 	// A leaked password must stop working even if the User cannot be synced.
-	if (err == nil || isObstacle(err)) && awaitsRevocation(ctx, pass) {
+	if (err == nil || isObstacle(err)) && mustRevoke(ctx, pass) {
 		t.mustRevoke, t.obstacle, err = true, err, nil
 	}
 	return &t, err
