@@ -87,7 +87,7 @@ func (r *Registry) refFor(ctx context.Context, request Request, target rabbitref
 		return &corev1alpha1.BackendRef{Name: names[0], Scope: corev1alpha1.ScopeShared}, nil
 	case len(names) > 1:
 		return nil, failure.New(corev1alpha1.ReasonConflict,
-			"the shared Backends %s all lead to that broker; name one in spec.backendRef instead", strings.Join(names, ", "))
+			"the shared Backends %s all lead to that broker; ask their administrators to keep one, or name one in spec.backendRef if the kind has that", strings.Join(names, ", "))
 	case r.config.DirectReferences:
 		_, err := r.targets.CheckOpen(ctx, target, request.Namespace)
 		return &corev1alpha1.BackendRef{Name: target.BackendName(request.Namespace), Scope: corev1alpha1.ScopeLocal}, err

@@ -87,7 +87,7 @@ func (k definitionKind) Sync(ctx context.Context, pass *definitionPass) (loop.Ta
 }
 
 // Teardown deletes the Secret, also one that has yet to be taken over. This kind has no leases.
-func (definitionKind) Teardown(ctx context.Context, pass *definitionPass) (loop.Task[store.Provider], error) {
+func (definitionKind) Teardown(ctx context.Context, pass *definitionPass) (loop.Observer[store.Provider], error) {
 	if name := pass.Object.Spec.Name; objectName.MatchString(name) {
 		target, err := pass.Secrets.GetOwnable(ctx, name)
 		if err != nil {

@@ -80,7 +80,7 @@ func (k groupKind) Sync(_ context.Context, pass *loop.Pass[*iamv1alpha1.Group]) 
 	return k.task(pass, want, groupSync{grants: pass.Backend.Grants, status: &pass.Object.Status}), nil
 }
 
-func (k groupKind) Teardown(ctx context.Context, pass *loop.Pass[*iamv1alpha1.Group]) (loop.Task[iam.Provider], error) {
+func (k groupKind) Teardown(ctx context.Context, pass *loop.Pass[*iamv1alpha1.Group]) (loop.Observer[iam.Provider], error) {
 	return k.teardown(ctx, pass, groupDeletion{policy: pass.Object.Spec.DeletionPolicy})
 }
 
@@ -91,7 +91,7 @@ func (k membershipKind) Sync(_ context.Context, pass *loop.Pass[*iamv1alpha1.Mem
 	return k.task(pass, desiredByMembership(m), membershipSync{user: m.Spec.User, status: &m.Status}), nil
 }
 
-func (k membershipKind) Teardown(ctx context.Context, pass *loop.Pass[*iamv1alpha1.Membership]) (loop.Task[iam.Provider], error) {
+func (k membershipKind) Teardown(ctx context.Context, pass *loop.Pass[*iamv1alpha1.Membership]) (loop.Observer[iam.Provider], error) {
 	return k.teardown(ctx, pass, membershipSync{status: &pass.Object.Status})
 }
 
@@ -117,7 +117,7 @@ func (k kind[O]) Abandon(ctx context.Context, pass *loop.Pass[O]) error {
 
 // teardown withdraws a deleted object from the records of the groups that it leaves as they are,
 // which takes no request to IAM. It returns a task only if other groups remain.
-func (k kind[O]) teardown(ctx context.Context, pass *loop.Pass[O], goal goal) (loop.Task[iam.Provider], error) {
+func (k kind[O]) teardown(ctx context.Context, pass *loop.Pass[O], goal goal) (loop.Observer[iam.Provider], error) {
 	self, policy := objectOf(pass.Object), pass.Object.SyncSpec().DeletionPolicy
 	records, err := k.records.Of(ctx, self)
 	if err != nil {

@@ -36,11 +36,7 @@ type task struct {
 	blocked func(ctx context.Context, provider iam.Provider, system string) (blocklist, error)
 }
 
-// Authorize lets a deleted object through, as it only takes away what it added.
 func (t task) Authorize(grants grant.Set) error {
-	if t.want.deleted {
-		return nil
-	}
 	return grants.AllowGroups(t.want.request(iam.State{}))
 }
 

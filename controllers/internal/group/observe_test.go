@@ -3,8 +3,6 @@ package group
 import (
 	"testing"
 
-	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
-	"github.com/credkeel/credkeel/controllers/internal/grant"
 	"github.com/credkeel/credkeel/controllers/internal/group/record"
 	"github.com/credkeel/credkeel/providers"
 )
@@ -24,17 +22,6 @@ func TestWhichFailedReadsEndAPass(t *testing.T) {
 	} {
 		if got := (task{want: desired{self: c.self}}).canDoWithout(c.failed, c.earlier); got != c.goesOn {
 			t.Errorf("%s: the pass goes on: %t, want %t", why, got, c.goesOn)
-		}
-	}
-}
-
-func TestOnlyADeletedObjectNeedsNoGrant(t *testing.T) {
-	nothing := grant.For(&corev1alpha1.Backend{}, "shop", nil)
-	for _, self := range []record.Object{me, joiner} {
-		for _, deleted := range []bool{false, true} {
-			if err := (task{want: desired{self: self, deleted: deleted}}).Authorize(nothing); (err == nil) != deleted {
-				t.Errorf("%s, deleted: %t, gets %v", self, deleted, err)
-			}
 		}
 	}
 }

@@ -61,10 +61,11 @@ func (p *planner) addUpdates(updates ...*update) {
 	for _, u := range updates {
 		for _, c := range u.remove {
 			do := func(ctx context.Context) error { return u.doRemove(ctx, c) }
-			if c.blockedBy != (queue.Key{}) {
+			evicts := c.blockedBy != queue.Key{}
+			if evicts {
 				do = func(ctx context.Context) error { return u.doEvict(ctx, c) }
 			}
-			p.addChange(c.Change, loop.Step{Do: do, Independent: true, Quiet: c.unseen, Cause: u.causeOf(c)})
+			p.addChange(c.Change, loop.Step{Do: do, Independent: true, Quiet: c.unseen, RecordedElsewhere: evicts, Cause: u.causeOf(c)})
 		}
 	}
 	for _, u := range updates {
@@ -156,14 +157,14 @@ func (u *update) doRemove(ctx context.Context, c change) error {
 	return u.saveProgress(ctx)
 }
 
-// doEvict leaves the event to the sweep of the Backend that blocks the user, so the loop is told of no change.
+// doEvict leaves the event to the sweep of the Backend that blocks the user.
 func (u *update) doEvict(ctx context.Context, c change) error {
 	sweeper := u.writer.sweeper
 	if u.answers[c] = sweeper.evict(ctx, u.writer, c, u.group.state); u.answers[c] != nil {
 		return u.answers[c]
 	}
 	sweeper.queue.Add(c.blockedBy, queue.Urgent)
-	return loop.ErrUnchanged
+	return nil
 }
 
 func (u *update) doAdd(ctx context.Context, c change) error {

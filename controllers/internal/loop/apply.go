@@ -71,7 +71,7 @@ func (s *Step) mayRun(afterFailure bool) bool {
 	return (!s.Last || !afterFailure) && !slices.ContainsFunc(s.Needs, undone) && (s.If == nil || s.If())
 }
 
-func (s *Step) changed() bool { return s.tried && s.err == nil && !s.Quiet }
+func (s *Step) changed() bool { return s.tried && s.err == nil && !s.Quiet && !s.RecordedElsewhere }
 
 // failures reads as a count and a sample, however many there are. The first gives the reason.
 type failures []error

@@ -36,7 +36,7 @@ func (l *Loop[O, P]) takeOver(ctx context.Context, pass *Pass[O]) error {
 	if needed, err := l.dropIn.BeforeTeardown(ctx, pass); !needed || err != nil {
 		return err
 	}
-	plan, err := l.plan(ctx, pass, l.kind.Sync)
+	plan, err := l.planSync(ctx, pass)
 	if err == nil {
 		if i := slices.IndexFunc(plan.Steps, func(step *Step) bool { return step.Independent }); i >= 0 {
 			plan.Steps = plan.Steps[:i]

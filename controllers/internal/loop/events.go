@@ -58,7 +58,7 @@ const maxWarned = 64
 // announceChanges records each step that was applied in one event, that of its cause.
 func (l *Loop[O, P]) announceChanges(pass *Pass[O]) {
 	usual := CauseApplied
-	if pass.settled && !slices.ContainsFunc(pass.applied(), func(step *Step) bool { return step.Scheduled }) {
+	if pass.settled {
 		usual = causeDrift
 	}
 	var causes []string

@@ -59,7 +59,11 @@ func (l *Loop[O, P]) teardown(ctx context.Context, pass *Pass[O]) (status.Verdic
 	if err := l.takeOver(ctx, pass); err != nil {
 		return status.Verdict{}, err
 	}
-	plan, err := l.plan(ctx, pass, l.kind.Teardown)
+	task, err := l.kind.Teardown(ctx, pass)
+	if err != nil || task == nil {
+		return synced, err
+	}
+	plan, err := l.plan(ctx, pass, task)
 	if err != nil {
 		return status.Verdict{}, err
 	}

@@ -15,9 +15,9 @@ type Kind[O corev1alpha1.Object, P providers.Client] interface {
 	// that brings it about.
 	Sync(ctx context.Context, pass *Pass[O]) (Task[P], error)
 
-	// Teardown returns the task that deletes or retains what a deleted object owns, or nil
-	// if the backend has nothing to do. Ownership is all it needs, so it embeds NeedsNoGrant.
-	Teardown(ctx context.Context, pass *Pass[O]) (Task[P], error)
+	// Teardown returns what plans to delete or retain the things that a deleted object owns, or nil
+	// if the backend has nothing to do. That only takes away, so it needs no grant.
+	Teardown(ctx context.Context, pass *Pass[O]) (Observer[P], error)
 
 	// Abandon runs in place of Teardown when a deleted object leaves the backend as it is: it
 	// is only observing, or the backend is out of reach and cannot be waited for. It keeps
@@ -29,11 +29,15 @@ type Kind[O corev1alpha1.Object, P providers.Client] interface {
 	NeedsFinalizer(pass *Pass[O]) bool
 }
 
-// Task is one attempt to make a backend equal to one object, or to clean up after it.
+// Task is one attempt to make a backend equal to one object.
 type Task[P providers.Client] interface {
 	// Authorize checks everything that the task will read or write against the grants, with no I/O.
 	Authorize(grants grant.Set) error
+	Observer[P]
+}
 
+// Observer reads a backend for one object.
+type Observer[P providers.Client] interface {
 	// Observe reads what is there now and changes nothing. It also returns when the oldest of
 	// its answers was read, from which the next drift check is timed. The loop calls it again,
 	// for live answers, when it cannot act on older ones.
@@ -57,9 +61,3 @@ type Observation interface {
 	// An error means that nothing may be done.
 	Plan(now time.Time) (Plan, error)
 }
-
-// NeedsNoGrant is embedded in a task that only takes away what its object owns.
-type NeedsNoGrant struct{}
-
-// Authorize implements Task.
-func (NeedsNoGrant) Authorize(grant.Set) error { return nil }

@@ -6,19 +6,31 @@ import (
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
-	"github.com/credkeel/credkeel/providers"
 )
 
-// goal is a Kind's Sync or its Teardown.
-type goal[O corev1alpha1.Object, P providers.Client] func(context.Context, *Pass[O]) (Task[P], error)
+// planSync plans towards what the object asks for.
+func (l *Loop[O, P]) planSync(ctx context.Context, pass *Pass[O]) (Plan, error) {
+	task, err := l.authorize(ctx, pass)
+	if err != nil {
+		return Plan{}, err
+	}
+	return l.plan(ctx, pass, task)
+}
+
+// authorize returns the task, if the grants allow it. `credkeel validate` stops here.
+func (l *Loop[O, P]) authorize(ctx context.Context, pass *Pass[O]) (Task[P], error) {
+	task, err := l.kind.Sync(ctx, pass)
+	if err != nil {
+		// What cannot be understood claims nothing.
+		pass.claims = nil
+		return nil, err
+	}
+	return task, task.Authorize(pass.Backend.Grants)
+}
 
 // plan is the pipeline that a sync, a deletion, a take-over and `credkeel plan` all run. It
 // writes nothing to the backend.
-func (l *Loop[O, P]) plan(ctx context.Context, pass *Pass[O], towards goal[O, P]) (Plan, error) {
-	task, err := l.authorize(ctx, pass, towards)
-	if err != nil || task == nil {
-		return Plan{}, err
-	}
+func (l *Loop[O, P]) plan(ctx context.Context, pass *Pass[O], task Observer[P]) (Plan, error) {
 	provider, err := l.connect(ctx, pass)
 	if err != nil {
 		return Plan{}, err
@@ -36,17 +48,6 @@ func (l *Loop[O, P]) plan(ctx context.Context, pass *Pass[O], towards goal[O, P]
 	}
 	pass.WakeAt(plan.WakeAt)
 	return plan, err
-}
-
-// authorize returns the task, if the grants allow it. `credkeel validate` stops here.
-func (l *Loop[O, P]) authorize(ctx context.Context, pass *Pass[O], towards goal[O, P]) (Task[P], error) {
-	task, err := towards(ctx, pass)
-	if err != nil || task == nil {
-		// What cannot be understood claims nothing.
-		pass.claims = nil
-		return nil, err
-	}
-	return task, task.Authorize(pass.Backend.Grants)
 }
 
 // connect returns the Backend's client, once it is known to lead to where the object's things are.

@@ -45,8 +45,9 @@ type Step struct {
 	Quiet bool
 	// Cause is the reason of the event that records the change, such as "Revoked". Without one it
 	// is CauseApplied after an edit, and otherwise a repair of drift.
-	Cause     string
-	Scheduled bool
+	Cause string
+	// RecordedElsewhere marks a change that a plan names, but that another object's event records.
+	RecordedElsewhere bool
 	// Secret is the Secret as the step leaves it, if that is known beforehand. `credkeel plan`
 	// shows it to the objects that it plans afterwards.
 	Secret *corev1.Secret

@@ -72,7 +72,7 @@ func (l *Loop[O, P]) Review(ctx context.Context, object client.Object) Preview {
 	request := l.request(pass.Object)
 	err := l.bind(ctx, pass, request)
 	if err == nil {
-		_, err := l.authorize(ctx, pass, l.kind.Sync)
+		_, err := l.authorize(ctx, pass)
 		return pass.preview(Plan{}, err)
 	}
 	if reason := failure.Reason(err); reason == corev1alpha1.ReasonInvalidSpec || reason == corev1alpha1.ReasonConflict {
@@ -82,7 +82,7 @@ func (l *Loop[O, P]) Review(ctx context.Context, object client.Object) Preview {
 	for _, standIn := range l.env.Backends.StandIns(request) {
 		pass.use(standIn)
 		pass.warnings, pass.claims = nil, nil
-		_, err := l.authorize(ctx, pass, l.kind.Sync)
+		_, err := l.authorize(ctx, pass)
 		if preview = pass.preview(Plan{}, err); err == nil {
 			break
 		}
@@ -104,7 +104,7 @@ func (l *Loop[O, P]) Plan(ctx context.Context, object client.Object, coming func
 		return Preview{Mode: pass.Mode, Err: err}
 	}
 	pass.coming = func(thing string) bool { return coming(Claim{Thing: thing, Where: pass.Backend.Location()}) }
-	return pass.preview(l.plan(ctx, pass, l.kind.Sync))
+	return pass.preview(l.planSync(ctx, pass))
 }
 
 func (l *Loop[O, P]) previewPass(object client.Object) *Pass[O] {

@@ -26,7 +26,7 @@ func (l *Loop[O, P]) sync(ctx context.Context, pass *Pass[O]) (status.Verdict, e
 		return status.Verdict{}, unbound
 	}
 
-	plan, err := l.plan(ctx, pass, l.kind.Sync)
+	plan, err := l.planSync(ctx, pass)
 	if err != nil {
 		return status.Verdict{}, err
 	}

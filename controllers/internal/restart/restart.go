@@ -91,20 +91,6 @@ func (r *Restarter) Write(ctx context.Context, write *secret.Write, before *core
 	return nil
 }
 
-// PlanOld is Plan for a loop.OldPlan.
-func (r *Restarter) PlanOld(old *loop.OldPlan, current *corev1.Secret) {
-	var plan loop.Plan
-	r.Plan(&plan, current, time.Now())
-	r.wakeAt(plan.WakeAt)
-	for _, step := range plan.Steps {
-		old.Steps = append(old.Steps, loop.OldStep{New: step, Change: stepText(step.Text), Quiet: step.Quiet})
-	}
-}
-
-type stepText string
-
-func (s stepText) String() string { return string(s) }
-
 // Plan appends the steps that a Secret, which may be nil, calls for. It is pure. The steps
 // belong at the end of a plan, where their failure holds nothing up.
 func (r *Restarter) Plan(plan *loop.Plan, current *corev1.Secret, now time.Time) {

@@ -20,7 +20,6 @@ import (
 // deletion revokes a deleted definition's leases, the earlier ones too. It is the task and, once
 // Observe has filled in a copy, the observation.
 type deletion struct {
-	loop.NeedsNoGrant
 	kind *kind
 	pass *pass
 

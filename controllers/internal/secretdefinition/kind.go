@@ -96,7 +96,7 @@ func (k *kind) Sync(_ context.Context, p *pass) (loop.Task[store.Provider], erro
 }
 
 // Teardown is only for leases. Kubernetes collects the Secret.
-func (k *kind) Teardown(_ context.Context, p *pass) (loop.Task[store.Provider], error) {
+func (k *kind) Teardown(_ context.Context, p *pass) (loop.Observer[store.Provider], error) {
 	return deletion{kind: k, pass: p}, nil
 }
 

@@ -17,7 +17,6 @@ import (
 // teardown deletes or releases every broker user that carries a deleted object's tag. It needs
 // neither a valid spec, nor status, nor the credentials. Observe returns a copy with the users filled in.
 type teardown struct {
-	loop.NeedsNoGrant
 	pass    *pass
 	owner   ownership
 	secrets []*corev1.Secret

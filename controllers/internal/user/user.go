@@ -90,7 +90,7 @@ func (k kind) Sync(ctx context.Context, pass *pass) (loop.Task[broker.Provider],
 	return &t, err
 }
 
-func (k kind) Teardown(ctx context.Context, pass *pass) (loop.Task[broker.Provider], error) {
+func (k kind) Teardown(ctx context.Context, pass *pass) (loop.Observer[broker.Provider], error) {
 	k.lastPasswords.Delete(pass.Object.UID)
 	secrets, err := ownedSecrets(ctx, pass)
 	if err != nil {
