@@ -33,10 +33,10 @@ spec:
     - alert: CredkeelBackendDown
       annotations:
         runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/troubleshooting.md#by-reason
-        summary: '{{ $labels.backend }} is down, gone or refusing, and {{ $value }}
-          objects are not Ready for it. `credkeel status` says why.'
-      expr: count by (backend) (credkeel_object_failing{job=~".*credkeel.*", backend!="",
-        reason=~"Backend(Unavailable|Rejected|NotFound)"})
+        summary: '{{ $labels.backend }} leaves {{ $value }} objects {{ $labels.reason
+          }}. `credkeel status` says why.'
+      expr: count by (backend, reason) (credkeel_object_failing{job=~".*credkeel.*",
+        backend!="", reason=~"Backend(Unavailable|Rejected|NotFound)"})
       for: 5m
       labels:
         severity: warning
@@ -66,7 +66,8 @@ spec:
       expr: |
         sum by (backend) (rate(credkeel_backend_errors_total{job=~".*credkeel.*"}[5m]))
           / sum by (backend) (rate(credkeel_backend_requests_total{job=~".*credkeel.*"}[5m])) > 0.25
-          unless on (backend) credkeel_object_failing{job=~".*credkeel.*", reason=~"Backend(Unavailable|Rejected|NotFound)"}
+          unless on (backend) credkeel_object_failing{job=~".*credkeel.*", reason="BackendUnavailable"}
+          unless on (backend) credkeel_object_failing{job=~".*credkeel.*", reason="BackendRejected", kind="Backend"}
       for: 10m
       labels:
         severity: warning

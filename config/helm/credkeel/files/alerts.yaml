@@ -22,12 +22,13 @@ groups:
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is not Ready: {{ $labels.reason }}. Its Ready condition says what to do."
           runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/troubleshooting.md#by-reason
+      # By reason too, or one path that a policy refuses would hide a later outage.
       - alert: CredkeelBackendDown
-        expr: count by (backend) (credkeel_object_failing{job=~".*credkeel.*", backend!="", reason=~"Backend(Unavailable|Rejected|NotFound)"})
+        expr: count by (backend, reason) (credkeel_object_failing{job=~".*credkeel.*", backend!="", reason=~"Backend(Unavailable|Rejected|NotFound)"})
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.backend }} is down, gone or refusing, and {{ $value }} objects are not Ready for it. `credkeel status` says why."
+          summary: "{{ $labels.backend }} leaves {{ $value }} objects {{ $labels.reason }}. `credkeel status` says why."
           runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/troubleshooting.md#by-reason
       - alert: CredkeelBackendLate
         expr: max by (backend) (credkeel_backend_late_objects{job=~".*credkeel.*"}) > 0
@@ -47,7 +48,8 @@ groups:
         expr: |
           sum by (backend) (rate(credkeel_backend_errors_total{job=~".*credkeel.*"}[5m]))
             / sum by (backend) (rate(credkeel_backend_requests_total{job=~".*credkeel.*"}[5m])) > 0.25
-            unless on (backend) credkeel_object_failing{job=~".*credkeel.*", reason=~"Backend(Unavailable|Rejected|NotFound)"}
+            unless on (backend) credkeel_object_failing{job=~".*credkeel.*", reason="BackendUnavailable"}
+            unless on (backend) credkeel_object_failing{job=~".*credkeel.*", reason="BackendRejected", kind="Backend"}
         for: 10m
         labels: {severity: warning}
         annotations:
