@@ -22,9 +22,9 @@ const (
 type Revocation struct {
 	// Requested is the annotation revoke-at, and Reported the last request that status says was met.
 	Requested, Reported string
-	// Noted is NotedOn for the generated Secret. Recorded is the same note for a credential that
+	// OnSecret is NotedOn for the generated Secret. InRecord is the same note for a credential that
 	// has no such Secret, wherever the kind keeps it.
-	Noted, Recorded string
+	OnSecret, InRecord string
 }
 
 // NotedOn returns the request that a Secret, which may be nil, was written under.
@@ -47,10 +47,10 @@ func (r Revocation) Open() string {
 func (r Revocation) New() bool { return r.Open() != "" && r.unanswered() }
 
 // Latest returns the latest request, even if the annotation has been removed since.
-func (r Revocation) Latest() string { return cmp.Or(r.Requested, r.Reported, r.Noted) }
+func (r Revocation) Latest() string { return cmp.Or(r.Requested, r.Reported, r.OnSecret) }
 
 func (r Revocation) unanswered() bool {
-	return r.Requested != "" && r.Requested != r.Noted && r.Requested != r.Recorded
+	return r.Requested != "" && r.Requested != r.OnSecret && r.Requested != r.InRecord
 }
 
 // Judge looks at the value in the generated Secret, for which random is what Secret.Random says.
@@ -58,8 +58,8 @@ func (r Revocation) unanswered() bool {
 // the latest request: it may stay in service, but must not come into it.
 func (r Revocation) Judge(found *corev1.Secret, value string, random bool) (revoked, suspect bool) {
 	seal := found.Annotations[sealAnnotation]
-	unsealed := r.Noted != "" && random && seal != Seal(value, r.Noted)
-	return r.unanswered() || unsealed && seal != "", unsealed || r.Reported != "" && r.Noted != r.Reported
+	unsealed := r.OnSecret != "" && random && seal != Seal(value, r.OnSecret)
+	return r.unanswered() || unsealed && seal != "", unsealed || r.Reported != "" && r.OnSecret != r.Reported
 }
 
 // Seal ties a secret value to a request. It may be shown only if the value cannot be guessed.

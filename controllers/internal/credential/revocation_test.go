@@ -18,7 +18,7 @@ func TestRevocation(t *testing.T) {
 		"never asked for":                      {value: "written"},
 		"a new request":                        {requests: Revocation{Requested: "1"}, value: "written", isNew: true, revoked: true},
 		"a kill before status":                 {requests: Revocation{Requested: "1"}, noted: "1", value: "written"},
-		"met for a credential from elsewhere":  {requests: Revocation{Requested: "1", Recorded: "1"}, value: "written"},
+		"met for a credential from elsewhere":  {requests: Revocation{Requested: "1", InRecord: "1"}, value: "written"},
 		"done":                                 {requests: Revocation{Requested: "1", Reported: "1"}, noted: "1", value: "written"},
 		"an older Secret is put back":          {requests: Revocation{Requested: "1", Reported: "1"}, value: "written", revoked: true, suspect: true},
 		"and the annotation is removed":        {requests: Revocation{Reported: "1"}, value: "written", suspect: true},
@@ -33,7 +33,7 @@ func TestRevocation(t *testing.T) {
 			t.Fatal(err)
 		}
 		found, r := write.Result(), tc.requests
-		if r.Noted = NotedOn(found); tc.dropSeal {
+		if r.OnSecret = NotedOn(found); tc.dropSeal {
 			delete(found.Annotations, sealAnnotation)
 		}
 		revoked, suspect := r.Judge(found, tc.value, s.Random(tc.value))

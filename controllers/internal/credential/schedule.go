@@ -57,7 +57,8 @@ type Decision struct {
 	WakeAt time.Time
 }
 
-// Decide is the one place where a rotation, and the end of its overlap, is decided.
+// Decide is the one place where a rotation is decided, and where an overlap runs out. A kind may
+// cut an overlap short, as for a revocation, and a rollout may prolong it.
 func Decide(s Schedule, r Rotation, now time.Time) Decision {
 	next := s.Next(r)
 	requested := s.Request != "" && s.Request != r.Request

@@ -81,7 +81,7 @@ func (d groupDeletion) addSteps(p *planner) error {
 	}
 	for _, r := range withdrawn {
 		step := p.saveStep(r)
-		step.Last = true
+		step.SkipAfterFailure = true
 		p.plan.Add(step)
 	}
 	return nil
@@ -94,7 +94,7 @@ func (p *planner) deleteGroup(g *observedGroup) {
 		p.addChange(c.Change, loop.Step{Independent: true, Do: func(ctx context.Context) error { return p.writer.remove(ctx, c, g.state) }})
 	}
 	deletion := iam.DeleteGroup{Group: g.name}
-	p.addChange(deletion, loop.Step{Last: true, Do: func(ctx context.Context) error { return p.writer.delete(ctx, deletion, g.state.ID) }})
+	p.addChange(deletion, loop.Step{SkipAfterFailure: true, Do: func(ctx context.Context) error { return p.writer.delete(ctx, deletion, g.state.ID) }})
 }
 
 func retains(policy corev1alpha1.DeletionPolicy, owner record.Owner) bool {

@@ -36,7 +36,8 @@ func (p Plan) Apply(ctx context.Context) (left int, err error) {
 			continue
 		}
 		// Only a slice that got somewhere may end, or failing steps would starve the later ones for ever.
-		if !step.Last && !step.Quiet && progressed && time.Now().After(deadline) {
+		// Bookkeeping and the steps that wind a plan up are not worth another pass.
+		if !step.SkipAfterFailure && !step.Quiet && progressed && time.Now().After(deadline) {
 			return len(p.Steps) - i, nil
 		}
 		step.err = step.Do(ctx)
@@ -68,7 +69,7 @@ func (p *Pass[O]) applied() []*Step {
 
 func (s *Step) mayRun(afterFailure bool) bool {
 	undone := func(needed *Step) bool { return !needed.Done() }
-	return (!s.Last || !afterFailure) && !slices.ContainsFunc(s.Needs, undone) && (s.If == nil || s.If())
+	return (!s.SkipAfterFailure || !afterFailure) && !slices.ContainsFunc(s.Needs, undone) && (s.If == nil || s.If())
 }
 
 func (s *Step) changed() bool { return s.tried && s.err == nil && !s.Quiet && !s.RecordedElsewhere }

@@ -50,7 +50,7 @@ func TestApply(t *testing.T) {
 		{"a failure stops the plan", Plan{Steps: []*Step{plain("a"), plain("missing"), plain("b")}}, "a missing", "a", "NotFound"},
 		{"an independent one does not", Plan{Steps: []*Step{independent("missing"), plain("b")}}, "missing b", "b", "NotFound"},
 		{"an outage does, and gives the reason", Plan{Steps: []*Step{independent("missing"), independent("down"), plain("b")}}, "missing down", "", "BackendUnavailable"},
-		{"a last step needs all before it", Plan{Steps: []*Step{independent("missing"), {Text: "z", Last: true}}}, "missing", "", "NotFound"},
+		{"a last step needs all before it", Plan{Steps: []*Step{independent("missing"), {Text: "z", SkipAfterFailure: true}}}, "missing", "", "NotFound"},
 		{"unchanged and quiet steps are no news", Plan{Steps: []*Step{plain("needless"), {Text: "note", Quiet: true}}}, "needless note", "", "Synced"},
 		{"a failure holds back what needs it, and what needs that", chain(independent("missing"), plain("a"), plain("b")), "missing", "", "NotFound"},
 		{"a step with nothing to do does not", chain(plain("needless"), plain("a")), "needless a", "a", "Synced"},

@@ -55,7 +55,8 @@ type Read struct {
 	Coming func(thing string) bool
 }
 
-// Observation is all that a plan is made from. It does not change once Observe has returned it.
+// Observation is all that a plan is made from. It does not change once Observe has returned it,
+// but for the status of the object that it refers to, which the steps and the report write.
 type Observation interface {
 	// Plan is pure: it does no I/O, reads no clock, draws nothing at random and changes nothing.
 	// An error means that nothing may be done.

@@ -3,7 +3,8 @@
 //	resolve the Backend -> check the grant -> observe -> plan -> apply -> write status
 //
 // A kind supplies a Task. The loop owns finalizers, modes, conditions, events, metrics,
-// back-off and the refresh. Start reading at sync, and go on to plan.
+// back-off and the refresh. Read loop.go, reconcile.go, pass.go, sync.go, kind.go, plan.go,
+// pipeline.go, apply.go and write.go, in that order.
 package loop
 
 import (

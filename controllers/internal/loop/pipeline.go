@@ -21,7 +21,7 @@ func (l *Loop[O, P]) planSync(ctx context.Context, pass *Pass[O]) (Plan, error) 
 func (l *Loop[O, P]) authorize(ctx context.Context, pass *Pass[O]) (Task[P], error) {
 	task, err := l.kind.Sync(ctx, pass)
 	if err != nil {
-		// What cannot be understood claims nothing.
+		// An object that cannot be synced must not stand in the way of others in a preview.
 		pass.claims = nil
 		return nil, err
 	}
@@ -35,7 +35,7 @@ func (l *Loop[O, P]) plan(ctx context.Context, pass *Pass[O], task Observer[P]) 
 	if err != nil {
 		return Plan{}, err
 	}
-	plan, err := l.freshEnough(pass, func(read Read) (Plan, error) {
+	plan, err := l.planFromSharedOrLiveRead(pass, func(read Read) (Plan, error) {
 		read.Coming = pass.coming
 		seen, asOf, err := task.Observe(ctx, provider, read)
 		if pass.asOf = asOf; err != nil {
@@ -72,9 +72,9 @@ func (l *Loop[O, P]) connect(ctx context.Context, pass *Pass[O]) (provider P, er
 	return live.(P), nil
 }
 
-// freshEnough chooses how to read. Reads that objects share are tried first where they may be, but
-// they only ever settle that all is well: a failure, or a change to a backend, rests on a live one.
-func (l *Loop[O, P]) freshEnough(pass *Pass[O], plan func(Read) (Plan, error)) (Plan, error) {
+// planFromSharedOrLiveRead chooses how to read. A drift check first tries a read that objects share.
+// If that shows a change to make to a backend, or a failure that an old answer might explain, it reads again.
+func (l *Loop[O, P]) planFromSharedOrLiveRead(pass *Pass[O], plan func(Read) (Plan, error)) (Plan, error) {
 	live := Read{Lock: true}
 	if pass.Forced || pass.Object.GetDeletionTimestamp() != nil || l.config.ActsOnLiveReads && !pass.settled {
 		return plan(live)

@@ -36,8 +36,8 @@ type Step struct {
 	Needs []*Step
 	// If, if set, leaves the step out when it returns false. It looks only at how earlier steps went.
 	If func() bool
-	// Last leaves the step out if any earlier step has failed.
-	Last bool
+	// SkipAfterFailure leaves the step out if any earlier step has failed.
+	SkipAfterFailure bool
 	// Independent lets the plan go on if this step fails, unless the failure is an outage.
 	Independent bool
 

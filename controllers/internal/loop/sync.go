@@ -15,15 +15,15 @@ var synced = status.Verdict{Reason: corev1alpha1.ReasonSynced, Message: "everyth
 
 // sync makes the backend equal to an object that is not being deleted.
 func (l *Loop[O, P]) sync(ctx context.Context, pass *Pass[O]) (status.Verdict, error) {
-	unbound := l.bind(ctx, pass, l.request(pass.Object))
+	bindErr := l.bind(ctx, pass, l.request(pass.Object))
 	if err := l.protectSecrets(ctx, pass); err != nil {
 		return status.Verdict{}, err
 	}
 	if pass.Mode == corev1alpha1.ModeSuspend {
 		return pass.suspended("nothing is checked or changed"), nil
 	}
-	if unbound != nil {
-		return status.Verdict{}, unbound
+	if bindErr != nil {
+		return status.Verdict{}, bindErr
 	}
 
 	plan, err := l.planSync(ctx, pass)

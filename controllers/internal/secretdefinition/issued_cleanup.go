@@ -47,7 +47,7 @@ func (d deletion) Plan(now time.Time) (plan loop.Plan, _ error) {
 		plan.Unmet = errAwaited
 		return plan, nil
 	}
-	plan.Add(loop.Step{Text: "delete the record of what was issued", Last: true, Quiet: true, Do: func(ctx context.Context) error {
+	plan.Add(loop.Step{Text: "delete the record of what was issued", SkipAfterFailure: true, Quiet: true, Do: func(ctx context.Context) error {
 		d.kind.answers.drop(d.record.Key(), d.answer)
 		return d.kind.ledger.Delete(ctx, d.record)
 	}})

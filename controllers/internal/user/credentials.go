@@ -46,7 +46,7 @@ type password struct {
 	hash broker.Password
 }
 
-func clearPassword(text string) password {
+func passwordFromText(text string) password {
 	return password{text: text, hash: broker.HashPassword(text)}
 }
 
@@ -54,7 +54,7 @@ func clearPassword(text string) password {
 func generatePassword() password {
 	random := make([]byte, generatedBytes)
 	rand.Read(random)
-	return clearPassword(base32.StdEncoding.EncodeToString(random))
+	return passwordFromText(base32.StdEncoding.EncodeToString(random))
 }
 
 // looksGenerated reports whether a password has the form that generatePassword gives.
@@ -79,14 +79,14 @@ func (p password) is(stored broker.Password) bool {
 // String keeps the password out of logs and messages.
 func (password) String() string { return "(password)" }
 
-// credentials are the name and password that a User's spec and Secrets come to.
+// credentials are the name and password derived from a User's spec and Secrets.
 type credentials struct {
 	username string
 	password password
 	// imported is set if the password comes from importCredentialsSecret.
 	imported bool
-	// drawn is set if the password was just generated, and is in no Secret yet.
-	drawn bool
+	// justGenerated is set if the password was just generated, and is in no Secret yet.
+	justGenerated bool
 
 	rotation   credential.Rotation
 	revocation credential.Revocation
@@ -110,7 +110,7 @@ func resolveCredentials(user *brokerv1alpha1.User, secrets secrets) (c credentia
 	}
 	source, revoked := secrets.passwordSource(), readRevoked(secrets.revoked)
 	c.revocation = revocationOf(user)
-	c.revocation.Noted, c.revocation.Recorded = credential.NotedOn(source), revoked.request
+	c.revocation.OnSecret, c.revocation.InRecord = credential.NotedOn(source), revoked.request
 	c.revoking = c.revocation.New()
 
 	if c.imported = hasPassword(secrets.imported); c.imported {
@@ -131,10 +131,10 @@ func resolveCredentials(user *brokerv1alpha1.User, secrets secrets) (c credentia
 		c.rotation.Previous = ""
 	}
 	if source == nil || len(source.Data[passwordKey]) == 0 {
-		c.password, c.drawn = generatePassword(), true
+		c.password, c.justGenerated = generatePassword(), true
 		return c, nil
 	}
-	c.password = clearPassword(string(source.Data[passwordKey]))
+	c.password = passwordFromText(string(source.Data[passwordKey]))
 	c.revoking, c.suspect = c.revocation.Judge(source, c.password.text, looksGenerated(c.password.text))
 	if c.revoking || revoked.holds(c.password) {
 		return c.revoke(), nil
@@ -148,7 +148,7 @@ func (c credentials) revoke() credentials {
 	if c.imported {
 		c.locked = c.password != password{}
 	} else {
-		c.replaced, c.password, c.drawn = c.password, generatePassword(), true
+		c.replaced, c.password, c.justGenerated = c.password, generatePassword(), true
 	}
 	return c
 }
@@ -260,7 +260,7 @@ func hasPassword(secret *corev1.Secret) bool {
 // importedPassword lets passwordHash win over password, as the topology operator does.
 func importedPassword(secret *corev1.Secret) (password, error) {
 	if _, ok := secret.Data[passwordHashKey]; !ok {
-		return clearPassword(string(secret.Data[passwordKey])), checkPassword(secret)
+		return passwordFromText(string(secret.Data[passwordKey])), checkPassword(secret)
 	}
 	encoded, err := readKey(secret, passwordHashKey)
 	if err != nil {

@@ -89,7 +89,7 @@ func TestResolveCredentials(t *testing.T) {
 				return
 			}
 			password := got.password.text
-			if got.drawn && len(password) == 48 {
+			if got.justGenerated && len(password) == 48 {
 				password = fresh
 			}
 			if diff := cmp.Diff([]any{tc.username, tc.password, tc.locked}, []any{got.username, password, got.locked}); diff != "" {

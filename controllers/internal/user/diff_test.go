@@ -29,7 +29,7 @@ func writesOf(d userDiff) []broker.Change {
 }
 
 func TestDiff(t *testing.T) {
-	owner, secret := testOwner(), clearPassword("secret")
+	owner, secret := testOwner(), passwordFromText("secret")
 	tagIn := func(cluster, name string) string {
 		return ownership{cluster: cluster, namespace: "shop", name: name}.tag(false)
 	}
@@ -159,7 +159,7 @@ func TestInterruptedRenamesLeaveOneCompleteUser(t *testing.T) {
 		}
 	})
 	seeded(t, 2000, histories, func(h history) string {
-		in := desiredUser{owner: testOwner(), password: clearPassword("secret"), nameInStatus: "a"}
+		in := desiredUser{owner: testOwner(), password: passwordFromText("secret"), nameInStatus: "a"}
 		bystander := broker.User{Tags: []string{"administrator"}}
 		all := users{"a": {Password: in.password.hash, Tags: []string{in.owner.tag(false)}, Access: h.Access}, "z": bystander}
 		for i, name := range h.Names {

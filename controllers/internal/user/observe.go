@@ -102,7 +102,7 @@ func (o *observation) read(ctx context.Context, read loop.Read) (asOf time.Time,
 	if asOf, err = o.readUsers(ctx, read); err != nil {
 		return asOf, err
 	}
-	if o.suspectIsReturning() {
+	if o.wouldReviveSuspect() {
 		o.credentials = o.credentials.revoke()
 	}
 	if finder, ok := o.provider.(broker.VHostFinder); ok && o.pass.Preview {
@@ -132,8 +132,8 @@ func (o *observation) readUsers(ctx context.Context, read loop.Read) (time.Time,
 	return state.AsOf, err
 }
 
-// suspectIsReturning reports whether a password that may have been revoked is about to come into service.
-func (o *observation) suspectIsReturning() bool {
+// wouldReviveSuspect reports whether a password that may have been revoked is about to come into service.
+func (o *observation) wouldReviveSuspect() bool {
 	c, status := o.credentials, &o.user.Status
 	// With closeAll noted, a revocation is halfway: its new password is in the Secret only.
 	if !c.suspect || c.revoking || status.PendingDisconnect == closeAll {
@@ -147,6 +147,9 @@ func (o *observation) suspectIsReturning() bool {
 	return (!exists || o.owner.holds(have)) && o.passwordEdited(have.Password)
 }
 
+// ownAlgorithm is the hash function of the passwords that Credkeel hashes itself.
+var ownAlgorithm = broker.HashPassword("").Algorithm
+
 // passwordEdited reports whether the wanted password differs from the broker's because a Secret
 // has changed, and not the broker.
 func (o *observation) passwordEdited(have broker.Password) bool {
@@ -158,7 +161,7 @@ func (o *observation) passwordEdited(have broker.Password) bool {
 		return want.toStore(*last) != *last
 	}
 	// With no memory of it, the hash function is the clue: by default, the broker's own tools use another than Credkeel.
-	return have != broker.Password{} && (have.Algorithm == want.hash.Algorithm || have.Algorithm == broker.HashPassword("").Algorithm)
+	return have != broker.Password{} && (have.Algorithm == want.hash.Algorithm || have.Algorithm == ownAlgorithm)
 }
 
 // readVHosts finds the declared vhosts that the broker lacks.

@@ -70,7 +70,7 @@ func (p *planner) planSync(now time.Time) error {
 	// First the credentials. A new password is safe in its Secret before the broker gets it.
 	p.addComingChanges()
 	p.addRevokedPasswords(revoked)
-	if p.credentials.drawn {
+	if p.credentials.justGenerated {
 		p.addPublish(generated)
 	}
 	if p.put = p.current.addPut(&p.plan, p.credentials.locked); p.put != nil && p.mustRevoke {
@@ -89,7 +89,7 @@ func (p *planner) planSync(now time.Time) error {
 
 	// A Secret names a user only once that works, and only then do the old ones go.
 	afterAccess := len(p.plan.Steps)
-	if !p.credentials.drawn {
+	if !p.credentials.justGenerated {
 		p.addPublish(generated)
 	}
 	p.addRemovals()
@@ -194,7 +194,7 @@ func (p *planner) addRevokedPasswords(write *secret.Write) {
 	}
 	p.plan.Add(loop.Step{Text: write.String(), Do: func(ctx context.Context) error {
 		err := p.pass.Secrets.Apply(ctx, write)
-		if p.credentials.drawn && (apierrors.IsAlreadyExists(err) || apierrors.IsForbidden(err)) {
+		if p.credentials.justGenerated && (apierrors.IsAlreadyExists(err) || apierrors.IsForbidden(err)) {
 			p.pass.Warn("RevocationNotRecorded", fmt.Sprintf("could not %s, so the revoked password may not be recognised if it is put back: %v", write, err))
 			return loop.ErrUnchanged
 		}
@@ -208,7 +208,7 @@ func (p *planner) addPublish(write *secret.Write) {
 		return
 	}
 	// A Secret that is created again restarts the workloads. A user that was already this object's had one.
-	binding, drawn := p.user.Status.Binding, p.credentials.drawn
+	binding, drawn := p.user.Status.Binding, p.credentials.justGenerated
 	lost := binding != nil && binding.Name == write.Result().Name || drawn && p.current.exists && !p.current.adopting()
 	p.publish = p.plan.Add(loop.Step{Text: write.String(), Independent: !drawn, If: p.newUserWorks, Do: func(ctx context.Context) error {
 		return p.restarter.Write(ctx, write, p.secrets.passwordSource(), lost)
@@ -218,7 +218,7 @@ func (p *planner) addPublish(write *secret.Write) {
 // newUserWorks is false in a rename whose new user was refused something in a vhost where the old
 // one works. An old user whose password is lost or revoked is not worth keeping for that.
 func (p *planner) newUserWorks() bool {
-	if !p.current.renaming || p.credentials.drawn || p.credentials.revocation.Open() != "" {
+	if !p.current.renaming || p.credentials.justGenerated || p.credentials.revocation.Open() != "" {
 		return true
 	}
 	return !slices.ContainsFunc(p.current.refused, func(change broker.Change) bool {
@@ -301,7 +301,7 @@ func (p *planner) credentialsCause() string {
 		c.revocation.Open() != "" && d.closeFirst,
 		c.locked && d.have.Password != broker.Password{}:
 		return credential.CauseRevoked
-	case !c.drawn && d.exists && p.passwordEdited(d.have.Password), !c.locked && done != nil && done.Locked:
+	case !c.justGenerated && d.exists && p.passwordEdited(d.have.Password), !c.locked && done != nil && done.Locked:
 		return loop.CauseApplied
 	default:
 		return ""

@@ -40,7 +40,7 @@ type secrets struct {
 // passwordSource returns the Secret that holds the generated password.
 func (s secrets) passwordSource() *corev1.Secret { return cmp.Or(s.generated, s.former) }
 
-// readSecrets is the only place where a sync reads Secrets to plan from.
+// readSecrets reads the Secrets that the credentials are derived from.
 func readSecrets(ctx context.Context, pass *pass) (s secrets, err error) {
 	user := pass.Object
 	s.dropIn = pass.DropIn()

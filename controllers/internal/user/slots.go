@@ -45,7 +45,7 @@ func (p *planner) newRotator(now time.Time) credential.Rotator {
 		Slots: p, Secrets: p.pass.Secrets, Workloads: p.restarter, WakeAt: p.pass.WakeAt,
 	}
 	r.InService = credential.Credential{ID: c.username, Value: c.password.text}
-	if c.drawn {
+	if c.justGenerated {
 		r.Rotation = r.Schedule.Adjust(c.rotation, nil, now)
 	} else if !c.imported {
 		r.Rotation = r.Schedule.Adjust(c.rotation, p.secrets.passwordSource(), now)
@@ -278,7 +278,7 @@ func (p *planner) lockIfRefused(steps []*loop.Step) {
 		do := step.Do
 		step.Do = func(ctx context.Context) error {
 			refusal := do(ctx)
-			if !isObstacle(refusal) {
+			if errors.Is(refusal, loop.ErrUnchanged) || !isObstacle(refusal) {
 				return refusal
 			}
 			for _, lock := range locks {

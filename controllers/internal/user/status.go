@@ -23,13 +23,13 @@ func (p *planner) report() {
 	}
 	p.reportCloses()
 	// The record of rotations for a new password counts once it is in the Secret.
-	if p.publish.Done() || !c.drawn {
+	if p.publish.Done() || !c.justGenerated {
 		p.reportRotation()
 	}
 
 	if p.rotated() {
 		p.lastPasswords.Store(p.user.UID, new(broker.HashPassword(p.rotator.InService.Value)))
-	} else if p.put.Done() || c.drawn && p.publish.Done() {
+	} else if p.put.Done() || c.justGenerated && p.publish.Done() {
 		p.lastPasswords.Store(p.user.UID, new(current.password.hash))
 	}
 

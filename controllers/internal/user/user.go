@@ -6,7 +6,8 @@
 //
 //  1. user.go: Sync builds the task.
 //  2. secrets.go: which Secrets a User has, and what the generated one holds.
-//  3. credentials.go: the username and password that they come to.
+//  3. credentials.go: the username and password, derived from those Secrets. Read package
+//     credential before it.
 //  4. revoked.go: the record of revoked passwords.
 //  5. observe.go: Authorize checks the grant, and Observe reads the broker.
 //  6. diff.go: how one broker user differs from what is wanted.
