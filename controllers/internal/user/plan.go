@@ -255,6 +255,7 @@ func (p *planner) addRemovals() {
 		Text: "note the user in service in status", Quiet: true, Needs: []*loop.Step{p.publish}, If: p.newUserWorks,
 		Do: func(ctx context.Context) error {
 			p.reportInService()
+			p.reportCloses()
 			return p.pass.Checkpoint(ctx)
 		},
 	})

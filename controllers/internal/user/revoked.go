@@ -102,14 +102,14 @@ func mustRevoke(ctx context.Context, pass *pass) bool {
 }
 
 // revocationWaits reports whether a revoke-at has yet to be carried out in full. A User that was
-// restored has no status to say so, and one that never had a Secret has nothing to revoke.
+// restored has no status to say so, and one that never had a password has nothing to revoke.
 func revocationWaits(ctx context.Context, pass *pass) bool {
 	request := revocationOf(pass.Object).Open()
 	if request == "" || pass.Object.Status.Username != "" {
 		return request != ""
 	}
 	owned, err := ownedSecrets(ctx, pass)
-	return err == nil && len(owned) > 0 && !writtenFor(request, owned)
+	return err != nil || (len(owned) > 0 || importedName(pass.Object) != "") && !writtenFor(request, owned)
 }
 
 // writtenFor reports whether one of the Secrets notes the request.
