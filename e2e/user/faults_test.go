@@ -20,9 +20,11 @@ type fragile struct {
 	kube *harness.Proxy
 }
 
-func newFragile(t *testing.T) fragile {
-	kube := harness.New(t).KubernetesProxy()
-	return fragile{newWorld(t, harness.Through(kube)), kube}
+func newFragile(t *testing.T) fragile { return newFragileOn(t, harness.New(t)) }
+
+func newFragileOn(t *testing.T, h *harness.Harness) fragile {
+	kube := h.KubernetesProxy()
+	return fragile{newWorldOn(t, h, harness.Through(kube)), kube}
 }
 
 // killAfter calls start and kills the operator once its nth write has been made. It reports
@@ -242,7 +244,8 @@ func TestBrokerOutage(t *testing.T) {
 func TestCosts(t *testing.T) {
 	t.Parallel()
 	const count = 20
-	f := newFragile(t)
+	// A broker fails a listing during which another test deletes a user, and that costs requests.
+	f := newFragileOn(t, harness.New(t).PrivateBroker())
 	var users []*user
 	for range count {
 		users = append(users, f.create(spec{}))

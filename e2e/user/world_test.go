@@ -38,7 +38,10 @@ type world struct {
 
 // newWorld's operator checks for drift only when told to, so that no timer can stand in for a watch.
 func newWorld(t *testing.T, opts ...harness.Option) *world {
-	h := harness.New(t)
+	return newWorldOn(t, harness.New(t), opts...)
+}
+
+func newWorldOn(t *testing.T, h *harness.Harness, opts ...harness.Option) *world {
 	w := &world{Harness: h, t: t, ns: h.Namespace(), proxy: h.Proxy(h.Stack.RabbitMQ.URL)}
 	w.op = h.Operator(append([]harness.Option{
 		harness.Controllers("user"), harness.Watch(w.ns), h.WithRabbitMQ(w.proxy.URL), harness.Flags("--refresh-interval=1h"),
