@@ -2,6 +2,7 @@ package migrate_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -157,6 +158,30 @@ func TestNoFlagReplacesThePasswordInUse(t *testing.T) {
 	f.edit("one-user-credentials", "password", "in no Secret")
 	for i := range relics {
 		relics[i].before = relics[i].state()
+	}
+	f.migrate(0, apply(), "6 handed over, 0 left")
+	for _, r := range relics {
+		f.wantHandedOver(r)
+	}
+}
+
+// Manifests that were applied too early wait for their Secrets, and must not enforce a stale one.
+func TestSuccessorsThatWereAppliedFirstAreTriedToo(t *testing.T) {
+	f := newFixture(t)
+	f.startWithFlags()
+	stale, sound := f.oldUser("stale", f.importing("stale", "password", "old")), f.oldUser("sound", f.importing("sound", "password", "only"))
+	originals.UserBefore120(f.Harness, stale)
+	originals.UserBefore120(f.Harness, sound)
+	f.edit(stale.Name, "password", "new")
+	f.setOnBroker(stale, "new")
+	relics := []relic{f.inService(stale, "new"), f.inService(sound, "only")}
+
+	dir := t.TempDir()
+	f.migrate(0, []string{"--cluster", "-o", dir})
+	for _, r := range relics {
+		_, err := f.Kubectl("apply", "-f", filepath.Join(dir, f.ns, "user-"+r.successor.GetName()+".yaml"))
+		f.Must(err)
+		f.WaitReason(r.successor, corev1alpha1.ReasonConflict)
 	}
 	f.migrate(0, apply(), "6 handed over, 0 left")
 	for _, r := range relics {

@@ -69,7 +69,7 @@ func (h *handover) run(ctx context.Context) error {
 	if have == nil || onTrial(have) {
 		err = h.try(ctx, mode)
 	} else {
-		err = h.offerSecret(ctx)
+		err = h.tryApplied(ctx, have, mode)
 	}
 	if err != nil {
 		return err
@@ -109,6 +109,40 @@ func (h *handover) try(ctx context.Context, mode corev1alpha1.Mode) error {
 		return h.try(ctx, mode)
 	}
 	return h.judge(ctx, verdict, mode)
+}
+
+// tryApplied is try for a new object that is past its trial, or that someone applied without one.
+// A User of that sort would enforce its Secret's password as soon as it was offered the Secret, so
+// it is put on trial first. Its spec stays as it was applied, unless that password is not in use.
+func (h *handover) tryApplied(ctx context.Context, have corev1alpha1.Object, mode corev1alpha1.Mode) error {
+	secret, err := h.secret(ctx)
+	if err != nil {
+		return err
+	}
+	if _, isUser := have.(*brokerv1alpha1.User); !isUser || !h.writesSecret() || secret == nil || secret.Annotations[corev1alpha1.OwnerAnnotation] != "" {
+		return h.offerSecret(ctx)
+	}
+	trial := have.DeepCopyObject().(corev1alpha1.Object)
+	trial.SyncSpec().Mode = corev1alpha1.ModeObserve
+	annotate(trial, migratedAnnotation, h.item.Kind.Group)
+	if err := h.api.Patch(ctx, trial, client.MergeFrom(have)); err != nil {
+		return err
+	}
+	// The offer must not reach a pass that began before the trial did.
+	if _, err := h.ask(ctx, nil, corev1alpha1.ModeObserve); err != nil {
+		return err
+	}
+	if err := h.offerSecret(ctx); err != nil {
+		return err
+	}
+	verdict, err := h.ask(ctx, nil, corev1alpha1.ModeObserve)
+	if err != nil {
+		return err
+	}
+	if setsPassword(verdict) || verdict.Status != metav1.ConditionTrue && verdict.Reason != corev1alpha1.ReasonDrifted {
+		return h.try(ctx, mode)
+	}
+	return nil
 }
 
 func (h *handover) turnTo(other *convert.Alternative) {
