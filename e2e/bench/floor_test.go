@@ -67,9 +67,11 @@ func usersByPlainClient(b *testing.B) {
 
 func (r *rig) provision(broker *rabbithole.Client, u *brokerv1alpha1.User) error {
 	name, password := u.Namespace+"."+u.Name, rand.Text()
-	_, err := broker.GetUser(name)
-	if reply, _ := errors.AsType[rabbithole.ErrorResponse](err); reply.StatusCode != http.StatusNotFound {
-		return fmt.Errorf("user %s is not known to be missing: %w", name, err)
+	for _, slot := range []string{name, name + "~alt"} {
+		_, err := broker.GetUser(slot)
+		if reply, _ := errors.AsType[rabbithole.ErrorResponse](err); reply.StatusCode != http.StatusNotFound {
+			return fmt.Errorf("user %s is not known to be missing: %w", slot, err)
+		}
 	}
 	patch := client.MergeFrom(u.DeepCopy())
 	u.Finalizers = []string{corev1alpha1.Finalizer}
