@@ -22,6 +22,8 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/group"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition"
+	"github.com/credkeel/credkeel/controllers/internal/secretfanout"
+	"github.com/credkeel/credkeel/controllers/internal/secretpush"
 	"github.com/credkeel/credkeel/controllers/internal/user"
 )
 
@@ -55,6 +57,17 @@ var table = []Kind{{
 	setup: func(env *loop.Env, o *Options) error {
 		return secretdefinition.Setup(env, dropInFor(o, corev1alpha1.KindSecretDefinition, dropin.SecretDefinition()))
 	},
+}, {
+	GroupVersionKind: secretsv1alpha1.GroupVersion.WithKind("SecretFanout"),
+	Reconciler:       corev1alpha1.KindSecretDefinition,
+	Access:           secretfanout.Access,
+	setup:            func(env *loop.Env, _ *Options) error { return secretfanout.Setup(env) },
+}, {
+	GroupVersionKind: secretsv1alpha1.GroupVersion.WithKind("SecretPush"),
+	Reconciler:       corev1alpha1.KindSecretDefinition,
+	Access:           secretpush.Access,
+	needsClusterName: true,
+	setup:            func(env *loop.Env, o *Options) error { return secretpush.Setup(env, o.ClusterName, o.TakeOverFrom) },
 }, {
 	GroupVersionKind: iamv1alpha1.GroupVersion.WithKind("Group"),
 	Reconciler:       corev1alpha1.KindGroup,

@@ -22,7 +22,7 @@ type Grant struct {
 	// +optional
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 
-	// What their SecretDefinitions may read.
+	// What their SecretDefinitions may read, and their SecretPushes write.
 	// +optional
 	Secrets *SecretsGrant `json:"secrets,omitempty"`
 
@@ -35,7 +35,7 @@ type Grant struct {
 	Groups *GroupsGrant `json:"groups,omitempty"`
 }
 
-// SecretsGrant bounds SecretDefinitions.
+// SecretsGrant bounds SecretDefinitions and SecretPushes.
 type SecretsGrant struct {
 	// The paths that may be read, as the store's API spells them: secret/data/... on Vault's
 	// KV v2. There, {namespace} may not stand for a mount or for the data segment.
@@ -51,6 +51,36 @@ type SecretsGrant struct {
 	// pki/issue/{namespace}. The role decides for which names. {namespace} is bound as in paths.
 	// +optional
 	CertificatePaths Patterns `json:"certificatePaths,omitempty"`
+
+	// The paths that may be written, by a SecretPush or by generate in keysMap. They are
+	// spelled as in paths.
+	// +optional
+	WritePaths Patterns `json:"writePaths,omitempty"`
+
+	// Whether a SecretPush may take over a secret that is there.
+	// +optional
+	Adopt bool `json:"adopt,omitempty"`
+
+	// The paths that find may list, spelled as in paths. It shows only what paths covers too.
+	// +optional
+	FindPaths Patterns `json:"findPaths,omitempty"`
+
+	// The Vault paths that spec.dynamic may send a POST to, such as aws/sts/{namespace}.
+	// +optional
+	PostPaths Patterns `json:"postPaths,omitempty"`
+
+	// The names of the parameters that such a POST may have.
+	// +optional
+	Parameters Patterns `json:"parameters,omitempty"`
+
+	// The Vault paths that spec.dynamic may take an answer without a lease from: static roles,
+	// such as database/static-creds/{namespace}, and access tokens.
+	// +optional
+	UnleasedPaths Patterns `json:"unleasedPaths,omitempty"`
+
+	// Whether spec.registryToken may be used. The token has all of the Backend's rights on the registry.
+	// +optional
+	RegistryTokens bool `json:"registryTokens,omitempty"`
 }
 
 // UsersGrant bounds Users.

@@ -1,4 +1,4 @@
-// Package v1alpha1 holds the SecretDefinition kind.
+// Package v1alpha1 holds the kinds SecretDefinition, SecretPush and SecretFanout.
 //
 // +kubebuilder:object:generate=true
 // +groupName=secrets.credkeel.io
@@ -15,7 +15,8 @@ var GroupVersion = schema.GroupVersion{Group: "secrets.credkeel.io", Version: "v
 
 // AddToScheme registers this package's kinds.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &SecretDefinition{}, &SecretDefinitionList{})
+	scheme.AddKnownTypes(GroupVersion, &SecretDefinition{}, &SecretDefinitionList{},
+		&SecretPush{}, &SecretPushList{}, &SecretFanout{}, &SecretFanoutList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

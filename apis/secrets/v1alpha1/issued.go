@@ -9,6 +9,26 @@ type Dynamic struct {
 	// +kubebuilder:validation:MaxLength=768
 	// +kubebuilder:validation:XValidation:rule="!self.matches('(^|/)[.][.]?(/|$)|[%?#[:cntrl:]]')",message="a path may hold no . or .. segment, no %, ? or #, and no control character"
 	Path string `json:"path"`
+
+	// POST is for endpoints that take parameters, and needs the grant's postPaths. If unset: GET.
+	// +kubebuilder:validation:Enum=GET;POST
+	// +optional
+	Method string `json:"method,omitempty"`
+
+	// What to send with a POST, such as ttl: 1h. The grant must name each parameter.
+	// +optional
+	Parameters *Parameters `json:"parameters,omitempty"`
+}
+
+// Parameters holds the parameters of a request, by name.
+// +kubebuilder:validation:MaxProperties=32
+type Parameters map[string]string
+
+// RegistryToken names a short-lived login to an image registry.
+type RegistryToken struct {
+	// ECR is the registry of the Backend's AWS account and region.
+	// +kubebuilder:validation:Enum=ECR
+	Type string `json:"type"`
 }
 
 // Certificate describes a certificate from Vault's PKI engine. Its role decides which names

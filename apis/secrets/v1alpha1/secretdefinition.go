@@ -50,7 +50,7 @@ type SecretDefinitionList struct {
 
 // SecretDefinitionSpec describes one Secret.
 //
-// +kubebuilder:validation:XValidation:rule="(has(self.keysMap) && size(self.keysMap) > 0) || (has(self.dataFrom) && size(self.dataFrom) > 0) || has(self.template) || has(self.dynamic) || has(self.certificate)",message="set at least one of keysMap, dataFrom, dynamic, certificate and template"
+// +kubebuilder:validation:XValidation:rule="(has(self.keysMap) && size(self.keysMap) > 0) || (has(self.dataFrom) && size(self.dataFrom) > 0) || has(self.template) || has(self.dynamic) || has(self.certificate) || (has(self.generate) && size(self.generate) > 0) || has(self.registryToken)",message="set at least one of keysMap, dataFrom, generate, dynamic, certificate, registryToken and template"
 // +kubebuilder:validation:XValidation:rule="!has(self.dynamic) || !has(self.certificate)",message="set only one of dynamic and certificate"
 type SecretDefinitionSpec struct {
 	corev1alpha1.SyncSpec `json:",inline"`
@@ -82,6 +82,13 @@ type SecretDefinitionSpec struct {
 	// +optional
 	DataFrom []DataSource `json:"dataFrom,omitempty"`
 
+	// Keys whose values are drawn at random, once, and kept in the Secret <name>-generated.
+	// They win over dataFrom, and need no Backend. credkeel.io/rotate-at draws them again.
+	// +kubebuilder:validation:MaxProperties=64
+	// +kubebuilder:validation:XValidation:rule="self.all(k, k.matches('^[-._a-zA-Z0-9]{1,253}$') && k != '.' && !k.startsWith('..'))",message="a Secret key is 1 to 253 letters, digits, '-', '_' and '.', and is neither '.' nor starts with '..'"
+	// +optional
+	Generate map[string]Generator `json:"generate,omitempty"`
+
 	// Credentials that Vault makes for this definition alone. Each field becomes a key, over
 	// dataFrom and under keysMap. They are renewed, replaced before they end, and revoked
 	// when the definition is deleted.
@@ -92,6 +99,11 @@ type SecretDefinitionSpec struct {
 	// keysMap. It is issued anew at two thirds of its life, and when this request changes.
 	// +optional
 	Certificate *Certificate `json:"certificate,omitempty"`
+
+	// A login to an image registry, as the keys registry, username and password. It is replaced
+	// before it expires. With no template and no other key, it makes an image pull Secret.
+	// +optional
+	RegistryToken *RegistryToken `json:"registryToken,omitempty"`
 
 	// Keys computed from all those above. They win over them.
 	// +optional
@@ -115,6 +127,25 @@ type SecretDefinitionSpec struct {
 	// +optional
 	Immutable bool `json:"immutable,omitempty"`
 
+	// Whether the Secret is annotated credkeel.io/exportable, so that it may be pushed to a
+	// store or used as a template. Not with ownership Keys.
+	// +optional
+	Exportable bool `json:"exportable,omitempty"`
+
+	// Periodic reads the store at each refresh. OnChange reads it when the spec or
+	// credkeel.io/reconcile-at changes, and Once only while the Secret is missing. If unset: Periodic.
+	// +optional
+	RefreshPolicy RefreshPolicy `json:"refreshPolicy,omitempty"`
+
+	// Delete removes the Secret once the store says that every source is gone. If unset: Keep.
+	// +optional
+	WhenMissing WhenMissing `json:"whenMissing,omitempty"`
+
+	// Keys writes only this definition's keys, into a Secret that is annotated
+	// credkeel.io/merge: "true" and that others write too. If unset: Secret, the whole of it.
+	// +optional
+	Ownership Ownership `json:"ownership,omitempty"`
+
 	// The workloads to restart when the Secret's content changes. The operator needs its
 	// opt-in right to do so.
 	// +listType=map
@@ -129,21 +160,6 @@ type SecretDefinitionSpec struct {
 // +kubebuilder:validation:MaxLength=63
 // +kubebuilder:validation:Pattern=`^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$`
 type LabelValue string
-
-// Template computes keys of a Secret.
-type Template struct {
-	// A Go template for each key. The keys from the store are its input, as in
-	// {{ .password }} or {{ index . "tls.crt" }}, and naming a missing one is an error.
-	// +kubebuilder:validation:MinProperties=1
-	// +kubebuilder:validation:MaxProperties=256
-	// +kubebuilder:validation:XValidation:rule="self.all(k, k.matches('^[-._a-zA-Z0-9]{1,253}$') && k != '.' && !k.startsWith('..'))",message="a Secret key is 1 to 253 letters, digits, '-', '_' and '.', and is neither '.' nor starts with '..'"
-	Data map[string]string `json:"data"`
-
-	// Whether the Secret also holds the input. False keeps only the template's keys.
-	// +kubebuilder:default=true
-	// +optional
-	IncludeInputs *bool `json:"includeInputs,omitempty"`
-}
 
 // SecretDefinitionStatus reports on a SecretDefinition.
 type SecretDefinitionStatus struct {

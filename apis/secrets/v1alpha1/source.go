@@ -37,6 +37,8 @@ type Source struct {
 }
 
 // KeySource names one value in the store.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.whole) || !self.whole || !has(self.key)",message="set only one of key and whole"
 type KeySource struct {
 	Source `json:",inline"`
 
@@ -45,6 +47,15 @@ type KeySource struct {
 	// +kubebuilder:validation:MaxLength=512
 	// +optional
 	Key string `json:"key,omitempty"`
+
+	// Whether to take the whole secret as one value. From Vault, that is its fields as JSON.
+	// +optional
+	Whole bool `json:"whole,omitempty"`
+
+	// Draws the value and creates it in the store, if it has never existed there.
+	// It needs the grant's writePaths.
+	// +optional
+	Generate *Generator `json:"generate,omitempty"`
 }
 
 // DataSource names a set of fields in the store.
@@ -52,10 +63,21 @@ type DataSource struct {
 	Source `json:",inline"`
 
 	// The field that holds the JSON object to import, spelled as in keysMap. If unset: the
-	// secret's own fields.
+	// secret's own fields. With find: the field to take from each secret, in place of all of it.
 	// +kubebuilder:validation:MaxLength=512
 	// +optional
 	Key string `json:"key,omitempty"`
+
+	// Makes path a folder or the start of a name, and each secret below it one key.
+	// It needs the grant's findPaths.
+	// +optional
+	Find *Find `json:"find,omitempty"`
+
+	// Changes to each name, made in order and before prefix.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=atomic
+	// +optional
+	Rewrite []Rewrite `json:"rewrite,omitempty"`
 
 	// Text to put before each field's name.
 	// +kubebuilder:validation:MaxLength=128
@@ -71,6 +93,32 @@ type DataSource struct {
 	// The fields to leave out, by name or by pattern. It wins over include.
 	// +optional
 	Exclude FieldPatterns `json:"exclude,omitempty"`
+}
+
+// Find selects secrets below a path. An empty one selects them all.
+type Find struct {
+	// A regular expression that some part of the name, as it is below the path, must match.
+	// +kubebuilder:validation:MaxLength=512
+	// +optional
+	Name string `json:"name,omitempty"`
+
+	// The tags that a secret must have. In Vault, they are its custom metadata.
+	// +kubebuilder:validation:MaxProperties=16
+	// +optional
+	Tags map[string]string `json:"tags,omitempty"`
+}
+
+// Rewrite changes a name.
+type Rewrite struct {
+	// A regular expression. Each match is replaced.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=512
+	Regexp string `json:"regexp"`
+
+	// The replacement, where $1 or ${1} stands for the first group. If unset: nothing.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	With string `json:"with,omitempty"`
 }
 
 // FieldPatterns is a list of patterns for the names of fields, as they are before any prefix.

@@ -72,6 +72,10 @@ func (r *Registry) Resolve(ctx context.Context, request Request) (*Binding, erro
 	if t := backendtype.Of(&backend.Spec); !slices.Contains(t.Serves, request.Kind) {
 		return nil, failure.New(corev1alpha1.ReasonInvalidSpec, "%s is of type %s, which cannot serve a %s; name another", b, t.Name, request.Kind)
 	}
+	if binding.Pin.Scope == corev1alpha1.ScopeFlags {
+		binding.Grants = grant.ForFlags()
+		return binding, nil
+	}
 	if binding.Pin.Scope != corev1alpha1.ScopeShared || r.isShared(request.Namespace) {
 		binding.Grants = grant.All()
 		return binding, nil

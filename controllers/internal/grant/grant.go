@@ -3,7 +3,6 @@ package grant
 
 import (
 	"fmt"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -20,12 +19,13 @@ type Right struct{ Subject, Access, Resource, Detail string }
 // Set is what one Backend grants to one namespace. The zero value denies everything.
 type Set struct {
 	all       bool
+	flags     bool
 	backend   *corev1alpha1.Backend
 	namespace string
 	grants    []*corev1alpha1.Grant
 }
 
-// All allows everything. It is for a Backend's own namespace, and for backends given by flags.
+// All allows everything. It is for a Backend's own namespace.
 func All() Set { return Set{all: true} }
 
 // For returns the grants that name the namespace or select its labels. With nil labels,
@@ -66,7 +66,7 @@ func Flaws(spec *corev1alpha1.BackendSpec) []string {
 		if spec.Vault == nil || grant.Secrets == nil {
 			continue
 		}
-		for _, pattern := range slices.Concat(grant.Secrets.Paths, grant.Secrets.DynamicPaths, grant.Secrets.CertificatePaths) {
+		for _, pattern := range allPaths(grant.Secrets) {
 			if namesMount(pattern) {
 				flaws = append(flaws, fmt.Sprintf("grants[%d] path %q is ignored: %s may not stand for a mount", i, pattern, placeholder))
 			}
@@ -116,6 +116,9 @@ func (s Set) Judge(subject string, exceeds func(*corev1alpha1.Grant) (Excess, bo
 		if candidates++; closest == nil || len(over) < len(closest) {
 			closest = over
 		}
+	}
+	if s.flags {
+		return needsBackendObject(subject, closest)
 	}
 	backend := s.backend.Namespace + "/" + s.backend.Name
 	if candidates == 0 {

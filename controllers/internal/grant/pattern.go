@@ -12,10 +12,18 @@ const placeholder = "{namespace}"
 type Matcher func(name string) bool
 
 // Names returns a Matcher in which * matches any run of characters.
-func (s Set) Names(patterns []string) Matcher { return compile(patterns, s.namespace, ".*") }
+func (s Set) Names(patterns []string) Matcher { return s.matcher(patterns, ".*") }
 
 // Paths returns a Matcher in which * stays within a segment and ** does not.
-func (s Set) Paths(patterns []string) Matcher { return compile(patterns, s.namespace, "[^/]*") }
+func (s Set) Paths(patterns []string) Matcher { return s.matcher(patterns, "[^/]*") }
+
+func (s Set) matcher(patterns []string, star string) Matcher {
+	// What flags grant is all or nothing, and thousands of objects need not compile that.
+	if s.flags {
+		return func(string) bool { return len(patterns) > 0 }
+	}
+	return compile(patterns, s.namespace, star)
+}
 
 // FoldedNames is Names for IAM, whose names are ASCII and unique regardless of case.
 func (s Set) FoldedNames(patterns []string) Matcher {

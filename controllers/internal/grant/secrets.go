@@ -8,10 +8,15 @@ import (
 	"github.com/credkeel/credkeel/providers/store"
 )
 
-// Secrets is everything that one SecretDefinition asks for.
+// Secrets is everything that one object asks of a store. Paths are spelled as
+// store.Naming.Canonical spells them.
 type Secrets struct {
-	// All are spelled as store.Naming.Canonical spells them.
-	Paths, DynamicPaths, CertificatePaths []string
+	Paths, FindPaths, WritePaths []string
+	Adopt                        bool
+
+	DynamicPaths, CertificatePaths, PostPaths, UnleasedPaths []string
+	Parameters                                               []string
+	RegistryToken                                            bool
 }
 
 // AllowSecrets returns a Denied error unless one grant covers the whole request.
@@ -20,11 +25,22 @@ func (s Set) AllowSecrets(request Secrets) error {
 		if grant.Secrets == nil {
 			return nil, false
 		}
-		over.Require("path", s.storePaths(grant.Secrets.Paths), request.Paths...)
-		over.Require("dynamic path", s.storePaths(grant.Secrets.DynamicPaths), request.DynamicPaths...)
-		over.Require("certificate path", s.storePaths(grant.Secrets.CertificatePaths), request.CertificatePaths...)
-		return over, true
+		return s.secretsExcess(grant.Secrets, request), true
 	})
+}
+
+func (s Set) secretsExcess(granted *corev1alpha1.SecretsGrant, request Secrets) (over Excess) {
+	over.Require("path", s.storePaths(granted.Paths), request.Paths...)
+	over.Require("listing of", s.folders(granted.FindPaths), request.FindPaths...)
+	over.Require("write to", s.storePaths(granted.WritePaths), request.WritePaths...)
+	over.RequireFlag("adoption", request.Adopt, granted.Adopt)
+	s.requireIssued(&over, granted, request)
+	return over
+}
+
+// allPaths returns the patterns of every field that holds paths.
+func allPaths(g *corev1alpha1.SecretsGrant) []string {
+	return slices.Concat(g.Paths, g.FindPaths, g.WritePaths, g.DynamicPaths, g.CertificatePaths, g.PostPaths, g.UnleasedPaths)
 }
 
 func (s Set) storePaths(patterns []string) Matcher {

@@ -8,6 +8,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -58,6 +59,11 @@ type Config[O corev1alpha1.Object] struct {
 	New func() O
 	// ServedAs is the kind under which Backends serve it.
 	ServedAs corev1alpha1.Kind
+	// Where is where its objects are watched. Zero means scope.Tenants.
+	Where scope.Where
+	// NeedsNoBackend, if set, reports whether an object can do without a Backend. Its pass then has
+	// none, its task is not authorized, and it observes with a nil provider.
+	NeedsNoBackend func(O) bool
 	// StaysWithSystem refuses a move to a Backend that leads to another broker or account.
 	StaysWithSystem bool
 	// ActsOnLiveReads lets no step rest on a read that objects share.
@@ -118,7 +124,7 @@ func Add[O corev1alpha1.Object, P providers.Client](env *Env, config Config[O], 
 	env.Metrics.AddKind(gvk.Kind, l.queue.Len)
 	env.Backends.Subscribe(l.backendChanged)
 	env.Scope.OnLabelChange(func(namespace string) { l.wakeAll(namespace, func(O) bool { return true }) })
-	if err := env.Scope.Watch(storage.New(), scope.Tenants, l.objectChanged); err != nil {
+	if err := env.Scope.Watch(storage.New(), cmp.Or(config.Where, scope.Tenants), l.objectChanged); err != nil {
 		return nil, err
 	}
 	return l, env.Run(l)

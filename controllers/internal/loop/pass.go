@@ -20,7 +20,7 @@ import (
 type Pass[O corev1alpha1.Object] struct {
 	// Object is a private copy. Only changes to its status are ever written.
 	Object O
-	// Backend is what the object was resolved to.
+	// Backend is what the object was resolved to. It is nil for one that needs none.
 	Backend *backend.Binding
 	// Mode is the stricter of the object's and the Backend's.
 	Mode corev1alpha1.Mode

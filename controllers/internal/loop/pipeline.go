@@ -25,6 +25,9 @@ func (l *Loop[O, P]) authorize(ctx context.Context, pass *Pass[O]) (Task[P], err
 		pass.claims = nil
 		return nil, err
 	}
+	if pass.Backend == nil {
+		return task, nil
+	}
 	return task, task.Authorize(pass.Backend.Grants)
 }
 
@@ -52,6 +55,9 @@ func (l *Loop[O, P]) plan(ctx context.Context, pass *Pass[O], task Observer[P]) 
 
 // connect returns the Backend's client, once it is known to lead to where the object's things are.
 func (l *Loop[O, P]) connect(ctx context.Context, pass *Pass[O]) (provider P, err error) {
+	if pass.Backend == nil {
+		return provider, nil
+	}
 	live, err := pass.Backend.Client(ctx)
 	if err != nil {
 		return provider, err

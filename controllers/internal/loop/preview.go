@@ -114,7 +114,10 @@ func (l *Loop[O, P]) previewPass(object client.Object) *Pass[O] {
 }
 
 func (p *Pass[O]) preview(plan Plan, err error) Preview {
-	preview := Preview{Backend: p.Backend.String(), ByLabel: p.Backend.ByLabel(), Mode: p.Mode, Claims: p.claims, Warnings: p.warnings, Err: err}
+	preview := Preview{Mode: p.Mode, Claims: p.claims, Warnings: p.warnings, Err: err}
+	if p.Backend != nil {
+		preview.Backend, preview.ByLabel = p.Backend.String(), p.Backend.ByLabel()
+	}
 	if err == nil {
 		preview.Changes, preview.Err = slices.DeleteFunc(plan.Steps, func(step *Step) bool { return step.Quiet }), plan.Unmet
 	}

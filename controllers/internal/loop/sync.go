@@ -45,6 +45,10 @@ func (l *Loop[O, P]) sync(ctx context.Context, pass *Pass[O]) (status.Verdict, e
 // bind resolves the Backend and the mode. It pins the object, unless that would be a move,
 // which connect must approve.
 func (l *Loop[O, P]) bind(ctx context.Context, pass *Pass[O], request backend.Request) error {
+	if l.config.NeedsNoBackend != nil && l.config.NeedsNoBackend(pass.Object) {
+		pass.Object.SyncStatus().Backend = nil
+		return nil
+	}
 	binding, err := l.env.Backends.Resolve(ctx, request)
 	if err != nil {
 		return err

@@ -67,7 +67,7 @@ func observeIssued(ctx context.Context, plain observation, provider store.Provid
 	if err := o.issuer.CheckOrder(ctx, *o.spec.Order); err != nil {
 		return nil, asOf, err
 	}
-	o.found, asOf, o.readErr = o.spec.Read(ctx, provider, read.MaxAge)
+	o.found, asOf, o.readErr = o.spec.Read(ctx, provider, o.pass.Backend.Grants, read.MaxAge)
 
 	key := client.ObjectKeyFromObject(definition)
 	o.answer, o.awaited = k.answers.get(key)

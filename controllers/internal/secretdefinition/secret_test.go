@@ -40,10 +40,10 @@ func observed(t *testing.T, text string) observation {
 	p := &pass{Object: definition, Owner: owner}
 	return observation{
 		task: &task{pass: p, spec: spec, restarter: restart.New(nil, p, definition.Spec.Restart)},
-		found: content.Found{
+		found: content.Found{Secrets: map[store.Ref]store.State{
 			{Path: "kv/db"}: {Fields: map[string]json.RawMessage{"user": []byte(`"app"`), "password": []byte(`"s3cr3t"`), "port": []byte("5432")}},
 			{Path: "rows"}:  {Value: []byte(`{"A": "1", "": "", " ": ""}`)},
-		},
+		}},
 	}
 }
 

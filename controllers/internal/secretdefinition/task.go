@@ -65,6 +65,6 @@ func (t *task) Observe(ctx context.Context, provider store.Provider, read loop.R
 	if t.spec.Order != nil {
 		return observeIssued(ctx, o, provider, read)
 	}
-	o.found, asOf, err = t.spec.Read(ctx, provider, read.MaxAge)
+	o.found, asOf, err = t.spec.Read(ctx, provider, t.pass.Backend.Grants, read.MaxAge)
 	return o, asOf, err
 }

@@ -34,15 +34,18 @@ func specIn(format, spec string) (*Spec, error) {
 	return Parse(definition, store.NamingOf(corev1alpha1.BackendSpec{Vault: &corev1alpha1.Vault{}}))
 }
 
-func (s *Spec) content(found Found) (map[string][]byte, error) {
-	inputs, err := s.Inputs(found)
+// held is the content of a store.
+type held = map[store.Ref]store.State
+
+func (s *Spec) content(found held) (map[string][]byte, error) {
+	inputs, err := s.Inputs(Found{Secrets: found})
 	if err != nil {
 		return nil, err
 	}
 	return inputs.Render(nil, nil)
 }
 
-func contentOf(spec string, found Found) (map[string]string, error) {
+func contentOf(spec string, found held) (map[string]string, error) {
 	r, err := specFor(spec)
 	if err != nil {
 		return nil, err
@@ -66,8 +69,8 @@ func fields(object string) store.State {
 	return state
 }
 
-func stocked() Found {
-	return Found{
+func stocked() held {
+	return held{
 		{Path: "kv/db"}:               fields(`{"user": "app", "password": "s3cr3t!", "port": 5432, "none": null, "tls": {"ca": "Y2E", "key": "a2V5"}}`),
 		{Path: "kv/db", Version: "1"}: fields(`{"user": "old"}`),
 		{Path: "kv/legacy"}:           fields(`{"data": "whole", "user": "legacy"}`),
@@ -175,7 +178,7 @@ func numbered(count int, format string) string {
 }
 
 func TestLimitsAreMetBeforeTheMemoryIsSpent(t *testing.T) {
-	found := Found{
+	found := held{
 		{Path: "large"}: fields(`{"data": "` + strings.Repeat("A", 1<<20) + `"}`),
 		{Path: "blank"}: {Value: []byte(strings.Repeat(" ", 1<<20))},
 		{Path: "wide"}:  fields("{" + numbered(30000, `"f%d": 1`) + "}"),
@@ -232,7 +235,7 @@ func FuzzSpec(f *testing.F) {
 			return
 		}
 		// The grant is checked against paths, so nothing outside them may matter.
-		granted := Found{}
+		granted := held{}
 		for _, path := range r.Needs().Paths {
 			if strings.Contains("/"+path+"/", "//") || strings.Contains("/"+path+"/", "/../") {
 				t.Errorf("path %q is not canonical", path)
@@ -254,7 +257,7 @@ func FuzzSpec(f *testing.F) {
 }
 
 func TestValueFormats(t *testing.T) {
-	found := Found{
+	found := held{
 		{Path: "odd"}:   fields(`{"none": null, "huge": 1e21, "list": ["\u003c"]}`),
 		{Path: "clash"}: fields(`{"a b": "1", "a/b": "2"}`),
 	}

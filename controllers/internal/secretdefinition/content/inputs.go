@@ -154,7 +154,7 @@ func keyCharacter(r rune) rune {
 
 func (c *collector) pickKey(from key) error {
 	field := from.field
-	if field == "" && c.found[from.ref].Fields != nil {
+	if field == "" && c.found.Secrets[from.ref].Fields != nil {
 		field = defaultField
 	}
 	value, err := c.find(&from.source, field)
@@ -177,7 +177,7 @@ func (c *collector) find(from *source, field string) (*decode.Value, error) {
 }
 
 func (c *collector) root(ref store.Ref) (*decode.Value, error) {
-	state, exists := c.found[ref]
+	state, exists := c.found.Secrets[ref]
 	switch {
 	case !exists:
 		return nil, decode.ErrMissing

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/credkeel/credkeel/controllers/internal/grant"
 	"github.com/credkeel/credkeel/providers"
 	"github.com/credkeel/credkeel/providers/store"
 )
@@ -16,12 +17,15 @@ const (
 	fieldCost = 64
 )
 
-// Found holds what the store has. An optional secret that does not exist is absent.
-type Found map[store.Ref]store.State
+// Found is what the store has.
+type Found struct {
+	// Secrets lacks an optional secret that does not exist.
+	Secrets map[store.Ref]store.State
+}
 
 // Read fetches every secret of dataFrom and keysMap, and returns when the oldest answer was read.
-func (s *Spec) Read(ctx context.Context, provider store.Provider, maxAge time.Duration) (Found, time.Time, error) {
-	found, asOf, size := make(Found, len(s.reads)), time.Now(), 0
+func (s *Spec) Read(ctx context.Context, provider store.Provider, _ grant.Set, maxAge time.Duration) (Found, time.Time, error) {
+	found, asOf, size := Found{Secrets: make(map[store.Ref]store.State, len(s.reads))}, time.Now(), 0
 	for _, read := range s.reads {
 		ref := read.ref
 		ref.MaxAge = maxAge
@@ -33,12 +37,12 @@ func (s *Spec) Read(ctx context.Context, provider store.Provider, maxAge time.Du
 			continue
 		}
 		if err != nil {
-			return nil, asOf, err
+			return Found{}, asOf, err
 		}
 		if size += state.Size() + fieldCost*len(state.Fields); size > maxRead {
-			return nil, asOf, invalid("the secrets that the definition reads come to more than %d MiB; split it", maxRead>>20)
+			return Found{}, asOf, invalid("the secrets that the definition reads come to more than %d MiB; split it", maxRead>>20)
 		}
-		found[read.ref] = state
+		found.Secrets[read.ref] = state
 	}
 	return found, asOf, nil
 }

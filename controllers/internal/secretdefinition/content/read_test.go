@@ -9,6 +9,7 @@ import (
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/grant"
 	"github.com/credkeel/credkeel/providers/store"
 )
 
@@ -37,7 +38,7 @@ func TestReadingStopsPastSixteenMiB(t *testing.T) {
 				r.reads = append(r.reads, read{ref: store.Ref{Path: fmt.Sprint(i)}, optional: true})
 			}
 			provider := &uniformStore{state: state}
-			_, _, err = r.Read(t.Context(), provider, 0)
+			_, _, err = r.Read(t.Context(), provider, grant.All(), 0)
 			return provider.reads, err
 		}
 		if _, err := observe(16); err != nil {
