@@ -10,3 +10,5 @@ resources:
 - bases/iam.credkeel.io_groups.yaml
 - bases/iam.credkeel.io_memberships.yaml
 - bases/secrets.credkeel.io_secretdefinitions.yaml
+- bases/secrets.credkeel.io_secretfanouts.yaml
+- bases/secrets.credkeel.io_secretpushes.yaml

@@ -340,8 +340,13 @@ spec:
                       maxItems: 256
                       type: array
                     secrets:
-                      description: What their SecretDefinitions may read.
+                      description: What their SecretDefinitions may read, and their
+                        SecretPushes write.
                       properties:
+                        adopt:
+                          description: Whether a SecretPush may take over a secret
+                            that is there.
+                          type: boolean
                         certificatePaths:
                           description: |-
                             The Vault paths that spec.certificate may have certificates issued from, such as
@@ -362,10 +367,61 @@ spec:
                             type: string
                           maxItems: 256
                           type: array
+                        findPaths:
+                          description: The paths that find may list, spelled as in
+                            paths. It shows only what paths covers too.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 256
+                          type: array
+                        parameters:
+                          description: The names of the parameters that such a POST
+                            may have.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 256
+                          type: array
                         paths:
                           description: |-
                             The paths that may be read, as the store's API spells them: secret/data/... on Vault's
                             KV v2. There, {namespace} may not stand for a mount or for the data segment.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 256
+                          type: array
+                        postPaths:
+                          description: The Vault paths that spec.dynamic may send
+                            a POST to, such as aws/sts/{namespace}.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 256
+                          type: array
+                        registryTokens:
+                          description: Whether spec.registryToken may be used. The
+                            token has all of the Backend's rights on the registry.
+                          type: boolean
+                        unleasedPaths:
+                          description: |-
+                            The Vault paths that spec.dynamic may take an answer without a lease from: static roles,
+                            such as database/static-creds/{namespace}, and access tokens.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 256
+                          type: array
+                        writePaths:
+                          description: |-
+                            The paths that may be written, by a SecretPush or by generate in keysMap. They are
+                            spelled as in paths.
                           items:
                             maxLength: 1024
                             minLength: 1

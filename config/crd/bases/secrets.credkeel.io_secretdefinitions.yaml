@@ -199,6 +199,24 @@ spec:
                         type: string
                       maxItems: 64
                       type: array
+                    find:
+                      description: |-
+                        Makes path a folder or the start of a name, and each secret below it one key.
+                        It needs the grant's findPaths.
+                      properties:
+                        name:
+                          description: A regular expression that some part of the
+                            name, as it is below the path, must match.
+                          maxLength: 512
+                          type: string
+                        tags:
+                          additionalProperties:
+                            type: string
+                          description: The tags that a secret must have. In Vault,
+                            they are its custom metadata.
+                          maxProperties: 16
+                          type: object
+                      type: object
                     include:
                       description: |-
                         The fields to import, by name or by pattern, where * matches any run of characters.
@@ -212,7 +230,7 @@ spec:
                     key:
                       description: |-
                         The field that holds the JSON object to import, spelled as in keysMap. If unset: the
-                        secret's own fields.
+                        secret's own fields. With find: the field to take from each secret, in place of all of it.
                       maxLength: 512
                       type: string
                     optional:
@@ -236,6 +254,28 @@ spec:
                       maxLength: 128
                       pattern: ^[-._a-zA-Z0-9]*$
                       type: string
+                    rewrite:
+                      description: Changes to each name, made in order and before
+                        prefix.
+                      items:
+                        description: Rewrite changes a name.
+                        properties:
+                          regexp:
+                            description: A regular expression. Each match is replaced.
+                            maxLength: 512
+                            minLength: 1
+                            type: string
+                          with:
+                            description: 'The replacement, where $1 or ${1} stands
+                              for the first group. If unset: nothing.'
+                            maxLength: 253
+                            type: string
+                        required:
+                        - regexp
+                        type: object
+                      maxItems: 16
+                      type: array
+                      x-kubernetes-list-type: atomic
                     version:
                       description: |-
                         The version to read, as a string: a number on KV v2, a number or label in Parameter
@@ -262,6 +302,20 @@ spec:
                   dataFrom and under keysMap. They are renewed, replaced before they end, and revoked
                   when the definition is deleted.
                 properties:
+                  method:
+                    description: 'POST is for endpoints that take parameters, and
+                      needs the grant''s postPaths. If unset: GET.'
+                    enum:
+                    - GET
+                    - POST
+                    type: string
+                  parameters:
+                    additionalProperties:
+                      type: string
+                    description: 'What to send with a POST, such as ttl: 1h. The grant
+                      must name each parameter.'
+                    maxProperties: 32
+                    type: object
                   path:
                     description: The endpoint that issues them, such as database/creds/shop
                       or rabbitmq/creds/shop.
@@ -275,6 +329,53 @@ spec:
                 required:
                 - path
                 type: object
+              exportable:
+                description: |-
+                  Whether the Secret is annotated credkeel.io/exportable, so that it may be pushed to a
+                  store or used as a template. Not with ownership Keys.
+                type: boolean
+              generate:
+                additionalProperties:
+                  description: Generator describes a random value. Changing it leaves
+                    a value that has been drawn as it is.
+                  properties:
+                    alphabet:
+                      description: 'The characters that a Password is drawn from.
+                        If unset: letters and digits.'
+                      maxLength: 256
+                      minLength: 2
+                      type: string
+                    length:
+                      description: 'How many characters a Password has. If unset:
+                        32.'
+                      format: int32
+                      maximum: 1024
+                      minimum: 1
+                      type: integer
+                    type:
+                      description: 'Password, UUID, or SSHKey: an Ed25519 key, whose
+                        public half gets the key''s name and .pub.'
+                      enum:
+                      - Password
+                      - UUID
+                      - SSHKey
+                      type: string
+                  required:
+                  - type
+                  type: object
+                  x-kubernetes-validations:
+                  - message: length and alphabet are only for type Password
+                    rule: self.type == 'Password' || !has(self.length) && !has(self.alphabet)
+                description: |-
+                  Keys whose values are drawn at random, once, and kept in the Secret <name>-generated.
+                  They win over dataFrom, and need no Backend. credkeel.io/rotate-at draws them again.
+                maxProperties: 64
+                type: object
+                x-kubernetes-validations:
+                - message: a Secret key is 1 to 253 letters, digits, '-', '_' and
+                    '.', and is neither '.' nor starts with '..'
+                  rule: self.all(k, k.matches('^[-._a-zA-Z0-9]{1,253}$') && k != '.'
+                    && !k.startsWith('..'))
               immutable:
                 description: Whether the Secret is immutable. New content then replaces
                   it.
@@ -291,6 +392,38 @@ spec:
                       - text
                       - base64
                       type: string
+                    generate:
+                      description: |-
+                        Draws the value and creates it in the store, if it has never existed there.
+                        It needs the grant's writePaths.
+                      properties:
+                        alphabet:
+                          description: 'The characters that a Password is drawn from.
+                            If unset: letters and digits.'
+                          maxLength: 256
+                          minLength: 2
+                          type: string
+                        length:
+                          description: 'How many characters a Password has. If unset:
+                            32.'
+                          format: int32
+                          maximum: 1024
+                          minimum: 1
+                          type: integer
+                        type:
+                          description: 'Password, UUID, or SSHKey: an Ed25519 key,
+                            whose public half gets the key''s name and .pub.'
+                          enum:
+                          - Password
+                          - UUID
+                          - SSHKey
+                          type: string
+                      required:
+                      - type
+                      type: object
+                      x-kubernetes-validations:
+                      - message: length and alphabet are only for type Password
+                        rule: self.type == 'Password' || !has(self.length) && !has(self.alphabet)
                     key:
                       description: |-
                         The field to take. Dots lead into JSON, as in db.hosts.0, unless a field has that very
@@ -319,9 +452,16 @@ spec:
                         Store, an id in Azure Key Vault, an id or stage in Secrets Manager. If unset: the current one.
                       maxLength: 256
                       type: string
+                    whole:
+                      description: Whether to take the whole secret as one value.
+                        From Vault, that is its fields as JSON.
+                      type: boolean
                   required:
                   - path
                   type: object
+                  x-kubernetes-validations:
+                  - message: set only one of key and whole
+                    rule: '!has(self.whole) || !self.whole || !has(self.key)'
                 description: The Secret's keys, and the value that each takes from
                   the store. They win over dataFrom.
                 maxProperties: 1024
@@ -363,6 +503,14 @@ spec:
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
+              ownership:
+                description: |-
+                  Keys writes only this definition's keys, into a Secret that is annotated
+                  credkeel.io/merge: "true" and that others write too. If unset: Secret, the whole of it.
+                enum:
+                - Secret
+                - Keys
+                type: string
               refreshInterval:
                 description: |-
                   How often to check for drift, such as 30s or 1h; at least 5s. If unset: the
@@ -374,6 +522,29 @@ spec:
                     as 90s or 24h
                   rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
                     >= duration('5s')
+              refreshPolicy:
+                description: |-
+                  Periodic reads the store at each refresh. OnChange reads it when the spec or
+                  credkeel.io/reconcile-at changes, and Once only while the Secret is missing. If unset: Periodic.
+                enum:
+                - Periodic
+                - OnChange
+                - Once
+                type: string
+              registryToken:
+                description: |-
+                  A login to an image registry, as the keys registry, username and password. It is replaced
+                  before it expires. With no template and no other key, it makes an image pull Secret.
+                properties:
+                  type:
+                    description: ECR is the registry of the Backend's AWS account
+                      and region.
+                    enum:
+                    - ECR
+                    type: string
+                required:
+                - type
+                type: object
               restart:
                 description: |-
                   The workloads to restart when the Secret's content changes. The operator needs its
@@ -421,14 +592,73 @@ spec:
                         and '.', and is neither '.' nor starts with '..'
                       rule: self.all(k, k.matches('^[-._a-zA-Z0-9]{1,253}$') && k
                         != '.' && !k.startsWith('..'))
+                  from:
+                    description: |-
+                      ConfigMaps and Secrets of this namespace whose keys are templates too. Later entries
+                      win, and data wins over them all.
+                    items:
+                      description: TemplateSource names an object that holds templates.
+                      properties:
+                        configMap:
+                          description: A ConfigMap.
+                          properties:
+                            keys:
+                              description: 'The keys to take. Each gives the Secret
+                                a key of the same name. If unset: all of them.'
+                              items:
+                                maxLength: 253
+                                type: string
+                              maxItems: 256
+                              minItems: 1
+                              type: array
+                              x-kubernetes-list-type: set
+                            name:
+                              description: Its name.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        secret:
+                          description: 'A Secret that is annotated credkeel.io/exportable:
+                            "true".'
+                          properties:
+                            keys:
+                              description: 'The keys to take. Each gives the Secret
+                                a key of the same name. If unset: all of them.'
+                              items:
+                                maxLength: 253
+                                type: string
+                              maxItems: 256
+                              minItems: 1
+                              type: array
+                              x-kubernetes-list-type: set
+                            name:
+                              description: Its name.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of configMap and secret
+                        rule: has(self.configMap) != has(self.secret)
+                    maxItems: 16
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
                   includeInputs:
                     default: true
                     description: Whether the Secret also holds the input. False keeps
                       only the template's keys.
                     type: boolean
-                required:
-                - data
                 type: object
+                x-kubernetes-validations:
+                - message: set at least one of data and from
+                  rule: has(self.data) || has(self.from)
               type:
                 description: |-
                   The Secret's type, such as kubernetes.io/tls. If unset: that with certificate, else Opaque.
@@ -439,13 +669,21 @@ spec:
                 - message: Secrets of type kubernetes.io/service-account-token are
                     always denied
                   rule: self != 'kubernetes.io/service-account-token'
+              whenMissing:
+                description: 'Delete removes the Secret once the store says that every
+                  source is gone. If unset: Keep.'
+                enum:
+                - Keep
+                - Delete
+                type: string
             type: object
             x-kubernetes-validations:
-            - message: set at least one of keysMap, dataFrom, dynamic, certificate
-                and template
+            - message: set at least one of keysMap, dataFrom, generate, dynamic, certificate,
+                registryToken and template
               rule: (has(self.keysMap) && size(self.keysMap) > 0) || (has(self.dataFrom)
                 && size(self.dataFrom) > 0) || has(self.template) || has(self.dynamic)
-                || has(self.certificate)
+                || has(self.certificate) || (has(self.generate) && size(self.generate)
+                > 0) || has(self.registryToken)
             - message: set only one of dynamic and certificate
               rule: '!has(self.dynamic) || !has(self.certificate)'
           status:

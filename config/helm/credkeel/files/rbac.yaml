@@ -295,6 +295,26 @@ secretdefinition:
     - patch
     - delete
     - deletecollection
+  - apiGroups:
+    - secrets.credkeel.io
+    resources:
+    - secretfanouts
+    verbs:
+    - create
+    - update
+    - patch
+    - delete
+    - deletecollection
+  - apiGroups:
+    - secrets.credkeel.io
+    resources:
+    - secretpushes
+    verbs:
+    - create
+    - update
+    - patch
+    - delete
+    - deletecollection
   operator:
   - apiGroups:
     - ""
@@ -333,11 +353,57 @@ secretdefinition:
     - create
     - update
     - delete
+  - apiGroups:
+    - secrets.credkeel.io
+    resources:
+    - secretfanouts
+    verbs:
+    - get
+    - list
+    - watch
+    - patch
+  - apiGroups:
+    - secrets.credkeel.io
+    resources:
+    - secretfanouts/status
+    verbs:
+    - update
+  - apiGroups:
+    - secrets.credkeel.io
+    resources:
+    - secretpushes
+    verbs:
+    - get
+    - list
+    - watch
+    - patch
+  - apiGroups:
+    - secrets.credkeel.io
+    resources:
+    - secretpushes/status
+    verbs:
+    - update
   view:
   - apiGroups:
     - secrets.credkeel.io
     resources:
     - secretdefinitions
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - secrets.credkeel.io
+    resources:
+    - secretfanouts
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - secrets.credkeel.io
+    resources:
+    - secretpushes
     verbs:
     - get
     - list

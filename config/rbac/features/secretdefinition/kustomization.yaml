@@ -6,6 +6,12 @@ patches:
     - op: add
       path: /rules/-
       value: {"verbs":["create","update","patch","delete","deletecollection"],"apiGroups":["secrets.credkeel.io"],"resources":["secretdefinitions"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["create","update","patch","delete","deletecollection"],"apiGroups":["secrets.credkeel.io"],"resources":["secretfanouts"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["create","update","patch","delete","deletecollection"],"apiGroups":["secrets.credkeel.io"],"resources":["secretpushes"]}
   target:
     kind: Role|ClusterRole
     name: credkeel-edit
@@ -26,6 +32,18 @@ patches:
     - op: add
       path: /rules/-
       value: {"verbs":["get","list","watch","create","update","delete"],"apiGroups":[""],"resources":["secrets"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["get","list","watch","patch"],"apiGroups":["secrets.credkeel.io"],"resources":["secretfanouts"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["update"],"apiGroups":["secrets.credkeel.io"],"resources":["secretfanouts/status"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["get","list","watch","patch"],"apiGroups":["secrets.credkeel.io"],"resources":["secretpushes"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["update"],"apiGroups":["secrets.credkeel.io"],"resources":["secretpushes/status"]}
   target:
     kind: Role|ClusterRole
     name: credkeel
@@ -33,6 +51,12 @@ patches:
     - op: add
       path: /rules/-
       value: {"verbs":["get","list","watch"],"apiGroups":["secrets.credkeel.io"],"resources":["secretdefinitions"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["get","list","watch"],"apiGroups":["secrets.credkeel.io"],"resources":["secretfanouts"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["get","list","watch"],"apiGroups":["secrets.credkeel.io"],"resources":["secretpushes"]}
   target:
     kind: Role|ClusterRole
     name: credkeel-view

@@ -1,0 +1,712 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: secretfanouts.secrets.credkeel.io
+spec:
+  group: secrets.credkeel.io
+  names:
+    categories:
+    - credkeel
+    kind: SecretFanout
+    listKind: SecretFanoutList
+    plural: secretfanouts
+    shortNames:
+    - ckfanout
+    singular: secretfanout
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.namespaces
+      name: Namespaces
+      type: integer
+    - jsonPath: .status.backend.name
+      name: Backend
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: SecretFanout keeps one Secret in every matching namespace. It
+          is served only in the operator's namespace.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The Secret, and the namespaces that get it.
+            properties:
+              backendRef:
+                description: |-
+                  The Backend to use. If unset: the shared Backend that is the default for this
+                  kind, or else the backend given by the operator's flags.
+                properties:
+                  name:
+                    description: The Backend's name.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  scope:
+                    default: Shared
+                    description: Shared for a Backend in the operator's namespace,
+                      Local for one in this object's.
+                    enum:
+                    - Shared
+                    - Local
+                    type: string
+                required:
+                - name
+                type: object
+              deletionPolicy:
+                description: |-
+                  Whether deleting this object deletes what it owns (Delete) or leaves it (Retain).
+                  If unset: Delete for what it created, Retain for what it adopted.
+                enum:
+                - Delete
+                - Retain
+                type: string
+              mode:
+                default: Enforce
+                description: |-
+                  Enforce makes the backend equal to this object. Observe reports the difference
+                  and changes nothing, also on deletion. Suspend does neither, and holds a deletion back.
+                enum:
+                - Enforce
+                - Observe
+                - Suspend
+                type: string
+              namespaceSelector:
+                description: The namespaces that get the Secret, by label. Only in
+                  cluster-wide installs.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              namespaces:
+                description: The namespaces that get the Secret, by name or pattern,
+                  within the operator's scope.
+                items:
+                  maxLength: 1024
+                  minLength: 1
+                  type: string
+                maxItems: 256
+                type: array
+              refreshInterval:
+                description: |-
+                  How often to check for drift, such as 30s or 1h; at least 5s. If unset: the
+                  operator's --refresh-interval.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration of at least 5s in ms, s, m or h, such
+                    as 90s or 24h
+                  rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                    >= duration('5s')
+              secret:
+                description: The Secret, and where its values come from.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      The Secret's annotations. If unset: this object's, but for the tracking keys of kubectl,
+                      Helm, Argo CD and Flux. Empty means none. Annotations that others put on the Secret stay.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: keys must be valid annotation keys outside credkeel.io/
+                      rule: self.all(k, k.matches('^([A-Za-z0-9]([-A-Za-z0-9.]{0,251}[A-Za-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                        && !k.startsWith('credkeel.io/'))
+                  dataFrom:
+                    description: Paths whose fields each become a key of the Secret.
+                      Later entries win.
+                    items:
+                      description: DataSource names a set of fields in the store.
+                      properties:
+                        encoding:
+                          description: |-
+                            text takes a value as it is. base64 decodes it, whether wrapped, unpadded or URL-safe.
+                            If unset: text.
+                          enum:
+                          - text
+                          - base64
+                          type: string
+                        exclude:
+                          description: The fields to leave out, by name or by pattern.
+                            It wins over include.
+                          items:
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          maxItems: 64
+                          type: array
+                        find:
+                          description: |-
+                            Makes path a folder or the start of a name, and each secret below it one key.
+                            It needs the grant's findPaths.
+                          properties:
+                            name:
+                              description: A regular expression that some part of
+                                the name, as it is below the path, must match.
+                              maxLength: 512
+                              type: string
+                            tags:
+                              additionalProperties:
+                                type: string
+                              description: The tags that a secret must have. In Vault,
+                                they are its custom metadata.
+                              maxProperties: 16
+                              type: object
+                          type: object
+                        include:
+                          description: |-
+                            The fields to import, by name or by pattern, where * matches any run of characters.
+                            If unset: all of them. Empty means none.
+                          items:
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          maxItems: 64
+                          type: array
+                        key:
+                          description: |-
+                            The field that holds the JSON object to import, spelled as in keysMap. If unset: the
+                            secret's own fields. With find: the field to take from each secret, in place of all of it.
+                          maxLength: 512
+                          type: string
+                        optional:
+                          description: |-
+                            Whether to leave this entry out while its path, version or key does not exist.
+                            Every other failure still stops the sync.
+                          type: boolean
+                        path:
+                          description: |-
+                            The secret, as the store's API spells it: secret/data/shop/db on Vault's KV v2, the
+                            secret's name in Azure Key Vault and AWS Secrets Manager, ssm:/shop/db in Parameter Store.
+                          maxLength: 1024
+                          minLength: 1
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'a path may hold no . or .. segment, no %, ?
+                              or #, and no control character'
+                            rule: '!self.matches(''(^|/)[.][.]?(/|$)|[%?#[:cntrl:]]'')'
+                        prefix:
+                          description: Text to put before each field's name.
+                          maxLength: 128
+                          pattern: ^[-._a-zA-Z0-9]*$
+                          type: string
+                        rewrite:
+                          description: Changes to each name, made in order and before
+                            prefix.
+                          items:
+                            description: Rewrite changes a name.
+                            properties:
+                              regexp:
+                                description: A regular expression. Each match is replaced.
+                                maxLength: 512
+                                minLength: 1
+                                type: string
+                              with:
+                                description: 'The replacement, where $1 or ${1} stands
+                                  for the first group. If unset: nothing.'
+                                maxLength: 253
+                                type: string
+                            required:
+                            - regexp
+                            type: object
+                          maxItems: 16
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        version:
+                          description: |-
+                            The version to read, as a string: a number on KV v2, a number or label in Parameter
+                            Store, an id in Azure Key Vault, an id or stage in Secrets Manager. If unset: the current one.
+                          maxLength: 256
+                          type: string
+                      required:
+                      - path
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  generate:
+                    additionalProperties:
+                      description: Generator describes a random value. Changing it
+                        leaves a value that has been drawn as it is.
+                      properties:
+                        alphabet:
+                          description: 'The characters that a Password is drawn from.
+                            If unset: letters and digits.'
+                          maxLength: 256
+                          minLength: 2
+                          type: string
+                        length:
+                          description: 'How many characters a Password has. If unset:
+                            32.'
+                          format: int32
+                          maximum: 1024
+                          minimum: 1
+                          type: integer
+                        type:
+                          description: 'Password, UUID, or SSHKey: an Ed25519 key,
+                            whose public half gets the key''s name and .pub.'
+                          enum:
+                          - Password
+                          - UUID
+                          - SSHKey
+                          type: string
+                      required:
+                      - type
+                      type: object
+                      x-kubernetes-validations:
+                      - message: length and alphabet are only for type Password
+                        rule: self.type == 'Password' || !has(self.length) && !has(self.alphabet)
+                    description: |-
+                      Keys whose values are drawn at random, once, and kept in the Secret <name>-generated.
+                      They win over dataFrom, and need no Backend. credkeel.io/rotate-at draws them again.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: a Secret key is 1 to 253 letters, digits, '-', '_'
+                        and '.', and is neither '.' nor starts with '..'
+                      rule: self.all(k, k.matches('^[-._a-zA-Z0-9]{1,253}$') && k
+                        != '.' && !k.startsWith('..'))
+                  immutable:
+                    description: Whether the Secret is immutable. New content then
+                      replaces it.
+                    type: boolean
+                  keysMap:
+                    additionalProperties:
+                      description: KeySource names one value in the store.
+                      properties:
+                        encoding:
+                          description: |-
+                            text takes a value as it is. base64 decodes it, whether wrapped, unpadded or URL-safe.
+                            If unset: text.
+                          enum:
+                          - text
+                          - base64
+                          type: string
+                        generate:
+                          description: |-
+                            Draws the value and creates it in the store, if it has never existed there.
+                            It needs the grant's writePaths.
+                          properties:
+                            alphabet:
+                              description: 'The characters that a Password is drawn
+                                from. If unset: letters and digits.'
+                              maxLength: 256
+                              minLength: 2
+                              type: string
+                            length:
+                              description: 'How many characters a Password has. If
+                                unset: 32.'
+                              format: int32
+                              maximum: 1024
+                              minimum: 1
+                              type: integer
+                            type:
+                              description: 'Password, UUID, or SSHKey: an Ed25519
+                                key, whose public half gets the key''s name and .pub.'
+                              enum:
+                              - Password
+                              - UUID
+                              - SSHKey
+                              type: string
+                          required:
+                          - type
+                          type: object
+                          x-kubernetes-validations:
+                          - message: length and alphabet are only for type Password
+                            rule: self.type == 'Password' || !has(self.length) &&
+                              !has(self.alphabet)
+                        key:
+                          description: |-
+                            The field to take. Dots lead into JSON, as in db.hosts.0, unless a field has that very
+                            name. If unset: the field "data" in Vault, and the whole value in other stores.
+                          maxLength: 512
+                          type: string
+                        optional:
+                          description: |-
+                            Whether to leave this entry out while its path, version or key does not exist.
+                            Every other failure still stops the sync.
+                          type: boolean
+                        path:
+                          description: |-
+                            The secret, as the store's API spells it: secret/data/shop/db on Vault's KV v2, the
+                            secret's name in Azure Key Vault and AWS Secrets Manager, ssm:/shop/db in Parameter Store.
+                          maxLength: 1024
+                          minLength: 1
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'a path may hold no . or .. segment, no %, ?
+                              or #, and no control character'
+                            rule: '!self.matches(''(^|/)[.][.]?(/|$)|[%?#[:cntrl:]]'')'
+                        version:
+                          description: |-
+                            The version to read, as a string: a number on KV v2, a number or label in Parameter
+                            Store, an id in Azure Key Vault, an id or stage in Secrets Manager. If unset: the current one.
+                          maxLength: 256
+                          type: string
+                        whole:
+                          description: Whether to take the whole secret as one value.
+                            From Vault, that is its fields as JSON.
+                          type: boolean
+                      required:
+                      - path
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set only one of key and whole
+                        rule: '!has(self.whole) || !self.whole || !has(self.key)'
+                    description: The Secret's keys, and the value that each takes
+                      from the store. They win over dataFrom.
+                    maxProperties: 1024
+                    type: object
+                    x-kubernetes-validations:
+                    - message: a Secret key is 1 to 253 letters, digits, '-', '_'
+                        and '.', and is neither '.' nor starts with '..'
+                      rule: self.all(k, k.matches('^[-._a-zA-Z0-9]{1,253}$') && k
+                        != '.' && !k.startsWith('..'))
+                  labels:
+                    additionalProperties:
+                      description: LabelValue is the value of a label.
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    description: |-
+                      The Secret's labels. If unset: this object's, but for the tracking keys of kubectl, Helm,
+                      Argo CD and Flux. Empty means none. Labels that others put on the Secret stay.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: keys must be valid label keys outside credkeel.io/
+                      rule: self.all(k, k.matches('^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
+                        && !k.startsWith('credkeel.io/'))
+                  name:
+                    description: |-
+                      The Secret's name. If unset: this object's. Changing it writes the new Secret, then
+                      deletes the old one, or leaves it if it is to be retained.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  registryToken:
+                    description: |-
+                      A login to an image registry, as the keys registry, username and password. It is replaced
+                      before it expires. With no template and no other key, it makes an image pull Secret.
+                    properties:
+                      type:
+                        description: ECR is the registry of the Backend's AWS account
+                          and region.
+                        enum:
+                        - ECR
+                        type: string
+                    required:
+                    - type
+                    type: object
+                  template:
+                    description: Keys computed from all those above. They win over
+                      them.
+                    properties:
+                      data:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          A Go template for each key. The keys from the store are its input, as in
+                          {{ .password }} or {{ index . "tls.crt" }}, and naming a missing one is an error.
+                        maxProperties: 256
+                        minProperties: 1
+                        type: object
+                        x-kubernetes-validations:
+                        - message: a Secret key is 1 to 253 letters, digits, '-',
+                            '_' and '.', and is neither '.' nor starts with '..'
+                          rule: self.all(k, k.matches('^[-._a-zA-Z0-9]{1,253}$') &&
+                            k != '.' && !k.startsWith('..'))
+                      from:
+                        description: |-
+                          ConfigMaps and Secrets of this namespace whose keys are templates too. Later entries
+                          win, and data wins over them all.
+                        items:
+                          description: TemplateSource names an object that holds templates.
+                          properties:
+                            configMap:
+                              description: A ConfigMap.
+                              properties:
+                                keys:
+                                  description: 'The keys to take. Each gives the Secret
+                                    a key of the same name. If unset: all of them.'
+                                  items:
+                                    maxLength: 253
+                                    type: string
+                                  maxItems: 256
+                                  minItems: 1
+                                  type: array
+                                  x-kubernetes-list-type: set
+                                name:
+                                  description: Its name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            secret:
+                              description: 'A Secret that is annotated credkeel.io/exportable:
+                                "true".'
+                              properties:
+                                keys:
+                                  description: 'The keys to take. Each gives the Secret
+                                    a key of the same name. If unset: all of them.'
+                                  items:
+                                    maxLength: 253
+                                    type: string
+                                  maxItems: 256
+                                  minItems: 1
+                                  type: array
+                                  x-kubernetes-list-type: set
+                                name:
+                                  description: Its name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of configMap and secret
+                            rule: has(self.configMap) != has(self.secret)
+                        maxItems: 16
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      includeInputs:
+                        default: true
+                        description: Whether the Secret also holds the input. False
+                          keeps only the template's keys.
+                        type: boolean
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set at least one of data and from
+                      rule: has(self.data) || has(self.from)
+                  type:
+                    description: |-
+                      The Secret's type, such as kubernetes.io/tls. If unset: Opaque.
+                      Content that does not fit the type is never written. Changing it replaces the Secret.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: Secrets of type kubernetes.io/service-account-token
+                        are always denied
+                      rule: self != 'kubernetes.io/service-account-token'
+                type: object
+                x-kubernetes-validations:
+                - message: set at least one of keysMap, dataFrom, generate, registryToken
+                    and template
+                  rule: (has(self.keysMap) && size(self.keysMap) > 0) || (has(self.dataFrom)
+                    && size(self.dataFrom) > 0) || (has(self.generate) && size(self.generate)
+                    > 0) || has(self.registryToken) || has(self.template)
+            required:
+            - secret
+            type: object
+            x-kubernetes-validations:
+            - message: set exactly one of namespaces and namespaceSelector
+              rule: has(self.namespaces) != has(self.namespaceSelector)
+          status:
+            default:
+              observedGeneration: -1
+            description: The result of the last sync.
+            properties:
+              backend:
+                description: The Backend this object is pinned to.
+                properties:
+                  default:
+                    description: Whether it was chosen as the default, not named by
+                      the object.
+                    type: boolean
+                  name:
+                    description: The Backend's name.
+                    type: string
+                  scope:
+                    description: 'Where it is defined: Shared, Local, or Flags for
+                      the operator''s command line.'
+                    type: string
+                  system:
+                    description: A digest that identifies the broker or account behind
+                      the Backend.
+                    type: string
+                required:
+                - name
+                - scope
+                type: object
+              conditions:
+                description: Ready, whose message says what to do, and Reconciling
+                  or Stalled while they hold.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              failed:
+                description: The first 20 namespaces that do not, by name.
+                items:
+                  description: FailedNamespace says why a namespace lacks its Secret.
+                  properties:
+                    namespace:
+                      description: The namespace.
+                      type: string
+                    reason:
+                      description: One of the reasons of the Ready condition.
+                      type: string
+                  required:
+                  - namespace
+                  - reason
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              lastHandledReconcileAt:
+                description: The value of the credkeel.io/reconcile-at annotation
+                  that was last acted on.
+                type: string
+              namespaces:
+                description: How many namespaces have the Secret as it should be.
+                format: int32
+                maximum: 2147483647
+                minimum: -2147483648
+                type: integer
+              observedGeneration:
+                default: -1
+                description: The metadata.generation that this status describes; -1
+                  until the object is first seen.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
