@@ -28,7 +28,7 @@ func Of(spec *corev1alpha1.BackendSpec) Type {
 		return withVaultLogin(&spec.Vault.Auth, Type{
 			Name: "vault", Serves: secrets, QPS: defaultQPS,
 			URL: spec.Vault.URL, TLS: spec.Vault.TLS,
-			SpellPath: dropSpareSlashes, CheckPath: checkVault,
+			SpellPath: dropSpareSlashes, CheckPath: checkVault, Folder: vaultFolder,
 		})
 	case spec.RabbitMQ != nil:
 		return Type{
@@ -41,14 +41,14 @@ func Of(spec *corev1alpha1.BackendSpec) Type {
 			Name: "aws", Serves: []corev1alpha1.Kind{corev1alpha1.KindGroup, corev1alpha1.KindSecretDefinition}, QPS: awsQPS,
 			URL: spec.AWS.Endpoint, TLS: spec.AWS.TLS,
 			Login: spec.AWS.SecretRef, LoginKeys: []string{"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"},
-			SpellPath: spellAWS, CheckPath: checkAWS,
+			SpellPath: spellAWS, CheckPath: checkAWS, Folder: awsFolder,
 		}
 	case spec.AzureKeyVault != nil:
 		return Type{
 			Name: "azureKeyVault", Serves: secrets, QPS: defaultQPS,
 			URL: spec.AzureKeyVault.URL, TLS: spec.AzureKeyVault.TLS,
 			Login: spec.AzureKeyVault.SecretRef, LoginKeys: []string{"AZURE_CLIENT_SECRET"},
-			SpellPath: spellAzure, CheckPath: checkAzure,
+			SpellPath: spellAzure, CheckPath: checkAzure, Folder: azureFolder,
 		}
 	default:
 		return Type{Name: "unknown"}

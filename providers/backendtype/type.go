@@ -32,6 +32,8 @@ type Type struct {
 	// path that could name anything but what it seems to.
 	SpellPath func(string) string
 	CheckPath func(string) error
+	// Folder does both for the path of a listing. It is set for a store that can list.
+	Folder func(string) (string, error)
 }
 
 // Blanks returns an otherwise empty spec of each type, in the order of BackendSpec's fields.

@@ -26,8 +26,47 @@ const (
 // under way. "Not found" is kept like any answer; failures are not.
 //
 // Each Open wraps its own client, so an answer never passes from one identity to another.
+// The result is a Writer or a Lister if live is.
 func Cached(live Provider) Provider {
-	return &cache{Provider: live, reads: map[version]*read{}}
+	c := &cache{Provider: live, reads: map[version]*read{}}
+	writer, writes := live.(Writer)
+	lister, lists := live.(Lister)
+	switch {
+	case writes && lists:
+		return struct {
+			writeThrough
+			Lister
+		}{writeThrough{c, writer}, lister}
+	case writes:
+		return writeThrough{c, writer}
+	case lists:
+		return struct {
+			*cache
+			Lister
+		}{c, lister}
+	}
+	return c
+}
+
+// writeThrough forgets a secret after each write of its content. One that failed may have arrived too.
+type writeThrough struct {
+	*cache
+	Writer
+}
+
+func (w writeThrough) Put(ctx context.Context, seen Stored, content State, mark string) error {
+	defer w.forget(seen.Path)
+	return w.Writer.Put(ctx, seen, content, mark)
+}
+
+func (w writeThrough) Delete(ctx context.Context, seen Stored) error {
+	defer w.forget(seen.Path)
+	return w.Writer.Delete(ctx, seen)
+}
+
+func (w writeThrough) Recover(ctx context.Context, seen Stored, content State, mark string) error {
+	defer w.forget(seen.Path)
+	return w.Writer.Recover(ctx, seen, content, mark)
 }
 
 type version struct{ path, version string }
@@ -130,6 +169,18 @@ func (c *cache) observeLive(ctx context.Context, key version) (state State, err 
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	return c.Provider.Observe(ctx, Ref{Path: key.path, Version: key.version})
+}
+
+// forget drops the reads of every version of a secret. Those under way still answer the callers
+// that have joined them, and no later one.
+func (c *cache) forget(path string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for key := range c.reads {
+		if key.path == path {
+			c.drop(key)
+		}
+	}
 }
 
 func (c *cache) sweep() {

@@ -27,5 +27,6 @@ type Listed struct {
 	// Path is as Naming.Canonical spells it.
 	Path string
 	// Name is what follows Query.Under, without a leading slash, in the store's own letter case.
+	// It is empty where Query.Under is the start of a name, and the whole of this one.
 	Name string
 }

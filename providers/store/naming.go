@@ -18,14 +18,15 @@ const maxPathLength = 1024
 // Naming is the way one type of store names its secrets. It needs no client, so that a path
 // can be judged against a grant before anything is sent.
 type Naming struct {
-	spell func(string) string
-	check func(string) error
+	spell  func(string) string
+	check  func(string) error
+	folder func(string) (string, error)
 }
 
 // NamingOf returns the naming of the store that spec describes.
 func NamingOf(spec corev1alpha1.BackendSpec) Naming {
 	if t := backendtype.Of(&spec); t.CheckPath != nil {
-		return Naming{spell: t.SpellPath, check: t.CheckPath}
+		return Naming{spell: t.SpellPath, check: t.CheckPath, folder: t.Folder}
 	}
 	return Naming{spell: func(path string) string { return path }, check: refuseAsNoStore}
 }
@@ -44,11 +45,8 @@ func refuseAsNoStore(string) error {
 // Canonical returns the one spelling of path that grants are matched against and that
 // providers read. It fails with providers.ErrInvalid or providers.ErrDenied.
 func (n Naming) Canonical(path string) (string, error) {
-	if len(path) > maxPathLength {
-		return "", providers.Errorf(providers.ErrInvalid, "a path of %d bytes is past the limit of %d", len(path), maxPathLength)
-	}
-	if !utf8.ValidString(path) || strings.ContainsFunc(path, unicode.IsControl) {
-		return "", providers.Errorf(providers.ErrInvalid, "path %q holds a control character or is not UTF-8; remove it", path)
+	if err := checkText(path); err != nil {
+		return "", err
 	}
 	spelled := n.spell(path)
 	if spelled == "" {
@@ -58,6 +56,29 @@ func (n Naming) Canonical(path string) (string, error) {
 		return "", err
 	}
 	return spelled, nil
+}
+
+// Folder is Canonical for the path of a listing. In Vault and Parameter Store that is a folder,
+// spelled without a trailing slash, except for "ssm:/", which holds every parameter. Elsewhere it
+// is the start of a name, where a trailing slash counts, and "/" stands for the whole store.
+func (n Naming) Folder(path string) (string, error) {
+	if err := checkText(path); err != nil {
+		return "", err
+	}
+	if n.folder == nil {
+		return "", refuseAsNoStore(path)
+	}
+	return n.folder(path)
+}
+
+func checkText(path string) error {
+	if len(path) > maxPathLength {
+		return providers.Errorf(providers.ErrInvalid, "a path of %d bytes is past the limit of %d", len(path), maxPathLength)
+	}
+	if !utf8.ValidString(path) || strings.ContainsFunc(path, unicode.IsControl) {
+		return providers.Errorf(providers.ErrInvalid, "path %q holds a control character or is not UTF-8; remove it", path)
+	}
+	return nil
 }
 
 // Pattern spells a grant's pattern the way Canonical spells paths, so that the two can be

@@ -23,6 +23,9 @@ type Writer interface {
 	Recover(ctx context.Context, seen Stored, content State, mark string) error
 }
 
+// MarkKey is the tag that holds a mark. In Vault it is a key of the custom metadata.
+const MarkKey = "credkeel-owner"
+
 // MaxMarkLength bounds a mark. It holds only ASCII letters, digits and the characters - _ . : /
 // which every store takes in a tag.
 const MaxMarkLength = 255
