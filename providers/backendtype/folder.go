@@ -14,7 +14,7 @@ func vaultFolder(path string) (string, error) {
 	if folder == "" {
 		return "", providers.Errorf(providers.ErrInvalid, "path %q names no mount; name one, as in secret/data, or a folder in it", path)
 	}
-	return checked(folder, checkVault)
+	return checked(folder+"/", checkVault)
 }
 
 func awsFolder(path string) (string, error) {
@@ -23,7 +23,7 @@ func awsFolder(path string) (string, error) {
 		return wholeStore, nil
 	case folder == parameterPrefix+"/":
 		return folder, nil
-	case strings.HasSuffix(path, "/") && !strings.HasPrefix(folder, parameterPrefix):
+	case strings.HasSuffix(path, "/"), strings.HasPrefix(folder, parameterPrefix):
 		return checked(folder+"/", checkAWS)
 	default:
 		return checked(folder, checkAWS)

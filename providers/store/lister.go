@@ -29,4 +29,7 @@ type Listed struct {
 	// Name is what follows Query.Under, without a leading slash, in the store's own letter case.
 	// It is empty where Query.Under is the start of a name, and the whole of this one.
 	Name string
+	// Full is the whole name in the store's own terms and letter case. In Vault that is what
+	// follows the mount and data/, and in Parameter Store what follows ParameterPrefix.
+	Full string
 }

@@ -59,8 +59,8 @@ func (n Naming) Canonical(path string) (string, error) {
 }
 
 // Folder is Canonical for the path of a listing. In Vault and Parameter Store that is a folder,
-// spelled without a trailing slash, except for "ssm:/", which holds every parameter. Elsewhere it
-// is the start of a name, where a trailing slash counts, and "/" stands for the whole store.
+// and ends in a slash. Elsewhere it is the start of a name, which ends in one only if it was written
+// so, or else "/" for the whole store.
 func (n Naming) Folder(path string) (string, error) {
 	if err := checkText(path); err != nil {
 		return "", err
