@@ -34,6 +34,9 @@ type Kind struct {
 	Reconciler corev1alpha1.Kind
 	// Original is the kind that takes its place under --drop-in. A kind without one is then off.
 	Original schema.GroupVersionKind
+	// Optional is set for a kind that its reconciler runs without. It waits for its CRD and its
+	// rights, as scope.Optional has it, and Options.Without may name it.
+	Optional bool
 	// Access returns what an object gives access to, and the workloads that it restarts.
 	// The object must be of this kind, and not of Original.
 	Access func(client.Object) ([]Right, []corev1alpha1.Workload)
@@ -60,11 +63,13 @@ var table = []Kind{{
 }, {
 	GroupVersionKind: secretsv1alpha1.GroupVersion.WithKind("SecretFanout"),
 	Reconciler:       corev1alpha1.KindSecretDefinition,
+	Optional:         true,
 	Access:           secretfanout.Access,
 	setup:            func(env *loop.Env, _ *Options) error { return secretfanout.Setup(env) },
 }, {
 	GroupVersionKind: secretsv1alpha1.GroupVersion.WithKind("SecretPush"),
 	Reconciler:       corev1alpha1.KindSecretDefinition,
+	Optional:         true,
 	Access:           secretpush.Access,
 	needsClusterName: true,
 	setup:            func(env *loop.Env, o *Options) error { return secretpush.Setup(env, o.ClusterName, o.TakeOverFrom) },
@@ -109,12 +114,17 @@ func NewScheme() (*runtime.Scheme, error) {
 
 // setup adds the kinds of the reconcilers that are switched on.
 func setup(env *loop.Env, options *Options) error {
+	for _, kind := range table {
+		if slices.Contains(options.Without, kind.Kind) {
+			env.Scope.LeaveOut(kind.GroupVersionKind)
+		}
+	}
 	for _, reconciler := range options.Kinds {
 		if !slices.ContainsFunc(table, func(kind Kind) bool { return kind.Reconciler == reconciler }) {
 			return fmt.Errorf("there is no reconciler for %q", reconciler)
 		}
 		for _, kind := range table {
-			if kind.Reconciler != reconciler || kind.setup == nil || options.dropsIn(reconciler) && kind.Original.Empty() {
+			if kind.Reconciler != reconciler || kind.setup == nil || options.Served(kind).Empty() {
 				continue
 			}
 			if err := kind.setup(env, options); err != nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/backend"
@@ -24,6 +25,8 @@ import (
 type Options struct {
 	// Kinds are the reconcilers to run.
 	Kinds []corev1alpha1.Kind
+	// Without names the optional kinds to leave out, such as SecretPush.
+	Without []string
 	// DropIn names those of Kinds that are served under their original API group, in place of Credkeel's.
 	DropIn []corev1alpha1.Kind
 	// Providers make the clients. All three are needed, to check the health of any Backend.
@@ -99,6 +102,9 @@ func (o *Options) parse() (scope.Namespaces, egress.Hosts, error) {
 	for _, kind := range o.DropIn {
 		refuse(!slices.Contains(o.Kinds, kind), "--drop-in names %s, which --controllers switches off; drop it from one of them", strings.ToLower(string(kind)))
 	}
+	for _, name := range o.Without {
+		refuse(!slices.ContainsFunc(table, func(kind Kind) bool { return kind.Optional && kind.Kind == name }), "%q is not a kind that can be left out", name)
+	}
 	refuse(o.RefreshInterval < time.Second, "--refresh-interval is %s, and must be at least 1s", o.RefreshInterval)
 	refuse(o.Concurrency < 1 || o.Concurrency > 1024, "--concurrency is %d, and must be from 1 to 1024", o.Concurrency)
 	if err := scope.CheckName(o.Namespace); err != nil {
@@ -111,6 +117,18 @@ func (o *Options) parse() (scope.Namespaces, egress.Hosts, error) {
 		refuse(o.TakeOverFrom != "", "--take-over-from: %w", err)
 	}
 	return namespaces, hosts, errors.Join(problems...)
+}
+
+// Served returns what is served for a kind: the kind itself, its original, or nothing.
+func (o *Options) Served(kind Kind) schema.GroupVersionKind {
+	switch {
+	case !slices.Contains(o.Kinds, kind.Reconciler), slices.Contains(o.Without, kind.Kind):
+		return schema.GroupVersionKind{}
+	case o.dropsIn(kind.Reconciler):
+		return kind.Original
+	default:
+		return kind.GroupVersionKind
+	}
 }
 
 // dropsIn reports whether a kind is served under its original API group.

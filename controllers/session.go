@@ -99,7 +99,7 @@ func (s *session) loopFor(object client.Object) (loop.Previewer, error) {
 	switch {
 	case i < 0:
 		return nil, failure.New(corev1alpha1.ReasonDenied, "the operator does not serve this kind; check its --controllers and --drop-in for %s", strings.ToLower(string(rowOf(object).Reconciler)))
-	case !s.Scope.Contains(object.GetNamespace()):
+	case !s.loops[i].Watches(object.GetNamespace()):
 		return nil, failure.New(corev1alpha1.ReasonDenied, "the operator does not watch namespace %s (it watches %s)", object.GetNamespace(), s.Scope)
 	case object.GetDeletionTimestamp() != nil:
 		return nil, failure.New(corev1alpha1.ReasonConflict, "the object is being deleted; wait until it is gone")

@@ -37,7 +37,32 @@ func reconcilerNames() (names []string) {
 	return slices.Compact(names)
 }
 
-// selectKinds reads --controllers. Taking away wins, wherever it stands in the list.
+// optionalNames returns the kinds that --controllers can take away by their own names.
+func optionalNames() (names []string) {
+	for _, kind := range controllers.Kinds() {
+		if kind.Optional {
+			names = append(names, strings.ToLower(kind.Kind))
+		}
+	}
+	return names
+}
+
+// cutOptional parts --controllers into the optional kinds that it takes away, and the rest.
+func cutOptional(names []string) (without, rest []string, err error) {
+	rest = slices.Clone(names)
+	for _, kind := range controllers.Kinds() {
+		switch name := strings.ToLower(kind.Kind); {
+		case !kind.Optional:
+		case slices.Contains(names, name):
+			return nil, nil, fmt.Errorf("%s is run by the reconciler %s; name that, and leave out a kind as in *,-%[1]s", name, strings.ToLower(string(kind.Reconciler)))
+		case slices.Contains(names, "-"+name):
+			without, rest = append(without, kind.Kind), slices.DeleteFunc(rest, func(given string) bool { return given == "-"+name })
+		}
+	}
+	return without, rest, nil
+}
+
+// selectKinds reads a list of reconcilers. Taking away wins, wherever it stands in the list.
 func selectKinds(names []string) ([]corev1alpha1.Kind, error) {
 	known := map[string]corev1alpha1.Kind{}
 	for _, kind := range controllers.Kinds() {

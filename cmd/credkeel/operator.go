@@ -81,7 +81,7 @@ func (f *operatorFlags) complete(command *cobra.Command, api client.Reader) (opt
 
 	options = f.run.options
 	options.Namespace, options.Providers = f.namespace, ambient.Guard(newProviders())
-	if options.Kinds, options.DropIn, err = f.run.kinds(); err != nil {
+	if err := f.run.chooseKinds(&options); err != nil {
 		return options, nil, err
 	}
 	// One backend that cannot be had must not hold up the kinds that do not need it.

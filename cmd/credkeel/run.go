@@ -19,7 +19,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
-	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers"
 )
 
@@ -80,15 +79,15 @@ func runOperator(ctx context.Context, options controllers.Options) error {
 
 func (f *runFlags) register(set *pflag.FlagSet) {
 	o := &f.options
-	set.Var((*list)(&f.controllers), "controllers", "reconcilers to run: "+strings.Join(reconcilerNames(), ", ")+"; * is all, and -name takes one away (default *)")
+	set.Var((*list)(&f.controllers), "controllers", "reconcilers to run: "+strings.Join(reconcilerNames(), ", ")+"; * is all, and -name takes away one of them, or one of the kinds "+strings.Join(optionalNames(), ", ")+" (default *)")
 	set.Var((*list)(&f.dropIn), "drop-in", "kinds to serve under their original operator's API group, in place of Credkeel's: secretdefinition, user, group; only these run unless --controllers is given")
 	set.Var((*list)(&o.WatchNamespaces), "watch-namespaces", "namespaces to serve, so that Roles suffice (default all)")
 	set.Var((*list)(&o.ExcludeNamespaces), "exclude-namespaces", "namespaces never to touch; wins over --watch-namespaces")
 	set.StringVar(&o.Namespace, "namespace", "", "the operator's own namespace (default POD_NAMESPACE, else credkeel-system)")
 	set.DurationVar(&o.RefreshInterval, "refresh-interval", time.Minute, "how often to check for drift; at least 1s")
 	set.IntVar(&o.Concurrency, "concurrency", 16, "objects reconciled at once, per reconciler and Backend")
-	set.StringVar(&o.ClusterName, "cluster-name", "", "tells apart clusters that share a broker (default generated once, and kept in the operator's namespace)")
-	set.StringVar(&o.TakeOverFrom, "take-over-from", "", "name of another cluster, whose broker users pass to this one")
+	set.StringVar(&o.ClusterName, "cluster-name", "", "tells apart clusters that share a broker or push to one store (default generated once, and kept in the operator's namespace)")
+	set.StringVar(&o.TakeOverFrom, "take-over-from", "", "name of another cluster, whose broker users and pushed secrets pass to this one")
 	set.BoolVar(&o.TenantBackends, "tenant-backends", true, "let namespaces have local Backends of their own")
 	set.Var((*list)(&o.AllowedBackendHosts), "allowed-backend-hosts", "where local Backends may point: host, host:port or *.domain (default anywhere but link-local addresses)")
 	set.StringVar(&o.ServiceAccountTokenFile, "service-account-token-file", "/var/run/secrets/kubernetes.io/serviceaccount/token", "the token for Vault logins as the operator itself")
@@ -112,8 +111,8 @@ func (f *runFlags) complete() (controllers.Options, error) {
 	options.Providers = newProviders()
 	options.Log = zap.New(zap.UseFlagOptions(&f.log), quietLog)
 
-	var err error
-	if options.Kinds, options.DropIn, err = f.kinds(); err != nil {
+	err := f.chooseKinds(&options)
+	if err != nil {
 		return options, err
 	}
 	if options.FlagBackends, err = f.backends.complete(options.Kinds); err != nil {
@@ -122,22 +121,27 @@ func (f *runFlags) complete() (controllers.Options, error) {
 	return options, options.Validate()
 }
 
-// kinds returns the reconcilers to run, and those of them that are drop-in.
-func (f *runFlags) kinds() (all, dropIn []corev1alpha1.Kind, err error) {
-	if all, err = selectKinds(f.controllers); err != nil {
-		return nil, nil, fmt.Errorf("--controllers: %w", err)
+// chooseKinds sets the reconcilers to run, the kinds to leave out, and those that are drop-in.
+func (f *runFlags) chooseKinds(options *controllers.Options) error {
+	without, reconcilers, err := cutOptional(f.controllers)
+	if err == nil {
+		options.Without = without
+		options.Kinds, err = selectKinds(reconcilers)
+	}
+	if err != nil {
+		return fmt.Errorf("--controllers: %w", err)
 	}
 	if len(f.dropIn) == 0 {
-		return all, nil, nil
+		return nil
 	}
-	if dropIn, err = selectKinds(f.dropIn); err != nil {
-		return nil, nil, fmt.Errorf("--drop-in: %w", err)
+	if options.DropIn, err = selectKinds(f.dropIn); err != nil {
+		return fmt.Errorf("--drop-in: %w", err)
 	}
 	// The other kinds' CRDs need not be installed.
 	if f.controllers == nil {
-		all = dropIn
+		options.Kinds = options.DropIn
 	}
-	return all, dropIn, nil
+	return nil
 }
 
 // quietLog leaves out stack traces unless they are asked for, and caps the verbosity below

@@ -50,21 +50,31 @@ func TestControllers(t *testing.T) {
 	}
 }
 
+func TestAKindIsLeftOutByItsName(t *testing.T) {
+	options, err := parse(t, "--controllers=secretdefinition", "--controllers=-SecretPush")
+	if err != nil || !slices.Equal(options.Without, []string{"SecretPush"}) || !slices.Equal(options.Kinds, []corev1alpha1.Kind{"SecretDefinition"}) {
+		t.Errorf("got %v without %v, %v", options.Kinds, options.Without, err)
+	}
+}
+
 func TestBadCommandLinesAreRefusedByName(t *testing.T) {
 	for want, words := range map[string][]string{
-		`"users" is not a reconciler`:             {"--controllers=users"},
-		"as in *,-group":                          {"--controllers=-group"},
-		"names no namespace":                      {`--watch-namespaces=" , "`},
-		"holds every namespace":                   {"--watch-namespaces=a", "--exclude-namespaces=A"},
-		`"team-*" is not a namespace name`:        {"--exclude-namespaces=team-*"},
-		"--refresh-interval is 500ms":             {"--refresh-interval=500ms"},
-		`--cluster-name: "a:b"`:                   {"--cluster-name=a:b"},
-		"--allowed-backend-hosts names no host":   {"--allowed-backend-hosts="},
-		"VAULT_ROLE_ID and VAULT_SECRET_ID":       {"VAULT_ADDR=http://127.0.0.1:1"},
-		"needs --vault.kubernetes-role":           {"--vault.url=http://127.0.0.1:1", "--vault.auth-method=Kubernetes"},
-		"starts with http:// or https://":         {"--vault.url=localhost:8200"},
-		"needs RABBITMQ_PASSWORD":                 {"--rabbitmq.url=http://127.0.0.1:1", "RABBITMQ_USERNAME=a"},
-		"--rabbitmq.url must hold no credentials": {"--rabbitmq.url=http://a:hunter2@127.0.0.1:1"},
+		`"users" is not a reconciler`:               {"--controllers=users"},
+		"is run by the reconciler secretdefinition": {"--controllers=secretpush"},
+		"leaves no reconciler":                      {"--controllers=-secretpush"},
+		`"-membership" is not a reconciler`:         {"--controllers=*,-membership"},
+		"as in *,-group":                            {"--controllers=-group"},
+		"names no namespace":                        {`--watch-namespaces=" , "`},
+		"holds every namespace":                     {"--watch-namespaces=a", "--exclude-namespaces=A"},
+		`"team-*" is not a namespace name`:          {"--exclude-namespaces=team-*"},
+		"--refresh-interval is 500ms":               {"--refresh-interval=500ms"},
+		`--cluster-name: "a:b"`:                     {"--cluster-name=a:b"},
+		"--allowed-backend-hosts names no host":     {"--allowed-backend-hosts="},
+		"VAULT_ROLE_ID and VAULT_SECRET_ID":         {"VAULT_ADDR=http://127.0.0.1:1"},
+		"needs --vault.kubernetes-role":             {"--vault.url=http://127.0.0.1:1", "--vault.auth-method=Kubernetes"},
+		"starts with http:// or https://":           {"--vault.url=localhost:8200"},
+		"needs RABBITMQ_PASSWORD":                   {"--rabbitmq.url=http://127.0.0.1:1", "RABBITMQ_USERNAME=a"},
+		"--rabbitmq.url must hold no credentials":   {"--rabbitmq.url=http://a:hunter2@127.0.0.1:1"},
 	} {
 		t.Run(want, func(t *testing.T) {
 			if _, err := parse(t, words...); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {

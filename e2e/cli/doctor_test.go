@@ -23,7 +23,7 @@ func TestDoctor(t *testing.T) {
 		object("User", "a, namespace: $NS", "{restart: [{kind: Deployment, name: web}]}") +
 		object("User", "a, namespace: $UNBOUND", "{restart: [{kind: StatefulSet, name: db}]}"))
 
-	const line = "doctor -n $OWN --service-account credkeel --controllers secretdefinition --watch-namespaces $NS"
+	const line = "doctor -n $OWN --service-account credkeel --controllers secretdefinition,-secretpush,-secretfanout --watch-namespaces $NS"
 	var healthy result
 	h.Eventually(func() error { return s.succeeds(&healthy, line) })
 	healthy.want(0, "ok crd backends.credkeel.io", "ok crd secretdefinitions", "ok rbac $OWN (own)", "ok rbac $NS", "ok rbac $NS (restarts)",
@@ -42,6 +42,7 @@ func TestDoctor(t *testing.T) {
 	h.Must(err)
 	s.apply(deployment("'--watch-namespaces=$NS,$UNBOUND,zz-absent'", "") + object("Backend", "aws, namespace: $OWN", "{aws: {region: us-east-1, endpoint: '"+h.Stack.AWS.URL+"'}}"))
 	sick := s.run("doctor").want(1, "failed operator $OWN/credkeel no replica is available",
+		"failed crd secretpushes.secrets.credkeel.io not installed, so this kind waits and the others run",
 		"failed crd groups.iam.credkeel.io not installed", "failed crd users.broker.credkeel.io its schema is not this release's",
 		"failed rbac $UNBOUND ServiceAccount $OWN/credkeel may not get,list,watch backends.credkeel.io", "failed rbac zz-absent the namespace does not exist",
 		"failed rbac $UNBOUND (restarts) ServiceAccount $OWN/credkeel may not get,patch statefulsets.apps db; set the chart's rbac.restart",

@@ -26,7 +26,7 @@ func (l *Loop[O, P]) finalize(ctx context.Context, pass *Pass[O]) (status.Verdic
 		return pass.suspended("the deletion is held back"), nil
 	case pass.Mode == corev1alpha1.ModeObserve:
 		return synced, l.abandon(ctx, pass)
-	case !l.kind.NeedsFinalizer(pass) && pass.retains():
+	case !l.kind.NeedsFinalizer(pass) && l.retains(pass):
 		return synced, l.abandon(ctx, pass)
 	case !l.kind.NeedsFinalizer(pass):
 		return synced, pass.setFinalizer(ctx, false)
@@ -47,11 +47,16 @@ func (l *Loop[O, P]) finalize(ctx context.Context, pass *Pass[O]) (status.Verdic
 		return verdict, pass.setFinalizer(ctx, false)
 	case err == nil, failure.Raced(err), ctx.Err() != nil:
 		return verdict, err
-	case hopeless, pass.retains():
+	case hopeless, l.retains(pass):
 		return synced, l.giveUp(ctx, pass, err)
 	default:
 		return verdict, fmt.Errorf("the deletion is waiting (%s to leave things as they are): %w", l.storage.HowToRetain, err)
 	}
+}
+
+func (l *Loop[O, P]) retains(pass *Pass[O]) bool {
+	policy := pass.Object.SyncSpec().DeletionPolicy
+	return policy == corev1alpha1.DeletionPolicyRetain || policy == "" && l.config.RetainsByDefault
 }
 
 // teardown applies the plan towards nothing.

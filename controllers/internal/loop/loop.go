@@ -64,6 +64,8 @@ type Config[O corev1alpha1.Object] struct {
 	// NeedsNoBackend, if set, reports whether an object can do without a Backend. Its pass then has
 	// none, its task is not authorized, and it observes with a nil provider.
 	NeedsNoBackend func(O) bool
+	// RetainsByDefault takes an unset deletionPolicy for Retain.
+	RetainsByDefault bool
 	// StaysWithSystem refuses a move to a Backend that leads to another broker or account.
 	StaysWithSystem bool
 	// ActsOnLiveReads lets no step rest on a read that objects share.
@@ -104,7 +106,7 @@ type memory struct {
 }
 
 // Add sets up the loop for a kind, or for the other operator's kind that dropIn describes unless
-// that is nil. It fails if the CRD is not installed.
+// that is nil. It fails if the CRD is not installed, unless the kind is optional.
 func Add[O corev1alpha1.Object, P providers.Client](env *Env, config Config[O], kind Kind[O, P], dropIn *DropIn[O, P]) (*Loop[O, P], error) {
 	storage := asItself(config.New)
 	if dropIn != nil {
@@ -114,17 +116,20 @@ func Add[O corev1alpha1.Object, P providers.Client](env *Env, config Config[O], 
 	if err != nil {
 		return nil, err
 	}
-	if _, err := env.API.RESTMapper().RESTMapping(gvk.GroupKind(), gvk.Version); meta.IsNoMatchError(err) {
-		return nil, fmt.Errorf("the CRD for %s is not installed; install it, or switch this reconciler off with --controllers", gvk.GroupKind())
-	} else if err != nil {
-		return nil, err
+	config.Where = cmp.Or(config.Where, scope.Tenants)
+	if config.Where&scope.Optional == 0 {
+		if _, err := env.API.RESTMapper().RESTMapping(gvk.GroupKind(), gvk.Version); meta.IsNoMatchError(err) {
+			return nil, fmt.Errorf("the CRD for %s is not installed; install it, or switch this reconciler off with --controllers", gvk.GroupKind())
+		} else if err != nil {
+			return nil, err
+		}
 	}
 	l := &Loop[O, P]{env: env, config: config, kind: kind, dropIn: dropIn, storage: storage, gvk: gvk, memory: map[queue.Key]memory{}}
 	l.queue = queue.New(env.Concurrency, l.place)
 	env.Metrics.AddKind(gvk.Kind, l.queue.Len)
 	env.Backends.Subscribe(l.backendChanged)
 	env.Scope.OnLabelChange(func(namespace string) { l.wakeAll(namespace, func(O) bool { return true }) })
-	if err := env.Scope.Watch(storage.New(), cmp.Or(config.Where, scope.Tenants), l.objectChanged); err != nil {
+	if err := env.Scope.Watch(storage.New(), config.Where, l.objectChanged); err != nil {
 		return nil, err
 	}
 	return l, env.Run(l)
@@ -169,11 +174,15 @@ func (l *Loop[O, P]) backendChanged(change backend.Change) {
 }
 
 func (l *Loop[O, P]) wakeAll(namespace string, concerned func(O) bool) {
-	l.env.Scope.Each(l.storage.New(), namespace, func(object client.Object) {
+	wake := func(object client.Object) {
 		if concerned(l.storage.View(object)) {
 			l.queue.Add(client.ObjectKeyFromObject(object), queue.Routine)
 		}
-	})
+	}
+	l.env.Scope.Each(l.storage.New(), namespace, wake)
+	if namespace == "" && l.config.Where&scope.Operator != 0 {
+		l.env.Scope.Each(l.storage.New(), l.env.Scope.OperatorNamespace(), wake)
+	}
 }
 
 func (l *Loop[O, P]) request(object O) backend.Request {

@@ -96,10 +96,6 @@ func (p *Pass[O]) use(binding *backend.Binding) {
 	}
 }
 
-func (p *Pass[O]) retains() bool {
-	return p.Object.SyncSpec().DeletionPolicy == corev1alpha1.DeletionPolicyRetain
-}
-
 // suspended is the verdict on an object that a mode holds back.
 func (p *Pass[O]) suspended(effect string) status.Verdict {
 	cause := "spec.mode is Suspend"

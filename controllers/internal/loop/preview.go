@@ -10,6 +10,7 @@ import (
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/scope"
 )
 
 // Previewer is a Loop of any kind, for running the first part of sync on an object that need
@@ -17,6 +18,8 @@ import (
 type Previewer interface {
 	// Serves reports whether the object is of this loop's kind.
 	Serves(object client.Object) bool
+	// Watches reports whether such an object is served in a namespace, if only to be refused.
+	Watches(namespace string) bool
 	// Review goes as far as the grant, without a request to the backend.
 	Review(ctx context.Context, object client.Object) Preview
 	// Plan goes as far as the plan, on live reads. Coming reports what other objects will have made by then.
@@ -63,6 +66,11 @@ func (p *Pass[O]) ClaimSecret(name string) {
 // Serves implements Previewer.
 func (l *Loop[O, P]) Serves(object client.Object) bool {
 	return reflect.TypeOf(object) == reflect.TypeOf(l.storage.New())
+}
+
+// Watches implements Previewer.
+func (l *Loop[O, P]) Watches(namespace string) bool {
+	return l.env.Scope.Contains(namespace) || l.config.Where&scope.Operator != 0 && namespace == l.env.Scope.OperatorNamespace()
 }
 
 // Review implements Previewer. An object whose Backend is unknown fails only if it would fail on any.

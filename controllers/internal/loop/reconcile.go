@@ -78,7 +78,7 @@ func (l *Loop[O, P]) reconcile(ctx context.Context, key queue.Key) {
 func (l *Loop[O, P]) begin(ctx context.Context, key queue.Key) (*Pass[O], error) {
 	object, memory := l.storage.New(), l.recall(key)
 	err := l.env.Scope.Get(key, object)
-	if err == nil && !l.env.Scope.Readable(key.Namespace) {
+	if err == nil && !l.env.Scope.ReadableFor(l.gvk, key.Namespace) {
 		return nil, errors.New("the namespace's other objects are still being read")
 	}
 	// The cache may lag behind the loop's own last write.

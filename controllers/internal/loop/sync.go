@@ -67,7 +67,7 @@ func (l *Loop[O, P]) protectSecrets(ctx context.Context, pass *Pass[O]) error {
 	case !l.config.LeavesSecretsToKubernetes:
 	case pass.Mode != corev1alpha1.ModeEnforce:
 		return pass.setFinalizer(ctx, l.kind.NeedsFinalizer(pass))
-	case pass.retains():
+	case l.retains(pass):
 		if err := l.kind.Abandon(ctx, pass); err != nil {
 			// Until the owner references are gone, a deletion has to wait.
 			return cmp.Or(pass.setFinalizer(ctx, true), err)

@@ -56,6 +56,7 @@ type Scope struct {
 	log               logr.Logger
 
 	watches  []watch
+	leftOut  []schema.GroupVersionKind
 	operator *zone
 	tenants  map[string]*zone // by namespace; "" in a cluster-wide install
 	labels   labelWatch
@@ -94,8 +95,11 @@ func (s *Scope) OperatorNamespace() string { return s.operatorNamespace }
 // Watch caches the kind of object and tells handler of every change. It is called before Start.
 func (s *Scope) Watch(object client.Object, where Where, handler Handler) error {
 	kind, err := s.api.GroupVersionKindFor(object)
-	if err != nil {
+	if err != nil || slices.Contains(s.leftOut, kind) {
 		return err
+	}
+	if slices.ContainsFunc(s.watches, func(w watch) bool { return w.kind == kind && w.optional() != (where&Optional != 0) }) {
+		return fmt.Errorf("%s is watched both as an optional kind and as a required one", kind.Kind)
 	}
 	s.watches = append(s.watches, watch{object: object, kind: kind, where: where, handler: handler})
 	return nil
@@ -121,6 +125,11 @@ func (s *Scope) Start(ctx context.Context) error {
 		}
 	}
 	tried.Wait()
+	for _, kind := range s.optionalKinds() {
+		tried.Add(1)
+		go s.superviseOptional(ctx, kind, sync.OnceFunc(tried.Done))
+	}
+	tried.Wait()
 	close(s.started)
 	<-ctx.Done()
 	return nil
@@ -142,6 +151,13 @@ func (s *Scope) Started() <-chan struct{} { return s.started }
 // Readable reports whether the handlers have been told of every object in a tenant namespace.
 func (s *Scope) Readable(namespace string) bool {
 	z := s.tenantZone(namespace)
+	return z != nil && z.readable.Load()
+}
+
+// ReadableFor is Readable for the objects of one kind, which may be watched in the operator's
+// namespace although that is no tenant.
+func (s *Scope) ReadableFor(kind schema.GroupVersionKind, namespace string) bool {
+	z := s.zoneFor(kind, namespace)
 	return z != nil && z.readable.Load()
 }
 

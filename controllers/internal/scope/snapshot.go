@@ -47,7 +47,7 @@ func (z *zone) load(ctx context.Context, given []client.Object, needed []string)
 	stores := map[schema.GroupVersionKind]toolscache.Indexer{}
 	for _, w := range z.watches() {
 		objects, err := z.list(ctx, w, needed)
-		if err != nil {
+		if err != nil && (!w.optional() || !meta.IsNoMatchError(err) && !apierrors.IsForbidden(err)) {
 			return err
 		}
 		for _, object := range given {

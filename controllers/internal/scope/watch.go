@@ -20,6 +20,8 @@ type watch struct {
 	indexers toolscache.Indexers
 }
 
+func (w watch) optional() bool { return w.where&Optional != 0 }
+
 func (h Handler) forInformer() toolscache.ResourceEventHandler {
 	return toolscache.ResourceEventHandlerFuncs{
 		AddFunc:    func(added any) { h(nil, objectOf(added)) },

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -32,12 +34,15 @@ type zone struct {
 	namespace string
 	where     Where
 
+	// changing is held while kinds are added to the zone, and while it is being closed.
+	changing sync.Mutex
 	running  atomic.Pointer[zoneCache]
 	readable atomic.Bool
 }
 
+// zoneCache does not change. It is replaced when an optional kind is added.
 type zoneCache struct {
-	stop   context.CancelFunc
+	stops  []context.CancelFunc
 	stores map[schema.GroupVersionKind]toolscache.Indexer
 	// partial is set where Secrets were listed only in part, which cannot tell that one is missing.
 	partial bool
@@ -65,6 +70,9 @@ func (z *zone) watches() []watch {
 	}
 	return served
 }
+
+// required returns the watches without which the zone cannot open.
+func (z *zone) required() []watch { return slices.DeleteFunc(z.watches(), watch.optional) }
 
 // supervise keeps the zone open whenever its namespace can be read. It calls tried after each attempt.
 func (z *zone) supervise(ctx context.Context, tried func()) {
@@ -120,7 +128,7 @@ func (z *zone) tend(ctx context.Context) error {
 
 // probe lists each kind once. An informer would retry a refusal for ever and tell nobody.
 func (z *zone) probe(ctx context.Context) error {
-	for _, w := range z.watches() {
+	for _, w := range z.required() {
 		if err := z.scope.mayList(ctx, w.kind, z.namespace); err != nil {
 			return err
 		}
@@ -137,29 +145,45 @@ func (s *Scope) mayList(ctx context.Context, kind schema.GroupVersionKind, names
 	return s.api.List(ctx, list, client.InNamespace(namespace), client.MatchingFields{"metadata.name": "-"})
 }
 
-// open fills the cache, and only then tells the handlers, which may read any kind from it.
-func (z *zone) open(ctx context.Context) (err error) {
+// open fills the cache, and only then tells the handlers, which may read any required kind from it.
+func (z *zone) open(ctx context.Context) error {
 	if err := z.probe(ctx); err != nil {
 		return err
 	}
+	z.changing.Lock()
+	defer z.changing.Unlock()
+	if err := z.add(ctx, z.required()); err != nil {
+		return err
+	}
+	z.readable.Store(true)
+	return nil
+}
+
+// add puts the kinds of some watches beside those that the zone has, and tells their handlers.
+// It needs z.changing held.
+func (z *zone) add(ctx context.Context, watches []watch) (err error) {
 	// The cache of a named namespace wraps its informers, so their stores are noted as they are made.
 	var made toolscache.SharedIndexInformer
 	fresh, err := z.scope.newCache(z.namespace, func(informer toolscache.SharedIndexInformer) { made = informer })
 	if err != nil {
 		return err
 	}
+	before := z.current()
 	ctx, stop := context.WithCancel(ctx)
 	defer func() {
 		if err != nil {
-			z.running.Store(nil)
+			z.running.Store(before)
 			stop()
 		}
 	}()
 	syncing, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
 
-	c := &zoneCache{stop: stop, stores: map[schema.GroupVersionKind]toolscache.Indexer{}}
-	watches := z.watches()
+	c := &zoneCache{stops: []context.CancelFunc{stop}, stores: map[schema.GroupVersionKind]toolscache.Indexer{}}
+	if before != nil {
+		c.stops = append(c.stops, before.stops...)
+		maps.Copy(c.stores, before.stores)
+	}
 	informers := make([]cache.Informer, len(watches))
 	for i, w := range watches {
 		if informers[i], err = fresh.GetInformer(ctx, w.object); err != nil {
@@ -188,11 +212,7 @@ func (z *zone) open(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if err := awaitSync(ctx, told); err != nil {
-		return err
-	}
-	z.readable.Store(true)
-	return nil
+	return awaitSync(ctx, told)
 }
 
 // awaitSync looks ten times as often as client-go's wait, four of which would add up at each start.
@@ -204,10 +224,17 @@ func awaitSync[T interface{ HasSynced() bool }](ctx context.Context, all []T) er
 
 // close stops the cache and tells the handlers that its objects are out of sight.
 func (z *zone) close() {
+	z.changing.Lock()
+	defer z.changing.Unlock()
 	z.readable.Store(false)
 	c := z.running.Swap(nil)
-	c.stop()
+	for _, stop := range c.stops {
+		stop()
+	}
 	for _, w := range z.watches() {
+		if c.stores[w.kind] == nil {
+			continue
+		}
 		for _, object := range c.stores[w.kind].List() {
 			w.handler(objectOf(object), nil)
 		}

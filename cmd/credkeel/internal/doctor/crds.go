@@ -3,12 +3,12 @@ package doctor
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
@@ -22,10 +22,12 @@ func (p Patient) checkCRDs(ctx context.Context, r *Report) error {
 		return err
 	}
 	for _, kind := range p.kinds() {
-		want, have := shipped.CRD(kind), &apiextensionsv1.CustomResourceDefinition{}
+		want, have := shipped.CRD(kind.GroupKind()), &apiextensionsv1.CustomResourceDefinition{}
 		switch err := p.API.Get(ctx, client.ObjectKey{Name: want.Name}, have); {
 		case apierrors.IsNotFound(err) && kind.Kind == "Backend" && len(p.Options.FlagBackends)+len(p.Options.DropIn) > 0:
 			r.add(passed, "crd", want.Name, "not installed, so there are no shared Backends and no grants")
+		case apierrors.IsNotFound(err) && kind.Optional:
+			r.add(failed, "crd", want.Name, "not installed, so this kind waits and the others run; install it, or add -%s to --controllers", strings.ToLower(kind.Kind))
 		case apierrors.IsNotFound(err):
 			r.add(failed, "crd", want.Name, "not installed; install it, or switch its reconciler off with --controllers")
 		case err != nil:
@@ -41,17 +43,13 @@ func (p Patient) checkCRDs(ctx context.Context, r *Report) error {
 	return nil
 }
 
-// kinds lists what the reconcilers that are switched on need.
-func (p Patient) kinds() []schema.GroupKind {
-	kinds := []schema.GroupKind{{Group: corev1alpha1.GroupVersion.Group, Kind: "Backend"}}
+// kinds lists Backend and the kinds that are served, each under the name that it is served by.
+func (p Patient) kinds() []controllers.Kind {
+	kinds := []controllers.Kind{{GroupVersionKind: corev1alpha1.GroupVersion.WithKind("Backend")}}
 	for _, reconciler := range p.Options.Kinds {
 		for _, kind := range controllers.Kinds() {
-			served := kind.GroupVersionKind
-			if slices.Contains(p.Options.DropIn, reconciler) {
-				served = kind.Original
-			}
-			if kind.Reconciler == reconciler && !served.Empty() {
-				kinds = append(kinds, served.GroupKind())
+			if kind.GroupVersionKind = p.Options.Served(kind); kind.Reconciler == reconciler && !kind.Empty() {
+				kinds = append(kinds, kind)
 			}
 		}
 	}

@@ -17,7 +17,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/cmd/credkeel/internal/admission"
 	"github.com/credkeel/credkeel/cmd/credkeel/internal/overview"
+	"github.com/credkeel/credkeel/controllers"
 	"github.com/credkeel/credkeel/providers/backendtype"
 )
 
@@ -59,6 +61,9 @@ func (p Patient) checkRBAC(ctx context.Context, r *Report, objects []overview.Ob
 	if err != nil {
 		return err
 	}
+	if err := p.dropUnserved(rules); err != nil {
+		return err
+	}
 	for _, name := range accounts {
 		rules[tenantRole] = append(rules[tenantRole], rbacv1.PolicyRule{
 			Verbs: []string{"create"}, APIGroups: []string{""}, Resources: []string{"serviceaccounts/token"}, ResourceNames: []string{name},
@@ -73,6 +78,26 @@ func (p Patient) checkRBAC(ctx context.Context, r *Report, objects []overview.Ob
 	restarts := p.restartRules(objects)
 	for _, namespace := range slices.Sorted(maps.Keys(restarts)) {
 		p.checkRules(ctx, r, namespace, namespace+" (restarts)", restarts[namespace], "set the chart's rbac.restart, or add the component restart")
+	}
+	return nil
+}
+
+// dropUnserved takes the rules for the kinds that are left out from the roles.
+func (p Patient) dropUnserved(roles map[string][]rbacv1.PolicyRule) error {
+	shipped, err := admission.New()
+	if err != nil {
+		return err
+	}
+	for _, kind := range controllers.Kinds() {
+		if !slices.Contains(p.Options.Without, kind.Kind) {
+			continue
+		}
+		plural := shipped.CRD(kind.GroupKind()).Spec.Names.Plural
+		for role, rules := range roles {
+			roles[role] = slices.DeleteFunc(rules, func(rule rbacv1.PolicyRule) bool {
+				return rule.APIGroups[0] == kind.Group && strings.TrimSuffix(rule.Resources[0], "/status") == plural
+			})
+		}
 	}
 	return nil
 }
