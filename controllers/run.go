@@ -80,7 +80,7 @@ func completeEnv(env *loop.Env, config *rest.Config, options *Options, hosts egr
 	for kind, given := range options.FlagBackends {
 		if slices.Contains(options.Kinds, kind) {
 			flags[kind] = backend.Flags(given)
-			options.Log.Info("Warning: the backend given by flags grants everything to every watched namespace. For tenants you do not trust, make a shared Backend the default", "kind", kind)
+			options.Log.Info("Warning: the backend given by flags gives its powers to every watched namespace, on any name. For tenants you do not trust, make a shared Backend the default", "kind", kind)
 		}
 	}
 	env.Backends = backend.NewRegistry(backend.Config{

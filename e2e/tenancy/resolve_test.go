@@ -10,7 +10,7 @@ import (
 
 func TestNothingFallsThrough(t *testing.T) {
 	c := start(t, harness.New(t).WithVault())
-	c.Must(c.operator.Logged("grants everything to every watched namespace"))
+	c.Must(c.operator.Logged("gives its powers to every watched namespace"))
 	own, theirs := definition(c.shop, "own", c.stored(c.shop, "v")), definition(c.shop, "theirs", c.stored(c.bank, "v"))
 	c.createReady(own, theirs)
 	if own.Status.Backend.Scope != corev1alpha1.ScopeFlags {
