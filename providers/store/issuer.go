@@ -29,8 +29,19 @@ type Issuer interface {
 type Order struct {
 	// Path is the endpoint, as Naming.Canonical spells it.
 	Path string
-	// Certificate is set for a certificate, and nil for leased credentials.
+	// Certificate is set for a certificate, and nil for credentials.
 	Certificate *Certificate
+	// Post is set for credentials that are asked for with a POST.
+	Post *Post
+	// Unleased allows credentials without a lease, and is for an order whose Lifetime is Expiring.
+	Unleased bool
+	// Registry is set, and nothing else is, for a login to an image registry. That is a RegistryIssuer's to make.
+	Registry *Registry
+}
+
+// Post is what a POST sends.
+type Post struct {
+	Parameters map[string]string
 }
 
 // Certificate is what a certificate is asked to be.
@@ -48,7 +59,7 @@ type Issued struct {
 	// At is when they were asked for, and TTL how long they last from then.
 	At  time.Time
 	TTL time.Duration
-	// LeaseID is empty for a certificate.
+	// LeaseID is empty for a certificate, and for a token that only expires.
 	LeaseID   string
 	Renewable bool
 	// Serial is a certificate's serial number.

@@ -26,7 +26,7 @@ func requestsOf(definition *secretsv1alpha1.SecretDefinition) ledger.Requests {
 }
 
 func issues(definition *secretsv1alpha1.SecretDefinition) bool {
-	return definition.Spec.Dynamic != nil || definition.Spec.Certificate != nil
+	return definition.Spec.Dynamic != nil || definition.Spec.Certificate != nil || definition.Spec.RegistryToken != nil
 }
 
 // firstSeen holds the requests that each definition had when this process first saw it. If its record
@@ -82,7 +82,7 @@ func (k *kind) awaitsRevocation(ctx context.Context, p *pass) bool {
 // warnOfIdleRequests is for a definition that issues nothing.
 func warnOfIdleRequests(p *pass) {
 	for _, annotation := range []string{rotateAt, revokeAt} {
-		if p.Object.Annotations[annotation] != "" {
+		if p.Object.Annotations[annotation] != "" && (annotation == revokeAt || len(p.Object.Spec.Generate) == 0) {
 			p.Warn(reasonAnnotationIgnored, fmt.Sprintf(
 				"%s has no effect without dynamic or certificate; change the value in the store, and remove the annotation", annotation))
 		}

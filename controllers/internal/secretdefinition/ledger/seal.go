@@ -80,6 +80,13 @@ func Digest(order *store.Order) string {
 	if c := order.Certificate; c != nil {
 		text += fmt.Sprintf(" %q %q %q %q %d", c.CommonName, c.DNSNames, c.IPAddresses, c.URIs, c.TTL)
 	}
+	if post := order.Post; post != nil {
+		// A map is printed in the order of its keys.
+		text += fmt.Sprintf(" POST %q", post.Parameters)
+	}
+	if r := order.Registry; r != nil {
+		text += fmt.Sprintf(" registry %q %t", r.Type, r.DockerConfig)
+	}
 	return digest(text)
 }
 
