@@ -1,5 +1,22 @@
 package v1alpha1
 
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+)
+
+// GeneratedSecretName returns the name of the Secret that keeps an object's generated values. Where
+// the object's name leaves no room for the suffix, a digest stands for the end of it.
+func GeneratedSecretName(object string) string {
+	const suffix, maxLength, digestLength = "-generated", 253, 4
+	if len(object)+len(suffix) > maxLength {
+		sum := sha256.Sum256([]byte(object))
+		object = fmt.Sprintf("%s-%x", strings.TrimRight(object[:maxLength-len(suffix)-1-2*digestLength], "."), sum[:digestLength])
+	}
+	return object + suffix
+}
+
 // GeneratorType says what sort of value is drawn.
 // +kubebuilder:validation:Enum=Password;UUID;SSHKey
 type GeneratorType string

@@ -5,6 +5,8 @@ const (
 	ExportableAnnotation = "credkeel.io/exportable"
 	// MergeAnnotation lets definitions with ownership Keys write into a Secret on which it is "true".
 	MergeAnnotation = "credkeel.io/merge"
+	// KeyOwnersAnnotation on such a Secret says which keys are whose, as in {"SecretDefinition/db":["password"]}.
+	KeyOwnersAnnotation = "credkeel.io/key-owners"
 )
 
 // RefreshPolicy says when the store is read.

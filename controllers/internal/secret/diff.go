@@ -13,6 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 )
 
@@ -36,6 +37,8 @@ type Want struct {
 	// Notes are Credkeel's own annotations. One that is empty is removed.
 	Notes     map[string]string
 	Immutable bool
+	// Exportable sets that annotation. Without it, one that somebody else has set stays.
+	Exportable bool
 	// Policy decides whether the Secret has an owner reference.
 	Policy corev1alpha1.DeletionPolicy
 }
@@ -50,13 +53,19 @@ func (o Owner) Diff(have *corev1.Secret, want Want) (*Write, error) {
 	}
 	adopting := have != nil && !o.Owns(have)
 
-	after := have.DeepCopy()
-	if after == nil {
-		after = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: o.Namespace, Name: want.Name}}
+	after := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: o.Namespace, Name: want.Name}}
+	if have != nil {
+		shell := *have
+		shell.Data = nil
+		after = shell.DeepCopy()
 	}
 	o.mark(after, adopting, want.Policy)
-	after.Labels = merge(after.Labels, want.Labels, after.Annotations, managedLabelsAnnotation)
-	after.Annotations = merge(after.Annotations, want.Annotations, after.Annotations, managedAnnotationsAnnotation)
+	annotations := unreserved(want.Annotations)
+	if want.Exportable {
+		annotations[secretsv1alpha1.ExportableAnnotation] = "true"
+	}
+	after.Labels = merge(after.Labels, unreserved(want.Labels), after.Annotations, managedLabelsAnnotation)
+	after.Annotations = merge(after.Annotations, annotations, after.Annotations, managedAnnotationsAnnotation)
 	setNotes(after, want.Notes)
 	after.Type, after.Data = cmp.Or(want.Type, corev1.SecretTypeOpaque), want.Data
 	if ptr.Deref(after.Immutable, false) != want.Immutable {
@@ -91,17 +100,24 @@ func merge(entries, wanted, annotations map[string]string, record string) map[st
 		entries = map[string]string{}
 	}
 	for key := range strings.SplitSeq(annotations[record], ",") {
-		if !strings.HasPrefix(key, reservedPrefix) {
+		if !strings.HasPrefix(key, reservedPrefix) || key == secretsv1alpha1.ExportableAnnotation {
 			delete(entries, key)
 		}
 	}
 	delete(annotations, record)
-	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(wanted)), func(key string) bool { return strings.HasPrefix(key, reservedPrefix) })
-	for _, key := range keys {
-		entries[key] = wanted[key]
-	}
-	if len(keys) > 0 {
-		annotations[record] = strings.Join(keys, ",")
+	maps.Copy(entries, wanted)
+	if len(wanted) > 0 {
+		annotations[record] = strings.Join(slices.Sorted(maps.Keys(wanted)), ",")
 	}
 	return entries
+}
+
+func unreserved(entries map[string]string) map[string]string {
+	kept := map[string]string{}
+	for key, value := range entries {
+		if !strings.HasPrefix(key, reservedPrefix) {
+			kept[key] = value
+		}
+	}
+	return kept
 }

@@ -2,6 +2,7 @@ package secret
 
 import (
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -27,19 +28,37 @@ type Owner struct {
 	Kind            schema.GroupVersionKind
 	Namespace, Name string
 	UID             types.UID
+	// Home is set for an owner that writes in other namespaces than its own, which it names.
+	// Namespace is then the Secret's, and there is no owner reference.
+	Home string
 	// Inherits, if set, picks out the Secrets that another operator left to this object.
 	Inherits func(*corev1.Secret) bool
+
+	part string
+}
+
+// Part returns the owner of a Secret that the object keeps for another purpose than its main one.
+// Neither of the two owns the other's Secrets, and a part's have no owner reference.
+func (o Owner) Part(name string) Owner {
+	return Owner{Kind: o.Kind, Namespace: o.Namespace, Name: o.Name, Home: o.Home, part: ":" + name}
 }
 
 // String returns the value of the owner annotation. It leaves out the UID, which a restore changes.
-func (o Owner) String() string { return o.Kind.Kind + "/" + o.Name }
+func (o Owner) String() string { return path.Join(o.Kind.Kind, o.Home, o.Name) + o.part }
+
+func (o Owner) writtenAs(secret *corev1.Secret) string {
+	if o.Home != "" {
+		return secret.Namespace + "/" + secret.Name
+	}
+	return secret.Name
+}
 
 // Owns reports whether the Secret, which may be nil, is the owner's.
 func (o Owner) Owns(secret *corev1.Secret) bool {
 	if secret == nil {
 		return false
 	}
-	if name, ok := secret.Annotations[writtenAsAnnotation]; ok && name != secret.Name {
+	if name, ok := secret.Annotations[writtenAsAnnotation]; (ok || o.Home != "") && name != o.writtenAs(secret) {
 		return false
 	}
 	if named, ok := secret.Annotations[corev1alpha1.OwnerAnnotation]; ok {
@@ -51,7 +70,13 @@ func (o Owner) Owns(secret *corev1.Secret) bool {
 
 // Claim returns a Conflict unless the Secret is missing, the owner's, or offered for adoption.
 func (o Owner) Claim(secret *corev1.Secret) error {
-	if secret == nil || o.Owns(secret) || secret.Annotations[corev1alpha1.AdoptAnnotation] == "true" || o.Inherits != nil && o.Inherits(secret) {
+	switch {
+	case secret == nil, o.Owns(secret):
+		return nil
+	case secret.Annotations[keyOwnersAnnotation] != "" && o.holdsKeysOfOthers(secret):
+		return failure.New(corev1alpha1.ReasonConflict,
+			"Secret %q is shared, and taking the whole of it would remove the keys of others; choose another name, or set ownership: Keys", secret.Name)
+	case secret.Annotations[corev1alpha1.AdoptAnnotation] == "true", o.Inherits != nil && o.Inherits(secret):
 		return nil
 	}
 	holder := "was not made by this object"
@@ -99,13 +124,16 @@ func (o Owner) is(ref metav1.OwnerReference) bool {
 // mark makes the Secret the owner's. The offer of adoption is used up, so that of two claimants
 // the first keeps it.
 func (o Owner) mark(secret *corev1.Secret, adopting bool, policy corev1alpha1.DeletionPolicy) {
+	if adopting {
+		o.unshare(secret)
+	}
 	metav1.SetMetaDataAnnotation(&secret.ObjectMeta, corev1alpha1.OwnerAnnotation, o.String())
-	secret.Annotations[writtenAsAnnotation] = secret.Name
+	secret.Annotations[writtenAsAnnotation] = o.writtenAs(secret)
 	if adopting {
 		secret.Annotations[adoptedAnnotation] = "true"
 		delete(secret.Annotations, corev1alpha1.AdoptAnnotation)
 	}
-	retained := Retained(secret, policy)
+	retained := o.Home != "" || o.part != "" || Retained(secret, policy)
 	current := func(ref metav1.OwnerReference) bool { return o.is(ref) && ref.UID == o.UID }
 	secret.OwnerReferences = slices.DeleteFunc(secret.OwnerReferences, func(ref metav1.OwnerReference) bool {
 		if current(ref) {

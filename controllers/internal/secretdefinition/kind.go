@@ -41,12 +41,11 @@ import (
 
 // Setup runs the SecretDefinition reconciler, for the kind of dropIn unless that is nil.
 func Setup(env *loop.Env, dropIn *loop.DropIn[*secretsv1alpha1.SecretDefinition, store.Provider]) error {
-	k := &kind{env: env, ledger: ledger.Store{API: env.API, Namespace: env.Scope.OperatorNamespace()}}
-	k.answers.arrived, k.answers.awaited = map[client.ObjectKey]*answer{}, map[client.ObjectKey]bool{}
-	k.firstSeen.requests = map[client.ObjectKey]ledger.Requests{}
+	k := newKind(env)
 	l, err := loop.Add(env, loop.Config[*secretsv1alpha1.SecretDefinition]{
 		New:                       func() *secretsv1alpha1.SecretDefinition { return &secretsv1alpha1.SecretDefinition{} },
 		ServedAs:                  corev1alpha1.KindSecretDefinition,
+		NeedsNoBackend:            NeedsNoBackend,
 		Deadlines:                 deadlines,
 		LeavesSecretsToKubernetes: true,
 		AwaitsRevocation:          k.awaitsRevocation,
@@ -62,6 +61,29 @@ func Setup(env *loop.Env, dropIn *loop.DropIn[*secretsv1alpha1.SecretDefinition,
 	return env.Run(manager.RunnableFunc(k.sweep))
 }
 
+// NewKind returns what syncs definitions, for a loop that views other objects as such. wake reconciles one of those.
+func NewKind(env *loop.Env, wake func(queue.Key)) loop.Kind[*secretsv1alpha1.SecretDefinition, store.Provider] {
+	k := newKind(env)
+	k.wake = wake
+	return k
+}
+
+func newKind(env *loop.Env) *kind {
+	k := &kind{env: env, ledger: ledger.Store{API: env.API, Namespace: env.Scope.OperatorNamespace()}}
+	k.answers.arrived, k.answers.awaited = map[client.ObjectKey]*answer{}, map[client.ObjectKey]bool{}
+	k.firstSeen.requests = map[client.ObjectKey]ledger.Requests{}
+	return k
+}
+
+// NeedsNoBackend reports whether all of a definition's values come from the cluster. One that has
+// nothing but template.data stays under the default Backend's mode and grants, which may be holding it back.
+func NeedsNoBackend(definition *secretsv1alpha1.SecretDefinition) bool {
+	spec := &definition.Spec
+	usesStore := len(spec.KeysMap) > 0 || len(spec.DataFrom) > 0 || issues(definition) || spec.RegistryToken != nil
+	hasOtherSource := len(spec.Generate) > 0 || spec.Template != nil && len(spec.Template.From) > 0
+	return hasOtherSource && !usesStore && spec.BackendRef == nil && !leased(&definition.Status, time.Now())
+}
+
 type kind struct {
 	env       *loop.Env
 	ledger    ledger.Store
@@ -73,7 +95,11 @@ type kind struct {
 type pass = loop.Pass[*secretsv1alpha1.SecretDefinition]
 
 func (k *kind) Sync(_ context.Context, p *pass) (loop.Task[store.Provider], error) {
-	spec, err := content.Parse(p.Object, store.NamingOf(*p.Backend.Spec))
+	var naming store.Naming
+	if p.Backend != nil {
+		naming = store.NamingOf(*p.Backend.Spec)
+	}
+	spec, err := content.Parse(p.Object, naming)
 	if err != nil {
 		return nil, err
 	}

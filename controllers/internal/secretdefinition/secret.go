@@ -20,7 +20,7 @@ func (o observation) Plan(now time.Time) (plan loop.Plan, err error) {
 	if err != nil {
 		return plan, err
 	}
-	data, err := inputs.Render(nil, o.target)
+	data, err := inputs.Render(o.issued, o.target)
 	if err != nil {
 		return plan, err
 	}
@@ -54,7 +54,7 @@ func (w *secretWriter) steps(inputs *content.Inputs, data map[string][]byte, war
 		return nil, err
 	}
 	want := w.spec.Secret
-	want.Data = data
+	want.Data, want.Exportable = data, w.pass.Object.Spec.Exportable
 	if doubt := typed.Doubt(want.Type, data); doubt != "" {
 		warn("UnusableValue", doubt)
 	}

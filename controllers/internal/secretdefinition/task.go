@@ -44,6 +44,8 @@ func (t *task) Authorize(grants grant.Set) error {
 type observation struct {
 	*task
 	found content.Found
+	// issued holds the values of a static role, which the plain plan renders like any others.
+	issued map[string][]byte
 	// target is the Secret that the definition names, or nil. It is the definition's, or offered for adoption.
 	target *corev1.Secret
 	// owned holds the definition's Secrets, under that name and any earlier one.
@@ -65,6 +67,16 @@ func (t *task) Observe(ctx context.Context, provider store.Provider, read loop.R
 	if t.spec.Order != nil {
 		return observeIssued(ctx, o, provider, read)
 	}
-	o.found, asOf, err = t.spec.Read(ctx, provider, t.pass.Backend.Grants, read.MaxAge)
+	asOf, err = o.readSources(ctx, provider, read.MaxAge)
 	return o, asOf, err
+}
+
+// readSources fills in all that the Secret's data is made from, but for what is issued.
+func (o *observation) readSources(ctx context.Context, provider store.Provider, maxAge time.Duration) (asOf time.Time, err error) {
+	var grants grant.Set
+	if o.pass.Backend != nil {
+		grants = o.pass.Backend.Grants
+	}
+	o.found, asOf, err = o.spec.Read(ctx, provider, grants, maxAge)
+	return asOf, err
 }
