@@ -13,37 +13,38 @@ import (
 	"github.com/credkeel/credkeel/providers/store"
 )
 
-// Observe costs one request while the mount is what it was. Whatever suggests otherwise is
-// tried again after asking about the mount.
 func (c *client) Observe(ctx context.Context, ref store.Ref) (state store.State, err error) {
 	if ref.Path, err = c.naming.Canonical(ref.Path); err != nil {
 		return store.State{}, err
 	}
+	m, reply, err := c.read(ctx, ref)
+	if err != nil {
+		return store.State{}, err
+	}
+	return m.parse(ref, reply)
+}
+
+// read costs one request while the mount is what it was. Whatever suggests otherwise is
+// tried again after asking about the mount.
+func (c *client) read(ctx context.Context, ref store.Ref) (mount, *reply, error) {
 	if m, ok := c.mounts.remembered(ref.Path); ok {
 		if read, err := m.request(ref); err == nil {
-			reply, err := c.session.send(ctx, read)
-			if err != nil {
-				return store.State{}, err
-			}
-			if m.expects(reply) {
-				return m.parse(ref, reply)
+			if reply, err := c.session.send(ctx, read); err != nil || m.expects(reply) {
+				return m, reply, err
 			}
 		}
 	}
 
 	m, err := c.mounts.lookUp(ctx, ref.Path)
 	if err != nil {
-		return store.State{}, err
+		return m, nil, err
 	}
 	read, err := m.request(ref)
 	if err != nil {
-		return store.State{}, err
+		return m, nil, err
 	}
 	reply, err := c.session.send(ctx, read)
-	if err != nil {
-		return store.State{}, err
-	}
-	return m.parse(ref, reply)
+	return m, reply, err
 }
 
 // request returns the read of ref, or the reason why it must not be sent to this mount.
@@ -74,8 +75,9 @@ func (m mount) request(ref store.Ref) (request, error) {
 type versioned struct {
 	Data     map[string]json.RawMessage `json:"data"`
 	Metadata struct {
-		Version   int  `json:"version"`
-		Destroyed bool `json:"destroyed"`
+		Version   int               `json:"version"`
+		Destroyed bool              `json:"destroyed"`
+		Custom    map[string]string `json:"custom_metadata"`
 	} `json:"metadata"`
 }
 

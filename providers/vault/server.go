@@ -52,6 +52,10 @@ type request struct {
 	path   string
 	query  url.Values
 	body   map[string]string
+	// document is a body that is more than a map of strings.
+	document any
+	// bodiless is set for a write, whose answer may be a status alone.
+	bodiless bool
 	// once is set for a request that must not be repeated.
 	once *once
 }
@@ -103,8 +107,7 @@ func (s *server) send(ctx context.Context, token string, r request) (*reply, err
 		return answer, providers.Errorf(providers.ErrUnavailable, "the Vault node has not caught up with the active one yet")
 	case status >= http.StatusInternalServerError:
 		return answer, providers.Errorf(providers.ErrUnavailable, "Vault failed with HTTP %d; see its log", status)
-	case status == http.StatusNoContent && strings.HasPrefix(r.path, "sys/leases/revoke/"):
-		// The one answer without a body.
+	case status == http.StatusNoContent && strings.HasPrefix(r.path, "sys/leases/revoke/"), r.bodiless && len(body) == 0:
 	case undecoded != nil:
 		return answer, answer.unexpected()
 	}
@@ -125,8 +128,14 @@ func (s *server) build(token string, r request) (*http.Request, error) {
 	if s.namespace != "" {
 		built.Headers.Set(api.NamespaceHeaderName, s.namespace)
 	}
+	if r.method == http.MethodPatch {
+		built.Headers.Set("Content-Type", "application/merge-patch+json")
+	}
 	if r.body != nil {
-		if err := built.SetJSONBody(r.body); err != nil {
+		r.document = r.body
+	}
+	if r.document != nil {
+		if err := built.SetJSONBody(r.document); err != nil {
 			return nil, err
 		}
 	}

@@ -1,5 +1,5 @@
-// Package vault reads secrets from the KV engines of HashiCorp Vault, and has its other
-// engines issue leased credentials and certificates.
+// Package vault reads, lists and writes the secrets in the KV engines of HashiCorp Vault, and has
+// its other engines issue leased credentials and certificates.
 package vault
 
 import (
@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"github.com/credkeel/credkeel/providers"
+	"github.com/credkeel/credkeel/providers/internal/writing"
 	"github.com/credkeel/credkeel/providers/store"
 )
 
@@ -46,12 +47,12 @@ func (l *Logins) Open(conn providers.Connection) (store.Provider, error) {
 		session: session,
 		mounts:  &mounts{session: session, known: map[string]mount{}},
 	}
-	return provider{Provider: store.Cached(live), Issuer: live, CertificateRevoker: live}, nil
+	return provider{Store: store.Cached(writing.Guard(live.naming, live)).(writing.Store), Issuer: live, CertificateRevoker: live}, nil
 }
 
 // provider shares reads between callers, and never what it issues.
 type provider struct {
-	store.Provider
+	writing.Store
 	store.Issuer
 	store.CertificateRevoker
 }
