@@ -58,7 +58,9 @@ type KeySource struct {
 	Generate *Generator `json:"generate,omitempty"`
 }
 
-// DataSource names a set of fields in the store.
+// DataSource names a set of fields in the store, or with find a set of secrets.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.find) || !has(self.version)",message="version cannot be set with find; pin one secret in keysMap"
 type DataSource struct {
 	Source `json:",inline"`
 
@@ -69,7 +71,7 @@ type DataSource struct {
 	Key string `json:"key,omitempty"`
 
 	// Makes path a folder or the start of a name, and each secret below it one key.
-	// It needs the grant's findPaths.
+	// It needs the grant's findPaths. Finding none is an error, unless the entry is optional.
 	// +optional
 	Find *Find `json:"find,omitempty"`
 
@@ -115,7 +117,8 @@ type Rewrite struct {
 	// +kubebuilder:validation:MaxLength=512
 	Regexp string `json:"regexp"`
 
-	// The replacement, where $1 or ${1} stands for the first group. If unset: nothing.
+	// The replacement, where $1 or ${1} stands for the first group. Write ${1}_x, since $1_x
+	// names another group. If unset: nothing.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	With string `json:"with,omitempty"`

@@ -92,6 +92,11 @@ var contents = []struct {
 	{"spare slashes make no difference", `keysMap: {a: {path: /kv//db/, key: user}}`, map[string]string{"a": "app"}},
 	{"no key means the field data where there are fields", `keysMap: {a: {path: kv/legacy}}`, map[string]string{"a": "whole"}},
 	{"no key means every byte elsewhere", `keysMap: {a: {path: plain}}`, map[string]string{"a": "\x00\xff" + planted}},
+	{
+		"whole is every field where there are fields, and every byte elsewhere",
+		`keysMap: {a: {path: kv/legacy, whole: true}, b: {path: plain, whole: true}, c: {path: kv/gone, whole: true, optional: true}}`,
+		map[string]string{"a": `{"data":"whole","user":"legacy"}`, "b": "\x00\xff" + planted},
+	},
 	{"a key picks from a whole value", `keysMap: {a: {path: json, key: db.port}}`, map[string]string{"a": "1"}},
 	{"each version is its own secret", `keysMap: {a: {path: kv/db, key: user, version: " 1"}, b: {path: kv/db, key: user}}`, map[string]string{"a": "old", "b": "app"}},
 	{

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
-	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -75,8 +73,8 @@ type pick struct {
 
 func (c *collector) collect() (map[string][]byte, error) {
 	c.roots, c.picks, c.budget = map[store.Ref]*decode.Value{}, map[string]pick{}, decode.MaxWork
-	for _, from := range c.imports {
-		if err := c.importFields(from); err != nil {
+	for i := range c.imports {
+		if err := c.importEntry(&c.imports[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -88,73 +86,9 @@ func (c *collector) collect() (map[string][]byte, error) {
 	return c.values()
 }
 
-func (c *collector) importFields(from fieldImport) error {
-	object, err := c.find(&from.source, from.field)
-	if object == nil {
-		return err
-	}
-	fields, err := object.Fields(&c.budget)
-	if err != nil {
-		return from.explain(from.field, err)
-	}
-	// Each pattern goes over each name.
-	for name := range fields {
-		if err := c.budget.Spend((len(name) + 1) * (1 + len(from.include) + len(from.exclude))); err != nil {
-			return from.explain(from.field, err)
-		}
-	}
-	if patterns := from.unmatchedPatterns(fields); len(patterns) > 0 && !from.optional {
-		c.unmatched = append(c.unmatched, unmatchedInclude{from, patterns})
-	}
-	if c.format == decode.ExternalSecrets {
-		return c.extractFields(from, fields)
-	}
-	for name, value := range fields {
-		if !from.selects(name) {
-			continue
-		}
-		// A console's form leaves such a field behind for each row that was not filled in.
-		if strings.TrimSpace(name) == "" && value.Empty() && !c.importEmptyRows {
-			c.skippedEmptyRow = true
-			continue
-		}
-		if err := c.pick(from.prefix+name, pick{from: &from.source, field: name, text: value.Text}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// extractFields imports fields as the dataFrom.extract of External Secrets does.
-func (c *collector) extractFields(from fieldImport, fields map[string]*decode.Value) error {
-	taken := map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		key := from.prefix + strings.Map(keyCharacter, name)
-		if key == "" || !from.selects(name) {
-			continue
-		}
-		if first, clash := taken[key]; clash {
-			return invalid("%s: the fields %.128q and %.128q would both be the key %.128q; exclude one", from.entry, first, name, key)
-		}
-		taken[key] = name
-		if err := c.pick(key, pick{from: &from.source, field: name, text: fields[name].Extracted}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// keyCharacter keeps the letters of every script, which a template's input may have.
-func keyCharacter(r rune) rune {
-	if unicode.IsLetter(r) || unicode.IsNumber(r) || r == '-' || r == '.' {
-		return r
-	}
-	return '_'
-}
-
 func (c *collector) pickKey(from key) error {
 	field := from.field
-	if field == "" && c.found.Secrets[from.ref].Fields != nil {
+	if field == "" && !from.whole && c.found.Secrets[from.ref].Fields != nil {
 		field = defaultField
 	}
 	value, err := c.find(&from.source, field)
@@ -246,7 +180,7 @@ func (s *source) explain(field string, err error) error {
 	reason, advice := corev1alpha1.ReasonInvalidSpec, "keep such values in smaller, flatter secrets"
 	switch {
 	case errors.Is(err, decode.ErrMissing) && s.field == "" && field == defaultField:
-		reason, advice = corev1alpha1.ReasonNotFound, "name a field with key, or take them all with dataFrom"
+		reason, advice = corev1alpha1.ReasonNotFound, "name a field with key, or take them all with dataFrom or whole"
 	case errors.Is(err, decode.ErrMissing):
 		reason, advice = corev1alpha1.ReasonNotFound, "add it to the store, correct the entry, or mark it optional"
 	case errors.Is(err, decode.ErrNotObject):

@@ -13,7 +13,7 @@ import (
 
 // unmatchedInclude is an entry of dataFrom, and those of its include patterns that match no field.
 type unmatchedInclude struct {
-	from     fieldImport
+	from     *fieldImport
 	patterns []string
 }
 
@@ -42,7 +42,7 @@ func (in *Inputs) CheckIncludes(lostKeys []string, warn func(reason, message str
 }
 
 // unmatchedPatterns returns the patterns of include that match none of the fields, quoted.
-func (f fieldImport) unmatchedPatterns(fields map[string]*decode.Value) []string {
+func (f *fieldImport) unmatchedPatterns(fields map[string]*decode.Value) []string {
 	unmatched := slices.Clone(f.include)
 	for name := range fields {
 		unmatched = slices.DeleteFunc(unmatched, func(pattern string) bool { return matchField(pattern, name) })
@@ -53,13 +53,12 @@ func (f fieldImport) unmatchedPatterns(fields map[string]*decode.Value) []string
 	return unmatched
 }
 
-// mayImport reports whether some field could become this key.
-func (f fieldImport) mayImport(key string) bool {
-	name, prefixed := strings.CutPrefix(key, f.prefix)
-	return prefixed && f.selects(name)
+// selectionCost is the work of selects, in which each pattern goes over the name.
+func (f *fieldImport) selectionCost(name string) int {
+	return (len(name) + 1) * (1 + len(f.include) + len(f.exclude))
 }
 
-func (f fieldImport) selects(name string) bool {
+func (f *fieldImport) selects(name string) bool {
 	matches := func(pattern string) bool { return matchField(pattern, name) }
 	return (f.include == nil || slices.ContainsFunc(f.include, matches)) && !slices.ContainsFunc(f.exclude, matches)
 }

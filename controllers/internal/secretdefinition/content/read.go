@@ -3,6 +3,7 @@ package content
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/credkeel/credkeel/controllers/internal/grant"
@@ -21,12 +22,23 @@ const (
 type Found struct {
 	// Secrets lacks an optional secret that does not exist.
 	Secrets map[store.Ref]store.State
+	// listed is what each entry with find selects, by its place in the spec. Secrets lacks those that are gone.
+	listed map[string][]store.Listed
 }
 
 // Read fetches every secret of dataFrom and keysMap, and returns when the oldest answer was read.
-func (s *Spec) Read(ctx context.Context, provider store.Provider, _ grant.Set, maxAge time.Duration) (Found, time.Time, error) {
-	found, asOf, size := Found{Secrets: make(map[store.Ref]store.State, len(s.reads))}, time.Now(), 0
-	for _, read := range s.reads {
+// grants limit what find sees. Its listings are always live.
+func (s *Spec) Read(ctx context.Context, provider store.Provider, grants grant.Set, maxAge time.Duration) (Found, time.Time, error) {
+	asOf := time.Now()
+	listed, more, err := s.list(ctx, provider, grants)
+	if err != nil {
+		return Found{}, asOf, err
+	}
+	found, size := Found{Secrets: make(map[store.Ref]store.State, len(s.reads)+len(more)), listed: listed}, 0
+	for _, read := range slices.Concat(s.reads, more) {
+		if _, both := found.Secrets[read.ref]; both {
+			continue
+		}
 		ref := read.ref
 		ref.MaxAge = maxAge
 		state, err := provider.Observe(ctx, ref)

@@ -2,9 +2,10 @@
 // nothing of the loop, and only Spec.Read does I/O.
 //
 // Read the files in the order in which they are used. spec.go parses the definition, with the Secret's
-// labels and annotations from metadata.go. read.go fetches the values. inputs.go picks the keys of
-// dataFrom and keysMap out of them, by the patterns of patterns.go. render.go adds issued values and
-// templates, and checks the result. check.go tells what can never work, without the store.
+// labels and annotations from metadata.go. read.go fetches the values, and find.go lists those of find.
+// inputs.go picks the keys of keysMap out of them, and imports.go those of dataFrom, by patterns.go and
+// rewrite.go. render.go adds issued values and templates, and checks the result. check.go tells what can
+// never work, without the store.
 package content
 
 import (
@@ -43,6 +44,8 @@ type Spec struct {
 	imports []fieldImport
 	keys    []key
 	format  decode.Format
+	// expressionSize is that of all the regular expressions.
+	expressionSize int
 
 	templates     *template.Set // nil without a template
 	templateText  map[string]string
@@ -69,14 +72,8 @@ type source struct {
 // key is an entry of keysMap.
 type key struct {
 	source
-	name string
-}
-
-// fieldImport is an entry of dataFrom.
-type fieldImport struct {
-	source
-	prefix           string
-	include, exclude secretsv1alpha1.FieldPatterns
+	name  string
+	whole bool
 }
 
 // Parse checks a definition against the naming rules of its store.
@@ -95,11 +92,9 @@ func Parse(definition *secretsv1alpha1.SecretDefinition, naming store.Naming) (*
 		return nil, err
 	}
 	for i, from := range spec.DataFrom {
-		src, err := s.addSource(fmt.Sprintf("dataFrom[%d]", i), from.Source, from.Key, naming)
-		if err != nil {
+		if err := s.addImport(fmt.Sprintf("dataFrom[%d]", i), from, naming); err != nil {
 			return nil, err
 		}
-		s.imports = append(s.imports, fieldImport{source: src, prefix: from.Prefix, include: from.Include, exclude: from.Exclude})
 	}
 	for _, name := range slices.Sorted(maps.Keys(spec.KeysMap)) {
 		from := spec.KeysMap[name]
@@ -107,7 +102,7 @@ func Parse(definition *secretsv1alpha1.SecretDefinition, naming store.Naming) (*
 		if err != nil {
 			return nil, err
 		}
-		s.keys = append(s.keys, key{source: src, name: name})
+		s.keys = append(s.keys, key{source: src, name: name, whole: from.Whole})
 	}
 	if s.Order, err = newOrder(spec, naming); err != nil {
 		return nil, err
@@ -139,7 +134,11 @@ func (s *Spec) addSource(entry string, from secretsv1alpha1.Source, field string
 	default:
 		s.reads = append(s.reads, read{ref: ref, optional: from.Optional})
 	}
-	return source{entry: entry, ref: ref, field: field, base64: from.Encoding == secretsv1alpha1.EncodingBase64, optional: from.Optional}, nil
+	return newSource(entry, ref, from, field), nil
+}
+
+func newSource(entry string, ref store.Ref, from secretsv1alpha1.Source, field string) source {
+	return source{entry: entry, ref: ref, field: field, base64: from.Encoding == secretsv1alpha1.EncodingBase64, optional: from.Optional}
 }
 
 func valueFormat(definition *secretsv1alpha1.SecretDefinition) (decode.Format, error) {
@@ -160,6 +159,11 @@ func valueFormat(definition *secretsv1alpha1.SecretDefinition) (decode.Format, e
 func (s *Spec) Needs() (needs grant.Secrets) {
 	for _, read := range s.reads {
 		needs.Paths = append(needs.Paths, read.ref.Path)
+	}
+	for _, from := range s.imports {
+		if from.find != nil {
+			needs.FindPaths = append(needs.FindPaths, from.find.under)
+		}
 	}
 	s.orderNeeds(&needs)
 	return needs

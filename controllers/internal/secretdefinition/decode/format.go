@@ -25,8 +25,7 @@ func (v *Value) Extracted(budget *Budget) ([]byte, error) {
 	if v.raw == nil || v.raw[0] == '"' || isNull(v.raw) {
 		return v.Text(budget)
 	}
-	// An escape is six bytes long, and a number can grow to its 309 digits.
-	if err := budget.Spend(6*len(v.raw) + 2*MemberCost*(countMembers(v.raw)+bytes.Count(v.raw, []byte("{"))+bytes.Count(v.raw, []byte("[")))); err != nil {
+	if err := budget.Spend(respellingCost(v.raw)); err != nil {
 		return nil, err
 	}
 	var value any
@@ -37,6 +36,38 @@ func (v *Value) Extracted(budget *Budget) ([]byte, error) {
 		return inFull(number), nil
 	}
 	return json.Marshal(value)
+}
+
+// join returns fields as one JSON object, which depends only on their content: it has no white space, and
+// names are sorted at every level. Numbers keep their spelling, and null stays.
+func (f Format) join(fields map[string]json.RawMessage, budget *Budget) ([]byte, error) {
+	object := make(map[string]any, len(fields))
+	for name, raw := range fields {
+		if err := budget.Spend(len(name) + respellingCost(raw)); err != nil {
+			return nil, err
+		}
+		var value any
+		decoder := json.NewDecoder(bytes.NewReader(raw))
+		decoder.UseNumber()
+		if decoder.Decode(&value) != nil {
+			return nil, ErrMalformed
+		}
+		object[name] = value
+	}
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(f != Plain)
+	err := encoder.Encode(object)
+	return bytes.TrimSuffix(text.Bytes(), []byte("\n")), err
+}
+
+// respellingCost is the work of taking JSON through Go's own types. An escape is six bytes long, and
+// a number can grow to its 309 digits.
+func respellingCost(raw []byte) int {
+	if bytes.HasPrefix(raw, []byte(`"`)) {
+		return 6 * len(raw)
+	}
+	return 6*len(raw) + 2*MemberCost*(countMembers(raw)+bytes.Count(raw, []byte("{"))+bytes.Count(raw, []byte("[")))
 }
 
 // nestedText spells a value that External Secrets finds by a dotted path. Only integers keep their spelling.

@@ -54,6 +54,8 @@ type Value struct {
 	// members is non-nil once text has been parsed, and empty unless it is an object or array.
 	members map[string]*Value
 	object  bool
+	// fields is set for a secret that has named fields. Its text too is nil until it is asked for.
+	fields map[string]json.RawMessage
 }
 
 // Whole returns the Value of a secret that is one run of bytes, which may be JSON.
@@ -61,10 +63,10 @@ func (f Format) Whole(text []byte) *Value {
 	return &Value{format: f, text: text}
 }
 
-// Object returns the Value of a secret that has named fields. It has no text of its own.
+// Object returns the Value of a secret that has named fields. Its text is all of them as JSON.
 // In the Plain format a field that is null counts as missing: taking it for empty could blank a password.
 func (f Format) Object(fields map[string]json.RawMessage) *Value {
-	return &Value{format: f, members: f.members(fields, false), object: true}
+	return &Value{format: f, members: f.members(fields, false), object: true, fields: fields}
 }
 
 func (f Format) members(fields map[string]json.RawMessage, nested bool) map[string]*Value {
@@ -85,6 +87,11 @@ func (v *Value) Empty() bool { return string(v.raw) == `""` }
 // Text returns a string's content, and anything else as JSON, with numbers spelled as the
 // store spells them unless the format differs. The caller must not change it.
 func (v *Value) Text(budget *Budget) ([]byte, error) {
+	if v.fields != nil && v.text == nil {
+		var err error
+		v.text, err = v.format.join(v.fields, budget)
+		return v.text, err
+	}
 	if v.raw == nil || v.text != nil {
 		return v.text, nil
 	}
