@@ -30,6 +30,9 @@ type Found struct {
 // grants limit what find sees. Its listings are always live.
 func (s *Spec) Read(ctx context.Context, provider store.Provider, grants grant.Set, maxAge time.Duration) (Found, time.Time, error) {
 	asOf := time.Now()
+	if s.templateErr != nil {
+		return Found{}, asOf, s.templateErr
+	}
 	listed, more, err := s.list(ctx, provider, grants)
 	if err != nil {
 		return Found{}, asOf, err

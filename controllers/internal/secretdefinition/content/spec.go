@@ -50,6 +50,8 @@ type Spec struct {
 	templates     *template.Set // nil without a template
 	templateText  map[string]string
 	includeInputs bool
+	// templateErr is why the templates of template.from are unknown.
+	templateErr error
 }
 
 // read is one version of one secret.
