@@ -83,7 +83,11 @@ func (c *collector) collect() (map[string][]byte, error) {
 			return nil, err
 		}
 	}
-	return c.values()
+	values, err := c.values()
+	if err != nil {
+		return nil, err
+	}
+	return values, c.Generators.addTo(values, c.found.Generated)
 }
 
 func (c *collector) pickKey(from key) error {

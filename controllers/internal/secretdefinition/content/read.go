@@ -22,12 +22,14 @@ const (
 type Found struct {
 	// Secrets lacks an optional secret that does not exist.
 	Secrets map[store.Ref]store.State
+	// Generated holds the values of spec.generate. Package generate fills it in.
+	Generated map[string][]byte
 	// listed is what each entry with find selects, by its place in the spec. Secrets lacks those that are gone.
 	listed map[string][]store.Listed
 }
 
 // Read fetches every secret of dataFrom and keysMap, and returns when the oldest answer was read.
-// grants limit what find sees. Its listings are always live.
+// grants limit what find sees. Its listings are always live. provider may be nil if there is nothing to read.
 func (s *Spec) Read(ctx context.Context, provider store.Provider, grants grant.Set, maxAge time.Duration) (Found, time.Time, error) {
 	asOf := time.Now()
 	if s.templateErr != nil {
@@ -48,7 +50,7 @@ func (s *Spec) Read(ctx context.Context, provider store.Provider, grants grant.S
 		if !state.AsOf.IsZero() && state.AsOf.Before(asOf) {
 			asOf = state.AsOf
 		}
-		if read.optional && errors.Is(err, providers.ErrNotFound) {
+		if (read.optional || s.Generators.creates(read.ref)) && errors.Is(err, providers.ErrNotFound) {
 			continue
 		}
 		if err != nil {

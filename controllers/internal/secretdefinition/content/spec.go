@@ -15,7 +15,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
@@ -36,8 +35,10 @@ const maxReads = 256
 type Spec struct {
 	// Secret lacks only its data.
 	Secret secret.Want
-	// Order is what dynamic or certificate has the store issue, or nil.
+	// Order is what dynamic, certificate or registryToken has the store issue, or nil.
 	Order *store.Order
+	// Generators is what is drawn at random.
+	Generators Generators
 
 	// reads holds each secret once, in the order of first use.
 	reads   []read
@@ -106,12 +107,13 @@ func Parse(definition *secretsv1alpha1.SecretDefinition, naming store.Naming) (*
 		}
 		s.keys = append(s.keys, key{source: src, name: name, whole: from.Whole})
 	}
+	if s.Generators, err = parseGenerators(spec, naming); err != nil {
+		return nil, err
+	}
 	if s.Order, err = newOrder(spec, naming); err != nil {
 		return nil, err
 	}
-	if spec.Certificate != nil {
-		s.Secret.Type = cmp.Or(spec.Type, corev1.SecretTypeTLS)
-	}
+	s.Secret.Type = cmp.Or(spec.Type, s.orderType())
 	if spec.Template != nil {
 		if s.templates, err = template.Parse(spec.Template.Data); err != nil {
 			return nil, invalid("%w", err)
@@ -167,6 +169,7 @@ func (s *Spec) Needs() (needs grant.Secrets) {
 			needs.FindPaths = append(needs.FindPaths, from.find.under)
 		}
 	}
+	needs.WritePaths = s.Generators.Paths()
 	s.orderNeeds(&needs)
 	return needs
 }
