@@ -32,6 +32,9 @@ func (l *Loop[O, P]) finalize(ctx context.Context, pass *Pass[O]) (status.Verdic
 		return synced, pass.setFinalizer(ctx, false)
 	}
 
+	if l.config.TearsDownInKubernetes {
+		pass.Backend, err = nil, nil
+	}
 	verdict := synced
 	if err == nil {
 		verdict, err = l.teardown(ctx, pass)

@@ -73,6 +73,9 @@ type Config[O corev1alpha1.Object] struct {
 	// LeavesSecretsToKubernetes is set for a kind that usually has no finalizer, because
 	// Kubernetes collects its Secrets along with it.
 	LeavesSecretsToKubernetes bool
+	// TearsDownInKubernetes is set for a kind whose deletion heeds the Backend's mode, but neither
+	// uses the Backend nor waits for one that is lost.
+	TearsDownInKubernetes bool
 	// Deadlines, if set, reads from status when the object's credentials fall due and expire;
 	// zero for never. They are exported after every pass, also one that never reached the backend.
 	Deadlines func(O) (due, expiry time.Time)

@@ -39,18 +39,24 @@ type Pass[O corev1alpha1.Object] struct {
 	memory
 	// stored is the object as the API server last returned it, and reported is Object as of
 	// the last status write.
-	stored       client.Object
-	reported     O
-	storage      Storage[O]
-	settled      bool
-	interval     time.Duration
-	asOf, wakeAt time.Time
-	steps        []*Step
-	warnings     []Warning
-	claims       []Claim
-	coming       func(thing string) bool
-	locked       []string
-	unlock       func()
+	stored   client.Object
+	reported O
+	storage  Storage[O]
+	settled  bool
+	interval time.Duration
+	asOf     time.Time
+	steps    []*Step
+	coming   func(thing string) bool
+	*asked
+}
+
+// asked is what a kind has asked of a pass. A view shares it with the pass that it is of.
+type asked struct {
+	wakeAt   time.Time
+	warnings []Warning
+	claims   []Claim
+	locked   []string
+	unlock   func()
 }
 
 func newPass[O corev1alpha1.Object](env *Env, kind schema.GroupVersionKind, storage Storage[O], waiter queue.Waiter, stored client.Object, m memory) *Pass[O] {
@@ -69,7 +75,7 @@ func newPass[O corev1alpha1.Object](env *Env, kind schema.GroupVersionKind, stor
 		reported: object,
 		settled:  status.Settled(object, current),
 		interval: env.RefreshInterval,
-		unlock:   func() {},
+		asked:    &asked{unlock: func() {}},
 	}
 	if spec.RefreshInterval != nil {
 		p.interval = spec.RefreshInterval.Duration
@@ -77,6 +83,17 @@ func newPass[O corev1alpha1.Object](env *Env, kind schema.GroupVersionKind, stor
 	p.recoverPin()
 	p.Secrets = env.Secrets.Begin(waiter, object.GetNamespace(), p.Forced)
 	return p
+}
+
+// View returns the pass as one over another object, so that a kind can leave a part of its work
+// to another kind. The view's events, warnings, locks and Secrets are the pass's own. Its status
+// is never written, not even by Checkpoint.
+func View[V, O corev1alpha1.Object](p *Pass[O], object V) *Pass[V] {
+	return &Pass[V]{
+		Object: object, Backend: p.Backend, Mode: p.Mode, Forced: p.Forced, Preview: p.Preview, Secrets: p.Secrets, Owner: p.Owner,
+		env: p.env, log: p.log, stored: p.stored, settled: p.settled, interval: p.interval, asked: p.asked,
+		storage: Storage[V]{WithStatus: func(stored client.Object, _ V) client.Object { return stored }},
+	}
 }
 
 func clone[O client.Object](object O) O { return object.DeepCopyObject().(O) }

@@ -50,6 +50,9 @@ func (l *Loop[O, P]) plan(ctx context.Context, pass *Pass[O], task Observer[P]) 
 		pass.Warn(warning.Reason, warning.Message)
 	}
 	pass.WakeAt(plan.WakeAt)
+	if plan.UnmetInKubernetes {
+		pass.WakeAt(time.Now().Add(pass.nextIn(synced, 0)))
+	}
 	return plan, err
 }
 
@@ -91,7 +94,7 @@ func (l *Loop[O, P]) planFromSharedOrLiveRead(pass *Pass[O], plan func(Read) (Pl
 	switch {
 	case failure.Interrupted(err), failure.Reason(err) == corev1alpha1.ReasonBackendRejected:
 		return shared, err
-	case err == nil && shared.Unmet == nil && (len(shared.Steps) == 0 || !l.config.ActsOnLiveReads):
+	case err == nil && (shared.Unmet == nil || shared.UnmetInKubernetes) && (len(shared.Steps) == 0 || !l.config.ActsOnLiveReads):
 		return shared, nil
 	case l.config.ActsOnLiveReads:
 		return plan(live)

@@ -17,6 +17,9 @@ type Plan struct {
 	// Unmet is the part of the object that the steps cannot bring about. It is reported
 	// after they have been applied.
 	Unmet error
+	// UnmetInKubernetes says that no answer of the backend would change Unmet, which then does not
+	// call for a live read, nor puts off the next drift check.
+	UnmetInKubernetes bool
 	// Warnings leave the object Ready.
 	Warnings []Warning
 	// WakeAt, if set, is when the object needs its next pass at the latest.

@@ -23,10 +23,12 @@ import (
 // ErrNoLabels means that this install cannot see the labels of namespaces.
 var ErrNoLabels = errors.New("namespaceSelector cannot be used")
 
-// labelWatch is the watch on namespaces, which starts only when labels are first asked for.
+// labelWatch is the watch on namespaces, which starts only when they or their labels are first asked for.
 type labelWatch struct {
 	lifetime context.Context //nolint:containedctx // the watch outlives the call that starts it
 	changed  []func(namespace string)
+	// listeners are told of all that changed is, and of namespaces that end or become readable.
+	listeners []func(namespace string)
 
 	mu        sync.Mutex
 	reader    client.Reader
@@ -39,18 +41,62 @@ func (s *Scope) OnLabelChange(changed func(namespace string)) {
 	s.labels.changed = append(s.labels.changed, changed)
 }
 
+// OnNamespaceChange registers a function to call when what List or Readable says of a namespace
+// may have changed. It is called before Start.
+func (s *Scope) OnNamespaceChange(changed func(namespace string)) {
+	s.labels.listeners = append(s.labels.listeners, changed)
+}
+
 // Labels returns a namespace's labels, or nil if it has not been seen yet.
 func (s *Scope) Labels(ctx context.Context, namespace string) (map[string]string, error) {
-	reader, err := s.labelReader(ctx)
+	reader, err := s.syncedLabelReader(ctx)
 	if err != nil {
 		return nil, err
-	}
-	if c, cached := reader.(cache.Cache); cached && !c.WaitForCacheSync(ctx) {
-		return nil, failure.New(corev1alpha1.ReasonKubernetesUnavailable, "listing namespaces: %w", ctx.Err())
 	}
 	object := namespaceMetadata()
 	err = reader.Get(ctx, client.ObjectKey{Name: namespace}, object)
 	return object.Labels, client.IgnoreNotFound(err)
+}
+
+// Namespace is one of the namespaces that the operator serves.
+type Namespace struct {
+	Name        string
+	Labels      map[string]string
+	Terminating bool
+}
+
+// List returns all the namespaces that the operator serves, or an error and never a part of them.
+// Those of --watch-namespaces are known by name alone, and may not exist.
+func (s *Scope) List(ctx context.Context) (served []Namespace, err error) {
+	if !s.ClusterWide() {
+		for _, name := range s.watched {
+			served = append(served, Namespace{Name: name})
+		}
+		return served, nil
+	}
+	reader, err := s.syncedLabelReader(ctx)
+	if err != nil {
+		return nil, err
+	}
+	list := &metav1.PartialObjectMetadataList{}
+	list.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("NamespaceList"))
+	if err := reader.List(ctx, list); err != nil {
+		return nil, fmt.Errorf("listing namespaces: %w", err)
+	}
+	for _, item := range list.Items {
+		if s.Contains(item.Name) {
+			served = append(served, Namespace{Name: item.Name, Labels: item.Labels, Terminating: item.DeletionTimestamp != nil})
+		}
+	}
+	return served, nil
+}
+
+func (s *Scope) syncedLabelReader(ctx context.Context) (client.Reader, error) {
+	reader, err := s.labelReader(ctx)
+	if c, cached := reader.(cache.Cache); cached && !c.WaitForCacheSync(ctx) {
+		return nil, failure.New(corev1alpha1.ReasonKubernetesUnavailable, "listing namespaces: %w", ctx.Err())
+	}
+	return reader, err
 }
 
 func (s *Scope) labelReader(ctx context.Context) (client.Reader, error) {
@@ -94,11 +140,21 @@ func (s *Scope) labelReader(ctx context.Context) (client.Reader, error) {
 }
 
 func (w *labelWatch) handle(before, after client.Object) {
-	if after == nil || before != nil && maps.Equal(before.GetLabels(), after.GetLabels()) {
-		return
+	name := Either(before, after).GetName()
+	relabelled := after != nil && (before == nil || !maps.Equal(before.GetLabels(), after.GetLabels()))
+	if relabelled {
+		for _, changed := range w.changed {
+			changed(name)
+		}
 	}
-	for _, changed := range w.changed {
-		changed(after.GetName())
+	if relabelled || after == nil || after.GetDeletionTimestamp() != nil && before.GetDeletionTimestamp() == nil {
+		w.announce(name)
+	}
+}
+
+func (w *labelWatch) announce(namespace string) {
+	for _, listener := range w.listeners {
+		listener(namespace)
 	}
 }
 

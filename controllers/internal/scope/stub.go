@@ -29,7 +29,7 @@ func trim(in any) (any, error) {
 		if object.Namespace != "" {
 			return &stub{unique.Make(object.Namespace), object.Name, object.ResourceVersion, object.Annotations[corev1alpha1.OwnerAnnotation]}, nil
 		}
-		object.ObjectMeta = metav1.ObjectMeta{Name: object.Name, ResourceVersion: object.ResourceVersion, Labels: object.Labels}
+		object.ObjectMeta = metav1.ObjectMeta{Name: object.Name, ResourceVersion: object.ResourceVersion, Labels: object.Labels, DeletionTimestamp: object.DeletionTimestamp}
 	case client.Object:
 		object.SetManagedFields(nil)
 		delete(object.GetAnnotations(), corev1.LastAppliedConfigAnnotation)

@@ -156,6 +156,7 @@ func (z *zone) open(ctx context.Context) error {
 		return err
 	}
 	z.readable.Store(true)
+	z.scope.labels.announce(z.namespace)
 	return nil
 }
 
@@ -227,6 +228,7 @@ func (z *zone) close() {
 	z.changing.Lock()
 	defer z.changing.Unlock()
 	z.readable.Store(false)
+	z.scope.labels.announce(z.namespace)
 	c := z.running.Swap(nil)
 	for _, stop := range c.stops {
 		stop()
