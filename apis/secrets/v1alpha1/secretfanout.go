@@ -52,11 +52,12 @@ type SecretFanoutList struct {
 type SecretFanoutSpec struct {
 	corev1alpha1.SyncSpec `json:",inline"`
 
-	// The namespaces that get the Secret, by name or pattern, within the operator's scope.
+	// The namespaces that get the Secret, by name or by a pattern with *, within the operator's scope.
+	// In a cluster-wide install, a pattern needs the operator's opt-in right to watch namespaces.
 	// +optional
 	Namespaces corev1alpha1.Patterns `json:"namespaces,omitzero"`
 
-	// The namespaces that get the Secret, by label. Only in cluster-wide installs.
+	// The namespaces that get the Secret, by label. Only in cluster-wide installs, with that right.
 	// +optional
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 
@@ -136,12 +137,24 @@ type SecretFanoutStatus struct {
 
 	// How many namespaces have the Secret as it should be.
 	// +optional
-	Namespaces int32 `json:"namespaces,omitempty"`
+	Namespaces int32 `json:"namespaces"`
 
 	// The first 20 namespaces that do not, by name.
 	// +listType=atomic
 	// +optional
 	Failed []FailedNamespace `json:"failed,omitempty"`
+
+	// When the registry token is next replaced.
+	// +optional
+	RenewAt *metav1.Time `json:"renewAt,omitempty"`
+
+	// When it stops working failing that.
+	// +optional
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
+
+	// The last credkeel.io/rotate-at that has given the Secret new values.
+	// +optional
+	Rotation *Answered `json:"rotation,omitempty"`
 }
 
 // FailedNamespace says why a namespace lacks its Secret.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -89,6 +90,15 @@ func (s *Scope) List(ctx context.Context) (served []Namespace, err error) {
 		}
 	}
 	return served, nil
+}
+
+// ReadableZones returns what to list in order to see every readable tenant: their namespaces, or
+// in a cluster-wide install "", which takes in the excluded ones too.
+func (s *Scope) ReadableZones() []string {
+	if s.ClusterWide() {
+		return []string{""}
+	}
+	return slices.DeleteFunc(slices.Clone(s.watched), func(namespace string) bool { return !s.Readable(namespace) })
 }
 
 func (s *Scope) syncedLabelReader(ctx context.Context) (client.Reader, error) {

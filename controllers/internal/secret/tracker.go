@@ -31,6 +31,7 @@ type Tracker struct {
 	entries map[client.ObjectKey]*entry
 	uses    map[queue.Waiter][]*use
 	owned   map[ownerKey][]string // sorted
+	copies  map[queue.Waiter]*Copies
 }
 
 type ownerKey struct{ namespace, owner string }
@@ -64,6 +65,7 @@ func NewTracker(api client.Client, s *scope.Scope, where scope.Where) (*Tracker,
 		entries: map[client.ObjectKey]*entry{},
 		uses:    map[queue.Waiter][]*use{},
 		owned:   map[ownerKey][]string{},
+		copies:  map[queue.Waiter]*Copies{},
 	}
 	return t, s.Watch(metadata(), where, t.handle)
 }
@@ -75,7 +77,12 @@ func metadata() *metav1.PartialObjectMetadata {
 }
 
 // Forget stops waking waiter.
-func (t *Tracker) Forget(waiter queue.Waiter) { t.setUses(waiter, nil) }
+func (t *Tracker) Forget(waiter queue.Waiter) {
+	t.setUses(waiter, nil)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.copies, waiter)
+}
 
 func (t *Tracker) handle(before, after client.Object) {
 	version := ""
@@ -87,9 +94,9 @@ func (t *Tracker) handle(before, after client.Object) {
 		t.index(after, true)
 		version = after.GetResourceVersion()
 	}
-	var behind []queue.Waiter
+	behind := append(t.copyKeepers(before), t.copyKeepers(after)...)
 	if e, ok := t.entries[client.ObjectKeyFromObject(scope.Either(before, after))]; ok {
-		behind = e.notice(version)
+		behind = append(behind, e.notice(version)...)
 	}
 	t.mu.Unlock()
 	wake(behind)
