@@ -77,9 +77,9 @@ rbac:
   create: true
   # In a cluster-wide install, add Credkeel's kinds to the built-in view, edit and admin roles.
   aggregate: true
-  # Let the operator watch namespaces, for grants with a `namespaceSelector`. On by itself when `backends` has one.
+  # Let the operator watch namespaces, for grants with a `namespaceSelector` and for SecretFanouts that select by pattern or label. On by itself when `backends` has such a grant.
   namespaceSelector: false
-  # Let the operator get and patch Deployments, StatefulSets and DaemonSets in the served namespaces, for `spec.restart`.
+  # Let the operator get and patch Deployments, StatefulSets, DaemonSets and Argo Rollouts in the served namespaces, for `spec.restart`.
   restart: false
   # Names of tenants' ServiceAccounts that the operator may request tokens for. Those that `backends` logs in as are added.
   # schema: {items: {type: string, minLength: 1}}

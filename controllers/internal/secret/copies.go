@@ -134,7 +134,7 @@ func (c *Copies) Get(ctx context.Context, key client.ObjectKey, live bool) (*cor
 	case live:
 	case !ok && apierrors.IsNotFound(unwatched):
 		return nil, nil
-	case ok && unwatched == nil && known.whole == c.needsData(known.secret):
+	case ok && unwatched == nil && (known.whole || !c.needsData(known.secret)):
 		if order, err := resourceversion.CompareResourceVersion(known.secret.ResourceVersion, watched.ResourceVersion); err == nil && order >= 0 {
 			return known.secret, nil
 		}

@@ -3,6 +3,7 @@ package secret
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -30,6 +31,14 @@ func (t *Tracker) Begin(waiter queue.Waiter, namespace string, live bool) *Sessi
 
 // End stops watching the Secrets that this session did not use.
 func (s *Session) End() { s.tracker.setUses(s.waiter, s.used) }
+
+// Waiter returns the object that the session wakes.
+func (s *Session) Waiter() queue.Waiter { return s.waiter }
+
+// Used reports whether this session has read or written the named Secret.
+func (s *Session) Used(name string) bool {
+	return slices.Contains(s.used, client.ObjectKey{Namespace: s.namespace, Name: name})
+}
 
 // Get returns a copy of the named Secret, or nil if there is none.
 func (s *Session) Get(ctx context.Context, name string) (*corev1.Secret, error) {

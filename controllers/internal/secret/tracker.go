@@ -14,7 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/queue"
 	"github.com/credkeel/credkeel/controllers/internal/scope"
 )
@@ -40,10 +39,11 @@ type ownerKey struct{ namespace, owner string }
 type entry struct {
 	key  client.ObjectKey
 	uses []*use
-	// version and owner are those of the last read or write. kept is its content unless that is
+	// version and owners are those of the last read or write. kept is its content unless that is
 	// large, encoded, which takes a third of the memory.
-	version, owner string
-	kept           []byte
+	version string
+	owners  []string
+	kept    []byte
 	// While a request is under way, an event may only echo what it returns, so it is held back.
 	requests int
 	held     *string
@@ -123,20 +123,18 @@ func wake(waiters []queue.Waiter) {
 }
 
 func (t *Tracker) index(object client.Object, present bool) {
-	owner, ok := object.GetAnnotations()[corev1alpha1.OwnerAnnotation]
-	if !ok {
-		return
-	}
-	key := ownerKey{object.GetNamespace(), owner}
-	names := t.owned[key]
-	switch i, found := slices.BinarySearch(names, object.GetName()); {
-	case present && !found:
-		names = slices.Insert(names, i, object.GetName())
-	case found && !present:
-		names = slices.Delete(names, i, i+1)
-	}
-	if t.owned[key] = names; len(names) == 0 {
-		delete(t.owned, key)
+	for _, owner := range indexedAs(object.GetAnnotations()) {
+		key := ownerKey{object.GetNamespace(), owner}
+		names := t.owned[key]
+		switch i, found := slices.BinarySearch(names, object.GetName()); {
+		case present && !found:
+			names = slices.Insert(names, i, object.GetName())
+		case found && !present:
+			names = slices.Delete(names, i, i+1)
+		}
+		if t.owned[key] = names; len(names) == 0 {
+			delete(t.owned, key)
+		}
 	}
 }
 
@@ -146,7 +144,7 @@ func (t *Tracker) ownedBy(waiter queue.Waiter, key ownerKey) []string {
 	defer t.mu.Unlock()
 	names := slices.Clone(t.owned[key])
 	for _, u := range t.uses[waiter] {
-		if key == (ownerKey{u.key.Namespace, u.owner}) {
+		if key.namespace == u.key.Namespace && slices.Contains(u.owners, key.owner) {
 			names = append(names, u.key.Name)
 		}
 	}
@@ -254,12 +252,12 @@ func (t *Tracker) track(u *use, request func() (*corev1.Secret, error)) error {
 }
 
 func (e *entry) keep(secret *corev1.Secret) {
-	e.version, e.owner, e.kept = "", "", nil
+	e.version, e.owners, e.kept = "", nil, nil
 	if secret == nil {
 		return
 	}
 	secret.ManagedFields = nil
-	e.version, e.owner = secret.ResourceVersion, secret.Annotations[corev1alpha1.OwnerAnnotation]
+	e.version, e.owners = secret.ResourceVersion, indexedAs(secret.Annotations)
 	if secret.Size() <= maxKeptBytes {
 		e.kept, _ = secret.Marshal() // Without it, the Secret is fetched again.
 	}

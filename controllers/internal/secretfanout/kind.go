@@ -26,6 +26,10 @@ import (
 
 // +kubebuilder:rbac:groups=secrets.credkeel.io,resources=secretfanouts,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=secrets.credkeel.io,resources=secretfanouts/status,verbs=update
+// +kubebuilder:rbac:groups=secrets.credkeel.io,resources=secretfanouts,verbs=get;list;watch;patch,namespace=credkeel-system
+// +kubebuilder:rbac:groups=secrets.credkeel.io,resources=secretfanouts/status,verbs=update,namespace=credkeel-system
+// +kubebuilder:rbac:groups="",resources=secrets,verbs=create;update;delete,namespace=credkeel-system
+// +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;watch,namespace=credkeel-system
 
 type (
 	fanout = secretsv1alpha1.SecretFanout

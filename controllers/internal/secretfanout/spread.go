@@ -155,8 +155,8 @@ func (s *spread) contain(namespace string, do func(context.Context) error) func(
 			return err
 		}
 		// The loop would time the next pass by the first failure alone.
-		if absent(err) || failure.Interrupted(err) {
-			s.pass.WakeAt(retryAt(s.copies.Setback(namespace)))
+		if setback := s.copies.Setback(namespace); errors.Is(err, setback.Err) && (absent(err) || failure.Interrupted(err)) {
+			s.pass.WakeAt(retryAt(setback))
 		}
 		if !absent(err) {
 			s.failed[namespace] = err

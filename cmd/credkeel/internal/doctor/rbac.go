@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/cmd/credkeel/internal/admission"
 	"github.com/credkeel/credkeel/cmd/credkeel/internal/overview"
 	"github.com/credkeel/credkeel/controllers"
@@ -46,12 +47,15 @@ func (p Patient) checkRBAC(ctx context.Context, r *Report, objects []overview.Ob
 		features = append(features, feature)
 	}
 	for _, object := range objects {
-		backend, ok := object.Object.(*corev1alpha1.Backend)
-		if !ok || backend.Namespace != p.Options.Namespace {
+		if object.GetNamespace() != p.Options.Namespace {
 			continue
 		}
-		if p.Options.WatchNamespaces == nil && slices.ContainsFunc(backend.Spec.Grants, func(g corev1alpha1.Grant) bool { return g.NamespaceSelector != nil }) {
+		if p.Options.WatchNamespaces == nil && selectsNamespaces(object.Object) {
 			features = append(features, "namespace-selector")
+		}
+		backend, ok := object.Object.(*corev1alpha1.Backend)
+		if !ok {
+			continue
 		}
 		if login := backendtype.Of(&backend.Spec).JWT; login != nil && login.ServiceAccountName != "" {
 			accounts = append(accounts, login.ServiceAccountName)
@@ -80,6 +84,18 @@ func (p Patient) checkRBAC(ctx context.Context, r *Report, objects []overview.Ob
 		p.checkRules(ctx, r, namespace, namespace+" (restarts)", restarts[namespace], "set the chart's rbac.restart, or add the component restart")
 	}
 	return nil
+}
+
+// selectsNamespaces reports whether a cluster-wide operator has to list namespaces for an object.
+func selectsNamespaces(object client.Object) bool {
+	switch object := object.(type) {
+	case *corev1alpha1.Backend:
+		return slices.ContainsFunc(object.Spec.Grants, func(g corev1alpha1.Grant) bool { return g.NamespaceSelector != nil })
+	case *secretsv1alpha1.SecretFanout:
+		return object.Spec.NamespaceSelector != nil || slices.ContainsFunc(object.Spec.Namespaces, func(entry string) bool { return strings.Contains(entry, "*") })
+	default:
+		return false
+	}
 }
 
 // dropUnserved takes the rules for the kinds that are left out from the roles.
