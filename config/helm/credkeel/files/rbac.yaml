@@ -326,6 +326,37 @@ secretdefinition:
     - create
     - update
     - delete
+  - apiGroups:
+    - secrets.credkeel.io
+    resources:
+    - secretfanouts
+    verbs:
+    - get
+    - list
+    - watch
+    - patch
+  - apiGroups:
+    - secrets.credkeel.io
+    resources:
+    - secretfanouts/status
+    verbs:
+    - update
+  - apiGroups:
+    - ""
+    resources:
+    - secrets
+    verbs:
+    - create
+    - update
+    - delete
+  - apiGroups:
+    - ""
+    resources:
+    - configmaps
+    verbs:
+    - get
+    - list
+    - watch
   tenant:
   - apiGroups:
     - secrets.credkeel.io

@@ -19,6 +19,18 @@ patches:
     - op: add
       path: /rules/-
       value: {"verbs":["get","list","create","update","delete"],"apiGroups":[""],"resources":["configmaps"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["get","list","watch","patch"],"apiGroups":["secrets.credkeel.io"],"resources":["secretfanouts"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["update"],"apiGroups":["secrets.credkeel.io"],"resources":["secretfanouts/status"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["create","update","delete"],"apiGroups":[""],"resources":["secrets"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["get","list","watch"],"apiGroups":[""],"resources":["configmaps"]}
   target:
     kind: Role|ClusterRole
     name: credkeel-operator

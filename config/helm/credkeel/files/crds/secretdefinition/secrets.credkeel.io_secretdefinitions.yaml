@@ -181,7 +181,8 @@ spec:
                 description: Paths whose fields each become a key of the Secret. Later
                   entries win.
                 items:
-                  description: DataSource names a set of fields in the store.
+                  description: DataSource names a set of fields in the store, or with
+                    find a set of secrets.
                   properties:
                     encoding:
                       description: |-
@@ -203,7 +204,7 @@ spec:
                     find:
                       description: |-
                         Makes path a folder or the start of a name, and each secret below it one key.
-                        It needs the grant's findPaths.
+                        It needs the grant's findPaths. Finding none is an error, unless the entry is optional.
                       properties:
                         name:
                           description: A regular expression that some part of the
@@ -267,8 +268,9 @@ spec:
                             minLength: 1
                             type: string
                           with:
-                            description: 'The replacement, where $1 or ${1} stands
-                              for the first group. If unset: nothing.'
+                            description: |-
+                              The replacement, where $1 or ${1} stands for the first group. Write ${1}_x, since $1_x
+                              names another group. If unset: nothing.
                             maxLength: 253
                             type: string
                         required:
@@ -286,6 +288,9 @@ spec:
                   required:
                   - path
                   type: object
+                  x-kubernetes-validations:
+                  - message: version cannot be set with find; pin one secret in keysMap
+                    rule: '!has(self.find) || !has(self.version)'
                 maxItems: 64
                 type: array
                 x-kubernetes-list-type: atomic

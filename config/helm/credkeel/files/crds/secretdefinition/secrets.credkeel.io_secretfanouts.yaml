@@ -107,7 +107,7 @@ spec:
                 type: string
               namespaceSelector:
                 description: The namespaces that get the Secret, by label. Only in
-                  cluster-wide installs.
+                  cluster-wide installs, with that right.
                 properties:
                   matchExpressions:
                     description: matchExpressions is a list of label selector requirements.
@@ -153,8 +153,9 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
               namespaces:
-                description: The namespaces that get the Secret, by name or pattern,
-                  within the operator's scope.
+                description: |-
+                  The namespaces that get the Secret, by name or by a pattern with *, within the operator's scope.
+                  In a cluster-wide install, a pattern needs the operator's opt-in right to watch namespaces.
                 items:
                   maxLength: 1024
                   minLength: 1
@@ -191,7 +192,8 @@ spec:
                     description: Paths whose fields each become a key of the Secret.
                       Later entries win.
                     items:
-                      description: DataSource names a set of fields in the store.
+                      description: DataSource names a set of fields in the store,
+                        or with find a set of secrets.
                       properties:
                         encoding:
                           description: |-
@@ -213,7 +215,7 @@ spec:
                         find:
                           description: |-
                             Makes path a folder or the start of a name, and each secret below it one key.
-                            It needs the grant's findPaths.
+                            It needs the grant's findPaths. Finding none is an error, unless the entry is optional.
                           properties:
                             name:
                               description: A regular expression that some part of
@@ -277,8 +279,9 @@ spec:
                                 minLength: 1
                                 type: string
                               with:
-                                description: 'The replacement, where $1 or ${1} stands
-                                  for the first group. If unset: nothing.'
+                                description: |-
+                                  The replacement, where $1 or ${1} stands for the first group. Write ${1}_x, since $1_x
+                                  names another group. If unset: nothing.
                                 maxLength: 253
                                 type: string
                             required:
@@ -296,6 +299,10 @@ spec:
                       required:
                       - path
                       type: object
+                      x-kubernetes-validations:
+                      - message: version cannot be set with find; pin one secret in
+                          keysMap
+                        rule: '!has(self.find) || !has(self.version)'
                     maxItems: 64
                     type: array
                     x-kubernetes-list-type: atomic
@@ -670,6 +677,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              expiresAt:
+                description: When it stops working failing that.
+                format: date-time
+                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                type: string
               failed:
                 description: The first 20 namespaces that do not, by name.
                 items:
@@ -703,6 +715,19 @@ spec:
                   until the object is first seen.
                 format: int64
                 type: integer
+              renewAt:
+                description: When the registry token is next replaced.
+                format: date-time
+                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                type: string
+              rotation:
+                description: The last credkeel.io/rotate-at that has given the Secret
+                  new values.
+                properties:
+                  request:
+                    description: The annotation's value.
+                    type: string
+                type: object
             type: object
         required:
         - spec
