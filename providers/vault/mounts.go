@@ -30,7 +30,9 @@ type mount struct {
 	// path ends in a slash. It is the start of a path that was asked for, so errors may quote it.
 	path   string
 	engine engine
-	asOf   time.Time
+	// kind is the engine's type as Vault names it. It is text from a reply, so no error quotes it.
+	kind string
+	asOf time.Time
 }
 
 func (m mount) holds(path string) bool {
@@ -110,7 +112,7 @@ func parseMount(path string, reply *reply) (mount, error) {
 	case !reply.decode(&described) || !strings.HasSuffix(described.Path, "/"):
 		return mount{}, reply.unexpected()
 	}
-	m := mount{path: described.Path, asOf: time.Now()}
+	m := mount{path: described.Path, kind: described.Type, asOf: time.Now()}
 	switch {
 	case !m.holds(path):
 		return mount{}, providers.Errorf(providers.ErrInvalid, "path %q does not start with a mount; a Vault namespace belongs in the Backend's namespace field", path)
