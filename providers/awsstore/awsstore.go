@@ -11,6 +11,7 @@ import (
 	"github.com/credkeel/credkeel/providers/awsstore/internal/secretsmanager"
 	"github.com/credkeel/credkeel/providers/awsstore/internal/ssm"
 	"github.com/credkeel/credkeel/providers/internal/awsauth"
+	"github.com/credkeel/credkeel/providers/internal/writing"
 	"github.com/credkeel/credkeel/providers/store"
 )
 
@@ -20,18 +21,27 @@ func Open(conn providers.Connection) (store.Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	return store.Cached(&client{
+	naming := store.NamingOf(conn.Spec)
+	return store.Cached(writing.Guard(naming, &client{
 		Session:    session,
-		naming:     store.NamingOf(conn.Spec),
-		secrets:    secretsmanager.New(session),
-		parameters: ssm.New(session),
-	}), nil
+		naming:     naming,
+		secrets:    secretsmanager.New(session, naming),
+		parameters: ssm.New(session, naming),
+	})), nil
 }
 
+// client sends each call to the store that its path names.
 type client struct {
 	*awsauth.Session
 	naming              store.Naming
-	secrets, parameters store.Provider
+	secrets, parameters writing.Store
+}
+
+func (c *client) storeOf(path string) writing.Store {
+	if strings.HasPrefix(c.naming.Pattern(path), store.ParameterPrefix) {
+		return c.parameters
+	}
+	return c.secrets
 }
 
 func (c *client) Observe(ctx context.Context, ref store.Ref) (store.State, error) {
@@ -40,8 +50,29 @@ func (c *client) Observe(ctx context.Context, ref store.Ref) (store.State, error
 	if ref.Path, err = c.naming.Canonical(ref.Path); err != nil {
 		return store.State{}, err
 	}
-	if strings.HasPrefix(ref.Path, store.ParameterPrefix) {
-		return c.parameters.Observe(ctx, ref)
-	}
-	return c.secrets.Observe(ctx, ref)
+	return c.storeOf(ref.Path).Observe(ctx, ref)
+}
+
+func (c *client) List(ctx context.Context, query store.Query) ([]store.Listed, error) {
+	return c.storeOf(query.Under).List(ctx, query)
+}
+
+func (c *client) Inspect(ctx context.Context, path string) (store.Stored, error) {
+	return c.storeOf(path).Inspect(ctx, path)
+}
+
+func (c *client) Put(ctx context.Context, seen store.Stored, content store.State, mark string) error {
+	return c.storeOf(seen.Path).Put(ctx, seen, content, mark)
+}
+
+func (c *client) Mark(ctx context.Context, seen store.Stored, mark string) error {
+	return c.storeOf(seen.Path).Mark(ctx, seen, mark)
+}
+
+func (c *client) Delete(ctx context.Context, seen store.Stored) error {
+	return c.storeOf(seen.Path).Delete(ctx, seen)
+}
+
+func (c *client) Recover(ctx context.Context, seen store.Stored, content store.State, mark string) error {
+	return c.storeOf(seen.Path).Recover(ctx, seen, content, mark)
 }

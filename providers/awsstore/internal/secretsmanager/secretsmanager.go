@@ -1,9 +1,10 @@
-// Package secretsmanager reads AWS Secrets Manager.
+// Package secretsmanager reads, lists and writes AWS Secrets Manager.
 package secretsmanager
 
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/credkeel/credkeel/providers"
 	"github.com/credkeel/credkeel/providers/internal/awsauth"
+	"github.com/credkeel/credkeel/providers/internal/writing"
 	"github.com/credkeel/credkeel/providers/store"
 )
 
@@ -22,19 +24,50 @@ const (
 	longestStage = 256
 )
 
-const codeNotFound = "ResourceNotFoundException"
+const (
+	codeNotFound = "ResourceNotFoundException"
+	currentStage = "AWSCURRENT"
+)
 
 // errOtherSecret is an answer for a name other than the one that the grant was checked for.
 var errOtherSecret = errors.New("another secret")
 
-// New returns a provider that reads live. A Ref's Version is a staging label or a version id.
-func New(session *awsauth.Session) store.Provider {
-	return &client{Session: session, getSecretValue: sdk.NewFromConfig(session.Config()).GetSecretValue}
+// New returns a store that reads live. A Ref's Version is a staging label or a version id.
+func New(session *awsauth.Session, naming store.Naming) writing.Store {
+	api := sdk.NewFromConfig(session.Config())
+	return &client{
+		Session: session, naming: naming, tokenKey: []byte(rand.Text()),
+
+		getSecretValue:           api.GetSecretValue,
+		describeSecret:           api.DescribeSecret,
+		listSecrets:              api.ListSecrets,
+		createSecret:             api.CreateSecret,
+		putSecretValue:           api.PutSecretValue,
+		updateSecretVersionStage: api.UpdateSecretVersionStage,
+		tagResource:              api.TagResource,
+		untagResource:            api.UntagResource,
+		deleteSecret:             api.DeleteSecret,
+		restoreSecret:            api.RestoreSecret,
+	}
 }
 
 type client struct {
 	*awsauth.Session
-	getSecretValue awsauth.Call[sdk.GetSecretValueInput, sdk.GetSecretValueOutput, sdk.Options]
+	naming store.Naming
+	// tokenKey keeps the id of a version from being a plain hash of its value.
+	tokenKey []byte
+	recent   recent
+
+	getSecretValue           awsauth.Call[sdk.GetSecretValueInput, sdk.GetSecretValueOutput, sdk.Options]
+	describeSecret           awsauth.Call[sdk.DescribeSecretInput, sdk.DescribeSecretOutput, sdk.Options]
+	listSecrets              awsauth.Call[sdk.ListSecretsInput, sdk.ListSecretsOutput, sdk.Options]
+	createSecret             awsauth.Call[sdk.CreateSecretInput, sdk.CreateSecretOutput, sdk.Options]
+	putSecretValue           awsauth.Call[sdk.PutSecretValueInput, sdk.PutSecretValueOutput, sdk.Options]
+	updateSecretVersionStage awsauth.Call[sdk.UpdateSecretVersionStageInput, sdk.UpdateSecretVersionStageOutput, sdk.Options]
+	tagResource              awsauth.Call[sdk.TagResourceInput, sdk.TagResourceOutput, sdk.Options]
+	untagResource            awsauth.Call[sdk.UntagResourceInput, sdk.UntagResourceOutput, sdk.Options]
+	deleteSecret             awsauth.Call[sdk.DeleteSecretInput, sdk.DeleteSecretOutput, sdk.Options]
+	restoreSecret            awsauth.Call[sdk.RestoreSecretInput, sdk.RestoreSecretOutput, sdk.Options]
 }
 
 func (c *client) Observe(ctx context.Context, ref store.Ref) (store.State, error) {
@@ -42,29 +75,35 @@ func (c *client) Observe(ctx context.Context, ref store.Ref) (store.State, error
 		return store.State{}, providers.Errorf(providers.ErrInvalid,
 			"a version of %d bytes is past the limit of %d for a staging label", len(ref.Version), longestStage)
 	}
-	value, err := c.read(ctx, ref.Path, ref.Version)
-
-	// A path has no leading slash, and many secrets' names do. A policy written for one
-	// spelling denies the other, so a denial is no proof that the first was meant.
-	if noSuchSecret(err) || nameDenied(err) {
-		switch other, otherErr := c.read(ctx, "/"+ref.Path, ref.Version); {
-		case noSuchSecret(err) && nameDenied(otherErr):
-			// The secret may well exist, and taking it for missing would remove optional keys.
-			return store.State{}, providers.Errorf(providers.ErrRejected,
-				"Secrets Manager has no secret %q, and AWS denies reading %q, which is the same path; create the secret or correct the path, or allow secretsmanager:GetSecretValue on both names",
-				ref.Path, "/"+ref.Path)
-		case !noSuchSecret(otherErr) && !nameDenied(otherErr):
-			value, err = other, otherErr
-		}
-	}
+	found, err := eitherName(ref.Path, "GetSecretValue", func(name string) (secretVersion, error) { return c.read(ctx, name, ref.Version) })
 	if err != nil {
 		return store.State{}, explain(ref, err)
 	}
-	return store.State{Value: value}, nil
+	return store.State{Value: found.value}, nil
+}
+
+// eitherName asks for a path, which has no leading slash, and then for the name that has one, as
+// many secrets' names do. A policy written for one spelling denies the other, so a denial is no
+// proof that the first was meant.
+func eitherName[T any](path, action string, ask func(name string) (T, error)) (T, error) {
+	answer, err := ask(path)
+	if !noSuchSecret(err) && !nameDenied(err) {
+		return answer, err
+	}
+	switch other, otherErr := ask("/" + path); {
+	case noSuchSecret(err) && nameDenied(otherErr):
+		// The secret may well exist, and taking it for missing would remove optional keys.
+		return answer, providers.Errorf(providers.ErrRejected,
+			"Secrets Manager has no secret %q, and AWS denies reading %q, which is the same path; create the secret or correct the path, or allow secretsmanager:%s on both names",
+			path, "/"+path, action)
+	case !noSuchSecret(otherErr) && !nameDenied(otherErr):
+		return other, otherErr
+	}
+	return answer, err
 }
 
 // read tries a version as an id if it is as long as one, and otherwise or then as a label.
-func (c *client) read(ctx context.Context, name, version string) ([]byte, error) {
+func (c *client) read(ctx context.Context, name, version string) (secretVersion, error) {
 	byLabel := &sdk.GetSecretValueInput{SecretId: &name, VersionStage: stage(version)}
 	if len(version) < shortestID || len(version) > longestID {
 		return c.get(ctx, byLabel)
@@ -77,33 +116,38 @@ func (c *client) read(ctx context.Context, name, version string) ([]byte, error)
 	value, err := c.get(ctx, byLabel)
 	if nameDenied(idErr) && awsauth.Code(err) == codeNotFound {
 		// The id may well exist.
-		return nil, idErr
+		return secretVersion{}, idErr
 	}
 	return value, err
 }
 
 // stage names the default label too: a condition on secretsmanager:VersionStage sees only what was sent.
 func stage(version string) *string {
-	switch upper := strings.ToUpper(cmp.Or(version, "AWSCURRENT")); upper {
-	case "AWSCURRENT", "AWSPREVIOUS", "AWSPENDING":
+	switch upper := strings.ToUpper(cmp.Or(version, currentStage)); upper {
+	case currentStage, "AWSPREVIOUS", "AWSPENDING":
 		return &upper
 	}
 	return &version
 }
 
-func (c *client) get(ctx context.Context, input *sdk.GetSecretValueInput) ([]byte, error) {
+type secretVersion struct {
+	id    string
+	value []byte
+}
+
+func (c *client) get(ctx context.Context, input *sdk.GetSecretValueInput) (secretVersion, error) {
 	secret, err := c.getSecretValue(ctx, input)
 	switch {
 	case err != nil:
-		return nil, err
+		return secretVersion{}, err
 	case secret.Name == nil || secret.SecretString == nil && secret.SecretBinary == nil:
-		return nil, awsauth.Malformed()
+		return secretVersion{}, awsauth.Malformed()
 	case *secret.Name != aws.ToString(input.SecretId):
-		return nil, errOtherSecret
+		return secretVersion{}, errOtherSecret
 	case secret.SecretString != nil:
-		return []byte(*secret.SecretString), nil
+		return secretVersion{aws.ToString(secret.VersionId), []byte(*secret.SecretString)}, nil
 	default:
-		return secret.SecretBinary, nil
+		return secretVersion{aws.ToString(secret.VersionId), secret.SecretBinary}, nil
 	}
 }
 
@@ -114,6 +158,10 @@ func noSuchVersion(err error) bool {
 
 func noSuchSecret(err error) bool {
 	return errors.Is(err, errOtherSecret) || awsauth.Code(err) == codeNotFound && !noSuchVersion(err)
+}
+
+func scheduledForDeletion(err error) bool {
+	return awsauth.Code(err) == "InvalidRequestException" && strings.Contains(awsauth.Text(err), "delet")
 }
 
 // nameDenied is a denial that says nothing of whether the secret exists.
@@ -137,7 +185,7 @@ func explain(ref store.Ref, err error) error {
 			"Secrets Manager has no secret %q, or it has no value yet; check its letter case and the Backend's region, or write %s before a parameter", ref.Path, store.ParameterPrefix)
 	case noSuchVersion(err):
 		return providers.Errorf(providers.ErrNotFound, "secret %q has no value yet; put one", ref.Path)
-	case awsauth.Code(err) == "InvalidRequestException" && strings.Contains(awsauth.Text(err), "delet"):
+	case scheduledForDeletion(err):
 		return providers.Errorf(providers.ErrNotFound, "secret %q is scheduled for deletion; restore it", ref.Path)
 	case kmsRefused(err):
 		return providers.Errorf(providers.ErrRejected,

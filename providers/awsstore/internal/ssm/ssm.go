@@ -1,4 +1,4 @@
-// Package ssm reads the Parameter Store of AWS Systems Manager.
+// Package ssm reads, lists and writes the Parameter Store of AWS Systems Manager.
 package ssm
 
 import (
@@ -8,9 +8,11 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/ssm"
+	"github.com/aws/aws-sdk-go-v2/service/ssm/types"
 
 	"github.com/credkeel/credkeel/providers"
 	"github.com/credkeel/credkeel/providers/internal/awsauth"
+	"github.com/credkeel/credkeel/providers/internal/writing"
 	"github.com/credkeel/credkeel/providers/store"
 )
 
@@ -19,14 +21,33 @@ const codeNotFound = "ParameterNotFound"
 // selector is appended to a name, so it must not be able to extend or replace one.
 var selector = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,100}$`)
 
-// New returns a provider that reads live. A Ref's Version is a version number or a label.
-func New(session *awsauth.Session) store.Provider {
-	return &client{Session: session, getParameter: sdk.NewFromConfig(session.Config()).GetParameter}
+// New returns a store that reads live. A Ref's Version is a version number or a label.
+func New(session *awsauth.Session, naming store.Naming) writing.Store {
+	api := sdk.NewFromConfig(session.Config())
+	return &client{
+		Session: session, naming: naming,
+
+		getParameter:           api.GetParameter,
+		describeParameters:     api.DescribeParameters,
+		listTagsForResource:    api.ListTagsForResource,
+		putParameter:           api.PutParameter,
+		addTagsToResource:      api.AddTagsToResource,
+		removeTagsFromResource: api.RemoveTagsFromResource,
+		deleteParameter:        api.DeleteParameter,
+	}
 }
 
 type client struct {
 	*awsauth.Session
-	getParameter awsauth.Call[sdk.GetParameterInput, sdk.GetParameterOutput, sdk.Options]
+	naming store.Naming
+
+	getParameter           awsauth.Call[sdk.GetParameterInput, sdk.GetParameterOutput, sdk.Options]
+	describeParameters     awsauth.Call[sdk.DescribeParametersInput, sdk.DescribeParametersOutput, sdk.Options]
+	listTagsForResource    awsauth.Call[sdk.ListTagsForResourceInput, sdk.ListTagsForResourceOutput, sdk.Options]
+	putParameter           awsauth.Call[sdk.PutParameterInput, sdk.PutParameterOutput, sdk.Options]
+	addTagsToResource      awsauth.Call[sdk.AddTagsToResourceInput, sdk.AddTagsToResourceOutput, sdk.Options]
+	removeTagsFromResource awsauth.Call[sdk.RemoveTagsFromResourceInput, sdk.RemoveTagsFromResourceOutput, sdk.Options]
+	deleteParameter        awsauth.Call[sdk.DeleteParameterInput, sdk.DeleteParameterOutput, sdk.Options]
 }
 
 func (c *client) Observe(ctx context.Context, ref store.Ref) (store.State, error) {
@@ -35,19 +56,24 @@ func (c *client) Observe(ctx context.Context, ref store.Ref) (store.State, error
 			"version %q is neither a parameter's version number nor a label, which has only letters, digits and _.-", ref.Version)
 	}
 	name := strings.TrimPrefix(ref.Path, store.ParameterPrefix)
-	value, err := c.get(ctx, name, ref.Version)
-
-	// A parameter outside any hierarchy may have been created without a slash.
-	if bare := strings.TrimPrefix(name, "/"); awsauth.Code(err) == codeNotFound && !strings.Contains(bare, "/") {
-		value, err = c.get(ctx, bare, ref.Version)
-	}
+	parameter, err := c.find(ctx, name, ref.Version)
 	if err != nil {
 		return store.State{}, explain(name, ref.Version, err)
 	}
-	return store.State{Value: value}, nil
+	return store.State{Value: []byte(*parameter.Value)}, nil
 }
 
-func (c *client) get(ctx context.Context, name, version string) ([]byte, error) {
+// find also tries the name without its slash, since a parameter outside any hierarchy may have been created so.
+func (c *client) find(ctx context.Context, name, version string) (*types.Parameter, error) {
+	parameter, err := c.get(ctx, name, version)
+	if bare := strings.TrimPrefix(name, "/"); awsauth.Code(err) == codeNotFound && !strings.Contains(bare, "/") {
+		return c.get(ctx, bare, version)
+	}
+	return parameter, err
+}
+
+// get returns a parameter whose Name and Value are set.
+func (c *client) get(ctx context.Context, name, version string) (*types.Parameter, error) {
 	selected := name
 	if version != "" {
 		selected += ":" + version
@@ -62,7 +88,7 @@ func (c *client) get(ctx context.Context, name, version string) ([]byte, error) 
 		// The grant was checked for this name and no other.
 		return nil, notFound(name)
 	}
-	return []byte(*out.Parameter.Value), nil
+	return out.Parameter, nil
 }
 
 func notFound(name string) error {
