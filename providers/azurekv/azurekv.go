@@ -1,4 +1,4 @@
-// Package azurekv reads secrets from Azure Key Vault.
+// Package azurekv reads, lists and writes the secrets in Azure Key Vault.
 package azurekv
 
 import (
@@ -18,6 +18,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/security/keyvault/azsecrets"
 
 	"github.com/credkeel/credkeel/providers"
+	"github.com/credkeel/credkeel/providers/internal/writing"
 	"github.com/credkeel/credkeel/providers/store"
 )
 
@@ -28,6 +29,7 @@ var versionID = regexp.MustCompile(`^[0-9a-fA-F]{32}$`)
 
 type client struct {
 	naming  store.Naming
+	address *url.URL
 	secrets *azsecrets.Client
 }
 
@@ -56,7 +58,8 @@ func Open(conn providers.Connection) (store.Provider, error) {
 	if err != nil {
 		return nil, providers.Errorf(providers.ErrInvalid, "no client can be made for the key vault; check the Backend's address")
 	}
-	return store.Cached(&client{naming: store.NamingOf(conn.Spec), secrets: secrets}), nil
+	naming := store.NamingOf(conn.Spec)
+	return store.Cached(writing.Guard(naming, &client{naming: naming, address: address, secrets: secrets})), nil
 }
 
 // clientOptions leaves retries to the reconcile loop, where they hold up no worker.
@@ -148,14 +151,22 @@ func classify(err error, ref store.Ref) error {
 		what = fmt.Sprintf("version %s of %s", ref.Version, what)
 	}
 	switch r := refusalOf(err); {
-	case r.status == 0:
-		return providers.Unanswered(err)
 	case r.absent():
 		return providers.Errorf(providers.ErrNotFound, "%s does not exist in the key vault; create it, or correct the path", what)
 	case r.innerCode == "SecretDisabled":
 		return providers.Errorf(providers.ErrNotFound, "%s is disabled in the key vault; enable it or add a new version", what)
 	case r.forbidden():
 		return providers.Errorf(providers.ErrRejected, "the key vault denies reading %q; give the Backend's identity the role Key Vault Secrets User, or the secret permission Get", ref.Path)
+	default:
+		return r.classify(err)
+	}
+}
+
+// classify handles the failures that have nothing to do with one secret.
+func (r refusal) classify(err error) error {
+	switch {
+	case r.status == 0:
+		return providers.Unanswered(err)
 	case r.status == http.StatusForbidden:
 		return providers.Errorf(providers.ErrRejected, "the key vault refuses connections from here; check its firewall and private endpoints")
 	case r.status == http.StatusUnauthorized:
