@@ -11,6 +11,8 @@ import (
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:path=secretpushes,shortName=ckpush,categories=credkeel
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.status) || !has(oldSelf.status.path) || self.spec.path == oldSelf.spec.path",message="path cannot change while the push owns a secret; delete the push and create it again, so that its deletionPolicy decides about that secret",fieldPath=".spec.path"
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.status) || !has(oldSelf.status.path) || (has(self.spec.backendRef) ? has(oldSelf.spec.backendRef) && self.spec.backendRef == oldSelf.spec.backendRef : !has(oldSelf.spec.backendRef))",message="backendRef cannot change while the push owns a secret; delete the push and create it again, so that its deletionPolicy decides about that secret",fieldPath=".spec.backendRef"
 // +kubebuilder:printcolumn:name="Secret",type=string,JSONPath=`.spec.secretRef.name`
 // +kubebuilder:printcolumn:name="Path",type=string,JSONPath=`.spec.path`
 // +kubebuilder:printcolumn:name="Backend",type=string,JSONPath=`.status.backend.name`,priority=1
@@ -67,6 +69,7 @@ type SecretPushSpec struct {
 	SecretRef corev1alpha1.SecretRef `json:"secretRef"`
 
 	// The secret to write, spelled as in a SecretDefinition. The push owns the whole of it.
+	// Once it does, neither this nor backendRef can change.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=1024
 	// +kubebuilder:validation:XValidation:rule="!self.matches('(^|/)[.][.]?(/|$)|[%?#[:cntrl:]]')",message="a path may hold no . or .. segment, no %, ? or #, and no control character"
@@ -90,7 +93,8 @@ type SecretPushSpec struct {
 	// +optional
 	UpdatePolicy UpdatePolicy `json:"updatePolicy,omitempty"`
 
-	// Whether to take over a secret that is there and that no other push owns.
+	// Whether to take over a secret that is there and that no other push owns. On a shared
+	// Backend, it needs the grant's adopt.
 	// +optional
 	Adopt bool `json:"adopt,omitempty"`
 }
@@ -98,4 +102,8 @@ type SecretPushSpec struct {
 // SecretPushStatus reports on a SecretPush.
 type SecretPushStatus struct {
 	corev1alpha1.SyncStatus `json:",inline"`
+
+	// The secret that the push owns, or has begun to write.
+	// +optional
+	Path string `json:"path,omitempty"`
 }

@@ -70,8 +70,9 @@ spec:
             description: The Secret, and where it goes.
             properties:
               adopt:
-                description: Whether to take over a secret that is there and that
-                  no other push owns.
+                description: |-
+                  Whether to take over a secret that is there and that no other push owns. On a shared
+                  Backend, it needs the grant's adopt.
                 type: boolean
               backendRef:
                 description: |-
@@ -122,8 +123,9 @@ spec:
                 - Suspend
                 type: string
               path:
-                description: The secret to write, spelled as in a SecretDefinition.
-                  The push owns the whole of it.
+                description: |-
+                  The secret to write, spelled as in a SecretDefinition. The push owns the whole of it.
+                  Once it does, neither this nor backendRef can change.
                 maxLength: 1024
                 minLength: 1
                 type: string
@@ -274,10 +276,26 @@ spec:
                   until the object is first seen.
                 format: int64
                 type: integer
+              path:
+                description: The secret that the push owns, or has begun to write.
+                type: string
             type: object
         required:
         - spec
         type: object
+        x-kubernetes-validations:
+        - fieldPath: .spec.path
+          message: path cannot change while the push owns a secret; delete the push
+            and create it again, so that its deletionPolicy decides about that secret
+          rule: '!has(oldSelf.status) || !has(oldSelf.status.path) || self.spec.path
+            == oldSelf.spec.path'
+        - fieldPath: .spec.backendRef
+          message: backendRef cannot change while the push owns a secret; delete the
+            push and create it again, so that its deletionPolicy decides about that
+            secret
+          rule: '!has(oldSelf.status) || !has(oldSelf.status.path) || (has(self.spec.backendRef)
+            ? has(oldSelf.spec.backendRef) && self.spec.backendRef == oldSelf.spec.backendRef
+            : !has(oldSelf.spec.backendRef))'
     served: true
     storage: true
     subresources:
