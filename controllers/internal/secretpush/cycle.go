@@ -109,10 +109,10 @@ func (s *search) writersOf(ctx context.Context, secret client.ObjectKey) (writer
 // reaches takes labels that cannot be read for a match.
 func (s *search) reaches(ctx context.Context, fanout *secretsv1alpha1.SecretFanout, namespace string) bool {
 	if fanout.Spec.NamespaceSelector == nil {
-		return grant.All().Names(fanout.Spec.Namespaces)(namespace)
+		return grant.Set{}.Names(fanout.Spec.Namespaces)(namespace)
 	}
 	selector, err := metav1.LabelSelectorAsSelector(fanout.Spec.NamespaceSelector)
-	if err != nil {
+	if err != nil || !s.env.Scope.ClusterWide() {
 		return false
 	}
 	has, err := s.env.Scope.Labels(ctx, namespace)
@@ -218,6 +218,10 @@ func compareNames(a, b client.Object) int {
 	return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
 }
 
-func secretOfDefinition(d *secretsv1alpha1.SecretDefinition) string { return cmp.Or(d.Spec.Name, d.Name) }
+func secretOfDefinition(d *secretsv1alpha1.SecretDefinition) string {
+	return cmp.Or(d.Spec.Name, d.Name)
+}
 
-func secretOfFanout(f *secretsv1alpha1.SecretFanout) string { return cmp.Or(f.Spec.Secret.Name, f.Name) }
+func secretOfFanout(f *secretsv1alpha1.SecretFanout) string {
+	return cmp.Or(f.Spec.Secret.Name, f.Name)
+}

@@ -43,9 +43,9 @@ type pass = loop.Pass[*secretsv1alpha1.SecretPush]
 func Setup(env *loop.Env, clusterName, takeOverFrom string) error {
 	k := &kind{env: env, cluster: clusterName, predecessor: takeOverFrom}
 	l, err := loop.Add(env, loop.Config[*secretsv1alpha1.SecretPush]{
-		New:      func() *secretsv1alpha1.SecretPush { return &secretsv1alpha1.SecretPush{} },
-		ServedAs: corev1alpha1.KindSecretDefinition,
-		Where:    where,
+		New:              func() *secretsv1alpha1.SecretPush { return &secretsv1alpha1.SecretPush{} },
+		ServedAs:         corev1alpha1.KindSecretDefinition,
+		Where:            where,
 		RetainsByDefault: true,
 	}, k, nil)
 	if err != nil {

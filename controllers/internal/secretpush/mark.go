@@ -92,7 +92,9 @@ func (c claimant) judge(text string) holder {
 	}
 }
 
-func (c claimant) namesake(m mark) bool { return m.namespace == c.own.namespace && m.name == c.own.name }
+func (c claimant) namesake(m mark) bool {
+	return m.namespace == c.own.namespace && m.name == c.own.name
+}
 
 // describe names the push in another's mark, unless that would tell a tenant of another's objects.
 func (c claimant) describe(text string) string {
