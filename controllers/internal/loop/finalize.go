@@ -26,6 +26,13 @@ func (l *Loop[O, P]) finalize(ctx context.Context, pass *Pass[O]) (status.Verdic
 		return pass.suspended("the deletion is held back"), nil
 	case pass.Mode == corev1alpha1.ModeObserve:
 		return synced, l.abandon(ctx, pass)
+	}
+	if verdict, err := l.release(ctx, pass); err != nil {
+		return verdict, l.deletionWaits(err)
+	} else if !verdict.Ready() {
+		return verdict, nil
+	}
+	switch {
 	case !l.kind.NeedsFinalizer(pass) && l.retains(pass):
 		return synced, l.abandon(ctx, pass)
 	case !l.kind.NeedsFinalizer(pass):
@@ -53,8 +60,24 @@ func (l *Loop[O, P]) finalize(ctx context.Context, pass *Pass[O]) (status.Verdic
 	case hopeless, l.retains(pass):
 		return synced, l.giveUp(ctx, pass, err)
 	default:
-		return verdict, fmt.Errorf("the deletion is waiting (%s to leave things as they are): %w", l.storage.HowToRetain, err)
+		return verdict, l.deletionWaits(err)
 	}
+}
+
+func (l *Loop[O, P]) deletionWaits(err error) error {
+	return fmt.Errorf("the deletion is waiting (%s to leave things as they are): %w", l.storage.HowToRetain, err)
+}
+
+// release applies the plan of Config.Release.
+func (l *Loop[O, P]) release(ctx context.Context, pass *Pass[O]) (status.Verdict, error) {
+	if l.config.Release == nil || l.retains(pass) {
+		return synced, nil
+	}
+	plan, err := l.config.Release(ctx, pass)
+	if err != nil {
+		return status.Verdict{}, err
+	}
+	return pass.apply(ctx, plan)
 }
 
 func (l *Loop[O, P]) retains(pass *Pass[O]) bool {

@@ -76,6 +76,9 @@ type Config[O corev1alpha1.Object] struct {
 	// TearsDownInKubernetes is set for a kind whose deletion heeds the Backend's mode, but neither
 	// uses the Backend nor waits for one that is lost.
 	TearsDownInKubernetes bool
+	// Release, if set, plans to remove what a deleted object has in Kubernetes that is not collected with it. It
+	// is applied before Teardown, unless the object retains or only observes, and waits for no Backend.
+	Release func(context.Context, *Pass[O]) (Plan, error)
 	// Deadlines, if set, reads from status when the object's credentials fall due and expire;
 	// zero for never. They are exported after every pass, also one that never reached the backend.
 	Deadlines func(O) (due, expiry time.Time)
