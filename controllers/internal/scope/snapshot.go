@@ -46,6 +46,9 @@ func (s *Scope) Load(ctx context.Context, given []client.Object) error {
 func (z *zone) load(ctx context.Context, given []client.Object, needed []string) error {
 	stores := map[schema.GroupVersionKind]toolscache.Indexer{}
 	for _, w := range z.watches() {
+		if stores[w.kind] != nil { // Index has put the indexers on the first watch of a kind.
+			continue
+		}
 		objects, err := z.list(ctx, w, needed)
 		if err != nil && (!w.optional() || !meta.IsNoMatchError(err) && !apierrors.IsForbidden(err)) {
 			return err
