@@ -47,18 +47,23 @@ func (c *client) Issue(ctx context.Context, order store.Order) (issued store.Iss
 		return store.Issued{}, providers.Errorf(providers.ErrUnavailable, "Vault has no issuer for %q; give the PKI mount one, or correct the issuer that the path or the role names", order.Path)
 	case reply == nil, err != nil && reply.status != http.StatusOK:
 		return store.Issued{}, err
+	case reply.status != http.StatusOK && order.Post != nil:
+		return store.Issued{}, postRefusal(order.Path, reply)
 	case reply.status != http.StatusOK:
 		return store.Issued{}, refusal(order, reply)
 	}
 
 	var unfit error
-	if order.Certificate != nil {
+	switch {
+	case order.Certificate != nil:
 		issued, unfit = parseCertificate(reply, at)
-	} else {
+	case order.Unleased && reply.LeaseID == "":
+		issued, unfit = parseToken(order.Path, reply, at)
+	default:
 		issued, unfit = c.parseLease(order.Path, reply, at)
 	}
 	if len(reply.Data) > maxIssuedBytes {
-		unfit = providers.Errorf(providers.ErrInvalid, "%q answers with more than %d KiB; name a path that issues credentials", order.Path, maxIssuedBytes>>10)
+		unfit = tooLarge(order.Path)
 	}
 	if reply.LeaseID != "" {
 		// That includes a certificate from a role with generate_lease.
@@ -68,6 +73,22 @@ func (c *client) Issue(ctx context.Context, order store.Order) (issued store.Iss
 		issued.Fields = nil
 	}
 	return issued, err
+}
+
+func tooLarge(path string) error {
+	return providers.Errorf(providers.ErrInvalid, "%q answers with more than %d KiB; name a path that issues credentials", path, maxIssuedBytes>>10)
+}
+
+// postRefusal is refusal for credentials that were asked for with a POST.
+func postRefusal(path string, reply *reply) error {
+	switch {
+	case reply.Errors == nil:
+		return reply.unexpected()
+	case reply.status == http.StatusForbidden:
+		return providers.Errorf(providers.ErrRejected, "Vault denies issuing at %q; give the policy of the Backend's token update on it, with these parameters", path)
+	default:
+		return providers.Errorf(providers.ErrInvalid, "Vault issues nothing at %q; check that the role exists, and that it accepts dynamic.parameters as they are", path)
+	}
 }
 
 // cutShort reports whether a gateway gave up on Vault, which may have gone on with the request.
@@ -87,12 +108,8 @@ func (c *client) orderRequest(ctx context.Context, order store.Order) (request, 
 func (m mount) order(order store.Order) (request, error) {
 	want := order.Certificate
 	switch {
-	case want == nil && (m.engine == kv1 || m.engine == kv2):
-		return request{}, providers.Errorf(providers.ErrDenied, "dynamic path %q is on a KV mount; read it with keysMap or dataFrom", order.Path)
-	case want == nil && m.engine == pki:
-		return request{}, providers.Errorf(providers.ErrDenied, "dynamic path %q is on a PKI mount; use certificate", order.Path)
 	case want == nil:
-		return request{method: http.MethodGet, path: order.Path}, nil
+		return m.credentials(order)
 	case m.engine != pki:
 		return request{}, providers.Errorf(providers.ErrDenied, "certificate path %q is not on a PKI mount; name one", order.Path)
 	case !isIssueEndpoint(strings.TrimPrefix(order.Path, m.path)):
@@ -112,6 +129,23 @@ func (m mount) order(order store.Order) (request, error) {
 	return request{method: http.MethodPost, path: order.Path, body: body}, nil
 }
 
+// credentials is order, for anything but a certificate. The parameters go into the body alone.
+func (m mount) credentials(order store.Order) (request, error) {
+	lifetime, err := m.lifetime(order)
+	switch {
+	case err != nil:
+		return request{}, err
+	case order.Unleased && lifetime != store.Expiring:
+		return request{}, providers.Errorf(providers.ErrDenied, "%q is not an endpoint of tokens that only expire", order.Path)
+	case !order.Unleased && lifetime != store.Leased:
+		return request{}, providers.Errorf(providers.ErrDenied, "%q answers without a lease, and was asked for one", order.Path)
+	case order.Post != nil:
+		return request{method: post, path: order.Path, body: order.Post.Parameters}, nil
+	default:
+		return request{method: get, path: order.Path}, nil
+	}
+}
+
 // isIssueEndpoint matches issue/<role> and issuer/<issuer>/issue/<role>.
 func isIssueEndpoint(name string) bool {
 	segments := strings.Split(name, "/")
@@ -121,8 +155,8 @@ func isIssueEndpoint(name string) bool {
 	return len(segments) == 2 && segments[0] == "issue"
 }
 
-// parseLease discards an answer without a lease. That is something stored, such as the
-// engine's configuration or a static role's password, which a grant to issue does not cover.
+// parseLease discards an answer without a lease. That is something stored, such as a
+// plugin's configuration, which a grant to issue does not cover.
 // It returns the lease even if it refuses the rest.
 func (c *client) parseLease(path string, reply *reply, at time.Time) (store.Issued, error) {
 	issued := store.Issued{At: at, TTL: seconds(reply.LeaseDuration), Renewable: reply.Renewable}

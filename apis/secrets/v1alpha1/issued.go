@@ -2,9 +2,13 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// Dynamic names credentials that Vault makes on demand, under a lease.
+// Dynamic names credentials from one of Vault's engines.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.parameters) || size(self.parameters) == 0 || (has(self.method) && self.method == 'POST')",message="parameters are sent only with method POST"
 type Dynamic struct {
-	// The endpoint that issues them, such as database/creds/shop or rabbitmq/creds/shop.
+	// The endpoint that gives them: under a lease, such as database/creds/shop; a static role's, such as
+	// database/static-creds/shop; or an access token, such as gcp/roleset/shop/token. The last two need
+	// the grant's unleasedPaths.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=768
 	// +kubebuilder:validation:XValidation:rule="!self.matches('(^|/)[.][.]?(/|$)|[%?#[:cntrl:]]')",message="a path may hold no . or .. segment, no %, ? or #, and no control character"
@@ -15,7 +19,9 @@ type Dynamic struct {
 	// +optional
 	Method string `json:"method,omitempty"`
 
-	// What to send with a POST, such as ttl: 1h. The grant must name each parameter.
+	// What to send with a POST, such as ttl: 1h. The grant must name each parameter. Values are strings,
+	// so put numbers and booleans in quotes, and commas between the items of a list. A change issues anew.
+	// +kubebuilder:validation:XValidation:rule="self.all(k, k.matches('^[A-Za-z0-9_.-]{1,64}$'))",message="a parameter's name is 1 to 64 letters, digits, '_', '.' and '-'"
 	// +optional
 	Parameters *Parameters `json:"parameters,omitempty"`
 }

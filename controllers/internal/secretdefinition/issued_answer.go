@@ -2,6 +2,7 @@ package secretdefinition
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"sync"
@@ -55,17 +56,17 @@ func (a *answer) addTo(record *ledger.Record, now time.Time) bool {
 
 // obtain has the store issue. Unless it is certain that nothing was, it returns an answer even
 // with an error: a wasted one, whose credentials are revoked at once if they can be.
-func (k *kind) obtain(ctx context.Context, issuer store.Issuer, order *store.Order, backend ledger.Backend, scheduled bool) (a *answer, err error) {
+func (k *kind) obtain(ctx context.Context, from source, order *store.Order, scheduled bool) (a *answer, err error) {
 	defer failure.Contain(k.env.Log, &err)
-	issued, err := issuer.Issue(ctx, *order)
+	issued, err := from.issue(ctx, *order)
 	if err != nil && issued.At.IsZero() {
 		return nil, err
 	}
 	var values map[string][]byte
 	if err == nil {
-		values, err = textOf(issued)
+		values, err = textOf(issued.Fields)
 	}
-	a = &answer{credentials: credentials{Entry: ledger.NewEntry(order, backend, issued, values), values: values}, scheduled: scheduled}
+	a = &answer{credentials: credentials{Entry: ledger.NewEntry(order, from.backend, issued, values), values: values}, scheduled: scheduled}
 	if err == nil {
 		return a, nil
 	}
@@ -74,7 +75,7 @@ func (k *kind) obtain(ctx context.Context, issuer store.Issuer, order *store.Ord
 	if !a.Revocable() {
 		return a, err
 	}
-	if unrevoked := revokeWith(ctx, issuer, a.Entry, nil); unrevoked != nil {
+	if unrevoked := revokeWith(ctx, from.issuer, a.Entry, nil); unrevoked != nil {
 		return a, fmt.Errorf("%w. What was issued stays on record, since revoking it failed: %s", err, unrevoked.Error())
 	}
 	a.Fate = ledger.Revoked
@@ -82,9 +83,9 @@ func (k *kind) obtain(ctx context.Context, issuer store.Issuer, order *store.Ord
 }
 
 // textOf spells each field as dataFrom would.
-func textOf(issued store.Issued) (map[string][]byte, error) {
+func textOf(issued map[string]json.RawMessage) (map[string][]byte, error) {
 	budget := decode.MaxWork
-	fields, err := decode.Plain.Object(issued.Fields).Fields(&budget)
+	fields, err := decode.Plain.Object(issued).Fields(&budget)
 	if err != nil {
 		return nil, fmt.Errorf("the answer %w", err)
 	}

@@ -3,6 +3,7 @@ package secretdefinition
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,6 +18,15 @@ import (
 	"github.com/credkeel/credkeel/providers/store"
 )
 
+// recordKey names the record of the pass's object. A SecretFanout's must not be that of a definition of its name.
+func recordKey(p *pass) client.ObjectKey {
+	key := client.ObjectKeyFromObject(p.Object)
+	if p.Owner.Kind.Kind != string(corev1alpha1.KindSecretDefinition) {
+		key.Name = p.Owner.String()
+	}
+	return key
+}
+
 // deletion revokes a deleted definition's leases, the earlier ones too. It is the task and, once
 // Observe has filled in a copy, the observation.
 type deletion struct {
@@ -29,7 +39,7 @@ type deletion struct {
 }
 
 func (d deletion) Observe(ctx context.Context, _ store.Provider, _ loop.Read) (_ loop.Observation, asOf time.Time, err error) {
-	key := client.ObjectKeyFromObject(d.pass.Object)
+	key := recordKey(d.pass)
 	if d.record, err = d.kind.ledger.Get(ctx, key); err != nil {
 		return nil, asOf, err
 	}
@@ -112,6 +122,10 @@ func (l lookup) mayIssue() bool { return !l.gone && (l.found == nil || issues(l.
 // needed reports whether a record is to be kept. Leases from a local Backend do not keep it beyond
 // its definition: a tenant's own server can grant them for years, and no quota counts records.
 func needed(record *ledger.Record, definition lookup, now time.Time) bool {
+	if strings.Contains(record.Name, "/") {
+		// A SecretFanout's holds only tokens, and is of use for as long as they are.
+		return slices.ContainsFunc(record.Entries, func(token ledger.Entry) bool { return now.Before(token.Expires) })
+	}
 	return definition.mayIssue() || slices.ContainsFunc(record.Leases(now), func(lease ledger.Entry) bool {
 		return !definition.gone || lease.Backend.Scope != corev1alpha1.ScopeLocal
 	})

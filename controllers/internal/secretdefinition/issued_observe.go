@@ -11,12 +11,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/credkeel/credkeel/controllers/internal/backend"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/ledger"
-	"github.com/credkeel/credkeel/providers"
 	"github.com/credkeel/credkeel/providers/store"
 )
 
@@ -28,11 +25,10 @@ type credentials struct {
 	values, secretData map[string][]byte
 }
 
-// issuedObservation is the observation of a definition with dynamic or certificate.
+// issuedObservation is the observation of a definition whose credentials cannot be read a second time.
 type issuedObservation struct {
 	observation
-	issuer  store.Issuer
-	backend ledger.Backend
+	source
 	// readErr is why the values of dataFrom and keysMap are unknown.
 	readErr error
 
@@ -60,16 +56,20 @@ type issuedObservation struct {
 
 func observeIssued(ctx context.Context, plain observation, provider store.Provider, read loop.Read) (_ loop.Observation, asOf time.Time, err error) {
 	k, definition := plain.kind, plain.pass.Object
-	o := issuedObservation{observation: plain, backend: issuedBy(plain.pass.Backend), asked: requestsOf(definition)}
-	if o.issuer, err = issuerOf(provider); err != nil {
-		return nil, asOf, err
-	}
-	if err := o.issuer.CheckOrder(ctx, *o.spec.Order); err != nil {
+	o := issuedObservation{observation: plain, asked: requestsOf(definition)}
+	if o.source, err = plain.findSource(ctx, provider); err != nil {
 		return nil, asOf, err
 	}
 	o.found, asOf, o.readErr = o.spec.Read(ctx, provider, o.pass.Backend.Grants, read.MaxAge)
+	if o.lifetime == store.Rotating {
+		if o.readErr != nil {
+			return nil, asOf, o.readErr
+		}
+		seen, err := observeStatic(ctx, o.observation, o.unleased)
+		return seen, asOf, err
+	}
 
-	key := client.ObjectKeyFromObject(definition)
+	key := recordKey(o.pass)
 	o.answer, o.awaited = k.answers.get(key)
 	if o.record, err = k.ledger.Get(ctx, key); err != nil {
 		return nil, asOf, err
@@ -103,7 +103,7 @@ func (o *issuedObservation) findCredentials(now time.Time) {
 		}
 	}
 	// An entry without its serial number gets it from the Secret.
-	if c := o.held; c != nil && !c.Revocable() && c.Order == order {
+	if c := o.held; c != nil && !c.Revocable() && c.Order == order && o.spec.Order.Certificate != nil {
 		if c.Serial = store.SerialOf(c.certificate()); c.Serial != "" {
 			c.Path = o.spec.Order.Path
 			o.record.Put(c.Entry)
@@ -146,16 +146,4 @@ func (c *credentials) certificate() []byte {
 		return certificate
 	}
 	return nil
-}
-
-func issuedBy(binding *backend.Binding) ledger.Backend {
-	return ledger.Backend{Name: binding.Pin.Name, Scope: binding.Pin.Scope}
-}
-
-func issuerOf(live providers.Client) (store.Issuer, error) {
-	issuer, ok := live.(store.Issuer)
-	if !ok {
-		return nil, invalid("the Backend issues no credentials; name one of type vault")
-	}
-	return issuer, nil
 }

@@ -1,6 +1,8 @@
 package secretdefinition
 
 import (
+	"context"
+	"fmt"
 	"maps"
 	"net/http"
 	"regexp"
@@ -8,8 +10,12 @@ import (
 	"strings"
 
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/backend"
 	"github.com/credkeel/credkeel/controllers/internal/grant"
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/content"
+	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/ledger"
+	"github.com/credkeel/credkeel/providers"
+	"github.com/credkeel/credkeel/providers/store"
 )
 
 // unleasedPath matches the paths that give away a static role or a token without a look at their mount.
@@ -27,6 +33,76 @@ func checkOrder(p *pass, spec *content.Spec) error {
 		return p.Backend.Grants.AllowAnswer(spec.Needs(), false)
 	default:
 		return nil
+	}
+}
+
+// source is where an order's credentials come from.
+type source struct {
+	backend  ledger.Backend
+	lifetime store.Lifetime
+	// A registry token has only registry. Anything else has issuer, and unleased if the store is one.
+	registry store.RegistryIssuer
+	issuer   store.Issuer
+	unleased store.UnleasedIssuer
+}
+
+// findSource asks the store what is at the order's path, which settles the grant that it needs. It issues nothing.
+func (t *task) findSource(ctx context.Context, provider store.Provider) (from source, err error) {
+	order := *t.spec.Order
+	from.backend = issuedBy(t.pass.Backend)
+	if order.Registry != nil {
+		from.lifetime = store.Expiring
+		if from.registry, _ = provider.(store.RegistryIssuer); from.registry == nil {
+			return from, invalid("the Backend has no image registry; name one of type aws")
+		}
+		return from, nil
+	}
+	if from.issuer, err = issuerOf(provider); err != nil {
+		return from, err
+	}
+	if from.unleased, _ = provider.(store.UnleasedIssuer); from.unleased != nil {
+		from.lifetime, err = from.unleased.Lifetime(ctx, order)
+	} else {
+		err = from.issuer.CheckOrder(ctx, order)
+	}
+	if err != nil {
+		return from, err
+	}
+	return from, t.pass.Backend.Grants.AllowAnswer(t.spec.Needs(), from.lifetime == store.Leased)
+}
+
+func (s source) issue(ctx context.Context, order store.Order) (store.Issued, error) {
+	if order.Registry != nil {
+		return issueRegistryLogin(ctx, s.registry, *order.Registry)
+	}
+	order.Unleased = order.Certificate == nil && s.lifetime == store.Expiring
+	return s.issuer.Issue(ctx, order)
+}
+
+func issuedBy(binding *backend.Binding) ledger.Backend {
+	by := ledger.Backend{Name: binding.Pin.Name, Scope: binding.Pin.Scope}
+	if binding.Spec.AWS != nil {
+		by.Account = ledger.AccountDigest(binding.Spec.AWS)
+	}
+	return by
+}
+
+func issuerOf(live providers.Client) (store.Issuer, error) {
+	issuer, ok := live.(store.Issuer)
+	if !ok {
+		return nil, invalid("the Backend issues no credentials; name one of type vault")
+	}
+	return issuer, nil
+}
+
+func describeOrder(order *store.Order) string {
+	switch {
+	case order.Registry != nil:
+		return "a registry token from " + order.Registry.Type
+	case order.Certificate != nil:
+		return fmt.Sprintf("a certificate from %q", order.Path)
+	default:
+		return fmt.Sprintf("credentials from %q", order.Path)
 	}
 }
 

@@ -142,7 +142,7 @@ func (p *issuedPlan) replace(why string, scheduled bool) {
 		p.renewIfDue()
 	}
 	cause := p.eventReason(scheduled)
-	// A full record makes room by its oldest entry. A certificate is only forgotten, unless revoke-at asks for more.
+	// A full record makes room by its oldest entry. A certificate or a token is only forgotten, unless revoke-at asks for more.
 	switch oldest, full := p.record.Surplus(p.heldSalt()); {
 	case !full:
 	case oldest.LeaseID != "", oldest.Revocable() && slices.ContainsFunc(p.revoking(), func(e ledger.Entry) bool { return e.Salt == oldest.Salt }):
@@ -156,12 +156,8 @@ func (p *issuedPlan) replace(why string, scheduled bool) {
 	default:
 		p.record.Remove(oldest.Salt)
 	}
-	what := "credentials"
-	if p.spec.Order.Certificate != nil {
-		what = "a certificate"
-	}
 	p.Add(loop.Step{
-		Text: fmt.Sprintf("issue %s from %q (%s)", what, p.spec.Order.Path, why), Cause: cause,
+		Text: fmt.Sprintf("issue %s (%s)", describeOrder(p.spec.Order), why), Cause: cause,
 		Do: func(ctx context.Context) error { return p.issue(ctx, scheduled) },
 	})
 	p.Add(loop.Step{Text: fmt.Sprintf("write Secret %q", p.spec.Secret.Name), Cause: cause, Do: p.writeIssued})

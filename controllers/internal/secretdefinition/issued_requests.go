@@ -68,7 +68,7 @@ func (k *kind) awaitsRevocation(ctx context.Context, p *pass) bool {
 	}
 	ctx, cancel := context.WithTimeout(ctx, recordTimeout)
 	defer cancel()
-	record, err := k.ledger.Get(ctx, client.ObjectKeyFromObject(definition))
+	record, err := k.ledger.Get(ctx, recordKey(p))
 	if err != nil {
 		return true
 	}
@@ -81,10 +81,15 @@ func (k *kind) awaitsRevocation(ctx context.Context, p *pass) bool {
 
 // warnOfIdleRequests is for a definition that issues nothing.
 func warnOfIdleRequests(p *pass) {
-	for _, annotation := range []string{rotateAt, revokeAt} {
-		if p.Object.Annotations[annotation] != "" && (annotation == revokeAt || len(p.Object.Spec.Generate) == 0) {
-			p.Warn(reasonAnnotationIgnored, fmt.Sprintf(
-				"%s has no effect without dynamic or certificate; change the value in the store, and remove the annotation", annotation))
-		}
+	for _, annotation := range idleRequests(p.Object) {
+		p.Warn(reasonAnnotationIgnored, fmt.Sprintf(
+			"%s has no effect without dynamic or certificate; change the value in the store, and remove the annotation", annotation))
 	}
+}
+
+// idleRequests returns the annotations that are set in vain if nothing is issued. rotate-at also draws generated values again.
+func idleRequests(definition *secretsv1alpha1.SecretDefinition) []string {
+	return slices.DeleteFunc([]string{rotateAt, revokeAt}, func(annotation string) bool {
+		return definition.Annotations[annotation] == "" || annotation == rotateAt && len(definition.Spec.Generate) > 0
+	})
 }

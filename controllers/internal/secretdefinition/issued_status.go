@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
@@ -79,9 +80,12 @@ func (p *issuedPlan) warnOfRequests() {
 	ignored(revokeAt, p.asked.Revoke, p.record.Taken.Revoke)
 
 	for _, e := range p.revoking() {
-		if !e.Revocable() {
-			p.Warn("NotRevoked", fmt.Sprintf(
-				"the certificate that expires at %s cannot be revoked, because its serial number is not on record; revoke it in Vault", e.Expires.UTC().Format(time.RFC3339)))
+		switch end := e.Expires.UTC().Format(time.RFC3339); {
+		case e.Revocable():
+		case slices.Contains(e.Seals.Fields, corev1.TLSCertKey):
+			p.Warn("NotRevoked", fmt.Sprintf("the certificate that expires at %s cannot be revoked, because its serial number is not on record; revoke it in Vault", end))
+		default:
+			p.Warn("NotRevoked", fmt.Sprintf("a token cannot be revoked, so the earlier one works until %s; to end it sooner, take away the rights of the identity behind it", end))
 		}
 	}
 	if p.unrecorded {

@@ -30,7 +30,7 @@ func (p *issuedPlan) issue(ctx context.Context, scheduled bool) error {
 	go func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), issueTimeout)
 		defer cancel()
-		fresh, err = k.obtain(providers.OnOverdue(ctx, sync.OnceFunc(func() { close(overdue) })), p.issuer, p.spec.Order, p.backend, scheduled)
+		fresh, err = k.obtain(providers.OnOverdue(ctx, sync.OnceFunc(func() { close(overdue) })), p.source, p.spec.Order, scheduled)
 		k.answers.arrive(key, fresh)
 		close(done)
 		select {

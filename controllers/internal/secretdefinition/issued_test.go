@@ -253,7 +253,7 @@ func TestAnAnswerCannotSwellItsRecord(t *testing.T) {
 		for i := range test.fields {
 			issued.Fields[fmt.Sprintf("%0*d", test.nameBytes, i)] = json.RawMessage(`"v"`)
 		}
-		values, err := textOf(issued)
+		values, err := textOf(issued.Fields)
 		if test.fits && len(values) != test.fields || !test.fits && (err == nil || failure.Reason(err) != corev1alpha1.ReasonInvalidSpec) {
 			t.Errorf("%+v: got %d values, %v", test, len(values), err)
 		}

@@ -27,7 +27,8 @@ const (
 // Record is what was issued to one definition. It goes by name, so that it survives a restore.
 type Record struct {
 	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
+	// Name is the definition's, or <Kind>/<name> for an object of another kind that holds a definition.
+	Name string `json:"name"`
 	// Entries holds the newest last.
 	Entries []Entry `json:"entries,omitempty"`
 	// RestedAt is when a whole Burst is allowed again.
@@ -50,7 +51,7 @@ type Entry struct {
 	// Order is a digest of what was asked for.
 	Order   string  `json:"order"`
 	Backend Backend `json:"backend"`
-	// LeaseID is empty for a certificate.
+	// LeaseID is empty for a certificate or a token.
 	LeaseID string `json:"leaseID,omitempty"`
 	// Serial is a certificate's serial number, and Path where it was issued. An entry may lack both.
 	Serial string `json:"serial,omitempty"`
@@ -68,6 +69,8 @@ type Entry struct {
 type Backend struct {
 	Name  string             `json:"name"`
 	Scope corev1alpha1.Scope `json:"scope"`
+	// Account is the AccountDigest of an AWS Backend, whose registry is another once that changes.
+	Account string `json:"account,omitempty"`
 }
 
 // Login is the login that credentials end with, as it was last seen. It may have been renewed

@@ -9,6 +9,9 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/utils/ptr"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/providers/store"
 )
 
@@ -88,6 +91,11 @@ func Digest(order *store.Order) string {
 		text += fmt.Sprintf(" registry %q %t", r.Type, r.DockerConfig)
 	}
 	return digest(text)
+}
+
+// AccountDigest stands for the settings that choose an AWS Backend's registry and its identity there.
+func AccountDigest(aws *corev1alpha1.AWS) string {
+	return digest(fmt.Sprintf("%q %q %q %q %q", aws.Region, aws.Endpoint, aws.AccountID, aws.RoleARN, ptr.Deref(aws.SecretRef, corev1alpha1.SecretRef{}).Name))
 }
 
 func digest(text string) string {
