@@ -60,7 +60,7 @@ func observeIssued(ctx context.Context, plain observation, provider store.Provid
 	if o.source, err = plain.findSource(ctx, provider); err != nil {
 		return nil, asOf, err
 	}
-	o.found, asOf, o.readErr = o.spec.Read(ctx, provider, o.pass.Backend.Grants, read.MaxAge)
+	asOf, o.readErr = o.readSources(ctx, provider, read.MaxAge)
 	if o.lifetime == store.Rotating {
 		if o.readErr != nil {
 			return nil, asOf, o.readErr

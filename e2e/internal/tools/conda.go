@@ -10,7 +10,25 @@ import (
 	"strings"
 )
 
+// postgreSQL is the one package with an environment of its own. Few tests need it, and the libraries
+// that it brings are not to decide which builds the other programs get.
+const postgreSQL = "postgresql"
+
+// PostgreSQL is the conda environment that holds PostgreSQL.
+func (c Cache) PostgreSQL() string { return filepath.Join(c.Dir, postgreSQL) }
+
 func (c Cache) installConda(ctx context.Context, out io.Writer) error {
+	others := func(name string) bool { return name != postgreSQL }
+	return c.installEnvironment(ctx, out, "conda", "the servers and their clients", others, c.linkPrograms)
+}
+
+func (c Cache) installPostgreSQL(ctx context.Context, out io.Writer) error {
+	alone := func(name string) bool { return name == postgreSQL }
+	return c.installEnvironment(ctx, out, postgreSQL, "PostgreSQL", alone, func() error { return nil })
+}
+
+// installEnvironment puts the pinned packages that wanted accepts in the cache's directory of that name.
+func (c Cache) installEnvironment(ctx context.Context, out io.Writer, name, what string, wanted func(name string) bool, finish func() error) error {
 	pins, err := os.ReadFile(filepath.Join(c.Root, "e2e", "tools", "conda.txt"))
 	if err != nil {
 		return err
@@ -18,27 +36,29 @@ func (c Cache) installConda(ctx context.Context, out io.Writer) error {
 	var packages []string
 	for line := range strings.Lines(string(pins)) {
 		spec, _, _ := strings.Cut(line, "#")
-		packages = append(packages, strings.Fields(spec)...)
+		if name, _, _ := strings.Cut(spec, "="); wanted(strings.TrimSpace(name)) {
+			packages = append(packages, strings.Fields(spec)...)
+		}
 	}
 	// The prefix is part of the pin: an environment does not survive a move.
-	pin := c.Conda() + " " + strings.Join(packages, " ")
-	return c.once("conda", pin, c.Conda("bin"), func() error {
+	prefix := filepath.Join(c.Dir, name)
+	return c.once(name, prefix+" "+strings.Join(packages, " "), filepath.Join(prefix, "bin"), func() error {
 		manager, err := c.packageManager(ctx, out, micromambaRelease)
 		if err != nil {
 			return err
 		}
-		if err := os.RemoveAll(c.Conda()); err != nil {
+		if err := os.RemoveAll(prefix); err != nil {
 			return err
 		}
-		args := []string{"create", "--yes", "--prefix", c.Conda(), "--override-channels", "--channel", "conda-forge"}
+		args := []string{"create", "--yes", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"}
 		cmd := exec.CommandContext(ctx, manager, append(args, packages...)...)
 		if manager == c.Bin("micromamba") {
 			cmd.Env = append(os.Environ(), "MAMBA_ROOT_PREFIX="+filepath.Join(c.Dir, "mamba"))
 		}
-		if err := c.step(out, "conda", "Installing the servers and their clients from conda-forge (once)", cmd); err != nil {
+		if err := c.step(out, name, "Installing "+what+" from conda-forge (once)", cmd); err != nil {
 			return err
 		}
-		return c.linkPrograms()
+		return finish()
 	})
 }
 

@@ -53,7 +53,7 @@ func (c Cache) Conda(elem ...string) string {
 }
 
 // Install brings the named tools up to their pins and reports progress to out.
-// A name is a Go tool, or "conda" for every conda-forge package; no name means
+// A name is a Go tool, "postgresql", or "conda" for every other conda-forge package; no name means
 // everything. What is already current costs a file read.
 func (c Cache) Install(ctx context.Context, out io.Writer, names ...string) error {
 	goTools, err := c.goTools(ctx)
@@ -64,7 +64,7 @@ func (c Cache) Install(ctx context.Context, out io.Writer, names ...string) erro
 	for _, tool := range goTools {
 		known = append(known, tool.name)
 	}
-	known = append(known, "conda")
+	known = append(known, "conda", postgreSQL)
 	if len(names) == 0 {
 		names = known
 	}
@@ -74,6 +74,8 @@ func (c Cache) Install(ctx context.Context, out io.Writer, names ...string) erro
 			err = fmt.Errorf("no tool is named %q; e2e/tools pins %q", name, known)
 		case name == "conda":
 			err = c.installConda(ctx, out)
+		case name == postgreSQL:
+			err = c.installPostgreSQL(ctx, out)
 		default:
 			err = c.build(ctx, out, goTools[i])
 		}
