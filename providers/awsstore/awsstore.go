@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/credkeel/credkeel/providers"
+	"github.com/credkeel/credkeel/providers/awsstore/internal/ecr"
 	"github.com/credkeel/credkeel/providers/awsstore/internal/secretsmanager"
 	"github.com/credkeel/credkeel/providers/awsstore/internal/ssm"
 	"github.com/credkeel/credkeel/providers/internal/awsauth"
@@ -15,19 +16,26 @@ import (
 	"github.com/credkeel/credkeel/providers/store"
 )
 
-// Open returns a client for both stores, under one login.
+// Open returns a client for both stores and the image registry, under one login.
 func Open(conn providers.Connection) (store.Provider, error) {
 	session, err := awsauth.Open(conn)
 	if err != nil {
 		return nil, err
 	}
 	naming := store.NamingOf(conn.Spec)
-	return store.Cached(writing.Guard(naming, &client{
+	stores := store.Cached(writing.Guard(naming, &client{
 		Session:    session,
 		naming:     naming,
 		secrets:    secretsmanager.New(session, naming),
 		parameters: ssm.New(session, naming),
-	})), nil
+	}))
+	return provider{Store: stores.(writing.Store), RegistryIssuer: ecr.New(session)}, nil
+}
+
+// provider shares reads between callers, and never a registry's login.
+type provider struct {
+	writing.Store
+	store.RegistryIssuer
 }
 
 // client sends each call to the store that its path names.

@@ -47,13 +47,14 @@ func (l *Logins) Open(conn providers.Connection) (store.Provider, error) {
 		session: session,
 		mounts:  &mounts{session: session, known: map[string]mount{}},
 	}
-	return provider{Store: store.Cached(writing.Guard(live.naming, live)).(writing.Store), Issuer: live, CertificateRevoker: live}, nil
+	return provider{Store: store.Cached(writing.Guard(live.naming, live)).(writing.Store), Issuer: live, UnleasedIssuer: live, CertificateRevoker: live}, nil
 }
 
 // provider shares reads between callers, and never what it issues.
 type provider struct {
 	writing.Store
 	store.Issuer
+	store.UnleasedIssuer
 	store.CertificateRevoker
 }
 
