@@ -87,7 +87,7 @@ func TestApply(t *testing.T) {
 func TestADriftCheckFallsDueWithinTheIntervalAndNeedsANewRead(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		for age := time.Duration(0); age <= sharedReadAge(time.Minute); age += time.Second {
-			pass := &Pass[object]{interval: time.Minute, asOf: time.Now().Add(-age), asked: &asked{}}
+			pass := &Pass[object]{interval: time.Minute, asOf: time.Now().Add(-age)}
 			if then := age + pass.nextIn(synced, 0); then >= time.Minute || then <= sharedReadAge(time.Minute) {
 				t.Errorf("a read that is %s old is checked again when it is %s old", age, then)
 			}

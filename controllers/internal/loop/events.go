@@ -23,8 +23,8 @@ type Warning struct{ Reason, Message string }
 // Warn tells of something that leaves the object Ready. It becomes an event, once for each
 // generation of the object, and a warning in validate and plan.
 func (p *Pass[O]) Warn(reason, message string) {
-	if warning := (Warning{reason, message}); !slices.Contains(p.warnings, warning) {
-		p.warnings = append(p.warnings, warning)
+	if warning, to := (Warning{reason, message}), p.asks(); !slices.Contains(to.warnings, warning) {
+		to.warnings = append(to.warnings, warning)
 	}
 }
 

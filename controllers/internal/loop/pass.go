@@ -47,7 +47,9 @@ type Pass[O corev1alpha1.Object] struct {
 	asOf     time.Time
 	steps    []*Step
 	coming   func(thing string) bool
-	*asked
+	asked
+	// outer is set for a view, and stands in for its own.
+	outer *asked
 }
 
 // asked is what a kind has asked of a pass. A view shares it with the pass that it is of.
@@ -75,7 +77,7 @@ func newPass[O corev1alpha1.Object](env *Env, kind schema.GroupVersionKind, stor
 		reported: object,
 		settled:  status.Settled(object, current),
 		interval: env.RefreshInterval,
-		asked:    &asked{unlock: func() {}},
+		asked:    asked{unlock: func() {}},
 	}
 	if spec.RefreshInterval != nil {
 		p.interval = spec.RefreshInterval.Duration
@@ -91,10 +93,12 @@ func newPass[O corev1alpha1.Object](env *Env, kind schema.GroupVersionKind, stor
 func View[V, O corev1alpha1.Object](p *Pass[O], object V) *Pass[V] {
 	return &Pass[V]{
 		Object: object, Backend: p.Backend, Mode: p.Mode, Forced: p.Forced, Preview: p.Preview, Secrets: p.Secrets, Owner: p.Owner,
-		env: p.env, log: p.log, stored: p.stored, settled: p.settled, interval: p.interval, asked: p.asked,
+		env: p.env, log: p.log, stored: p.stored, settled: p.settled, interval: p.interval, outer: p.asks(),
 		storage: Storage[V]{WithStatus: func(stored client.Object, _ V) client.Object { return stored }},
 	}
 }
+
+func (p *Pass[O]) asks() *asked { return cmp.Or(p.outer, &p.asked) }
 
 func clone[O client.Object](object O) O { return object.DeepCopyObject().(O) }
 
@@ -104,7 +108,7 @@ func (p *Pass[O]) end() {
 }
 
 // WakeAt brings the next pass forward to at, if it would otherwise come later.
-func (p *Pass[O]) WakeAt(at time.Time) { p.wakeAt = earlier(p.wakeAt, at) }
+func (p *Pass[O]) WakeAt(at time.Time) { p.asks().wakeAt = earlier(p.asks().wakeAt, at) }
 
 func (p *Pass[O]) use(binding *backend.Binding) {
 	p.Backend = binding

@@ -52,14 +52,14 @@ type Claim struct {
 // `broker user "shop.orders"`. A kind calls it in Sync.
 func (p *Pass[O]) Claim(thing string) {
 	if p.Preview {
-		p.claims = append(p.claims, Claim{Thing: thing, Where: p.Backend.Location()})
+		p.asks().claims = append(p.asks().claims, Claim{Thing: thing, Where: p.Backend.Location()})
 	}
 }
 
 // ClaimSecret is Claim for a Secret in the object's namespace.
 func (p *Pass[O]) ClaimSecret(name string) {
 	if p.Preview {
-		p.claims = append(p.claims, Claim{Thing: fmt.Sprintf("Secret %q", name), Where: "namespace " + p.Owner.Namespace})
+		p.asks().claims = append(p.asks().claims, Claim{Thing: fmt.Sprintf("Secret %q", name), Where: "namespace " + p.Owner.Namespace})
 	}
 }
 
