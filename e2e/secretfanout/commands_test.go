@@ -15,7 +15,7 @@ import (
 // command runs credkeel with a fanout, unless that is nil, as its input. It checks the exit code, and what is printed.
 func (f *fixture) command(fan *fanout, line string, code int, parts ...string) string {
 	f.t.Helper()
-	command := exec.CommandContext(f.Context(), f.Binary, strings.Fields(line+" --operator-namespace "+f.home)...)
+	command := exec.CommandContext(f.Context(), f.Binary, strings.Fields(line)...)
 	command.Env = []string{"HOME=" + f.t.TempDir(), "KUBECONFIG=" + f.Stack.Kubernetes.Kubeconfig, "VAULT_TOKEN=" + f.Stack.Vault.Token}
 	if fan != nil {
 		manifest, err := yaml.Marshal(map[string]any{
@@ -45,9 +45,10 @@ func TestCommands(t *testing.T) {
 	a, b, c := f.tenants[0], f.tenants[1], f.tenants[2]
 	fan, path := f.synced("namespaces: [%s, %s]", a, b)
 	quoted := `Secret "` + fan.Name + `"`
-	plan := "plan -f - --vault.auth-method token --vault.url " + f.vault.URL + " --watch-namespaces " + strings.Join(f.tenants, ",")
+	validate := "validate -f - --operator-namespace " + f.home
+	plan := "plan -f - --operator-namespace " + f.home + " --vault.auth-method token --vault.url " + f.vault.URL + " --watch-namespaces " + strings.Join(f.tenants, ",")
 
-	f.command(fan, "validate -f -", 0, "0 errors, 0 warnings")
+	f.command(fan, validate, 0, "0 errors, 0 warnings")
 	f.command(fan, plan, 0)
 	f.command(nil, "status --access -n "+f.home, 0, "SecretFanout/"+fan.Name, fan.Name+" secret "+path, fan.Name+" copy "+a)
 
@@ -60,9 +61,9 @@ func TestCommands(t *testing.T) {
 	f.checkAbsent(fan.Name, c)
 
 	fan.Spec.Namespaces = []string{"Team-*"}
-	f.command(fan, "validate -f -", 1, `namespaces[0] is "Team-*"`)
+	f.command(fan, validate, 1, `namespaces[0] is "Team-*"`)
 	fan.Spec.Namespaces, fan.Spec.Secret.Type = []string{"*"}, "kubernetes.io/tls"
-	f.command(fan, "validate -f -", 1, "needs the key tls.crt")
+	f.command(fan, validate, 1, "needs the key tls.crt")
 	fan.Namespace = a
-	f.command(fan, "validate -f -", 1, "served only in the operator's namespace")
+	f.command(fan, validate, 1, "served only in the operator's namespace")
 }

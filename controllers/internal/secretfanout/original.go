@@ -3,11 +3,14 @@ package secretfanout
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/secret"
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/content"
@@ -25,7 +28,13 @@ func originalName(f *fanout) string { return f.Name + originalSuffix }
 
 func copyName(f *fanout) string { return cmp.Or(f.Spec.Secret.Name, f.Name) }
 
-func madeFor(f *fanout) string { return fmt.Sprintf("%s/%d", f.UID, f.Generation) }
+// madeFor returns a digest of the part of the spec that says who gets what.
+func madeFor(f *fanout) string {
+	spec := f.Spec
+	spec.SyncSpec = corev1alpha1.SyncSpec{BackendRef: spec.BackendRef}
+	encoded, _ := json.Marshal(spec) // It came from JSON.
+	return fmt.Sprintf("%x", sha256.Sum256(encoded))
+}
 
 // definitionOf returns the definition of the original, which shares memory with the fanout. It lacks
 // the copies' labels and annotations, which may have other controllers act on a Secret.
