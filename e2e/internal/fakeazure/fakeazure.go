@@ -1,5 +1,6 @@
-// Package fakeazure serves a key vault and its logins on loopback. The vault is the Azure
-// SDK's own fake server; the logins imitate Microsoft Entra and App Service's identity endpoint.
+// Package fakeazure serves a key vault and its logins on loopback. The vault follows Key Vault's
+// documentation, and has the Azure SDK's own fake server challenge a request without a token. The
+// logins imitate Microsoft Entra and App Service's identity endpoint.
 package fakeazure
 
 import (
@@ -44,12 +45,18 @@ type Server struct {
 	identity string
 
 	mu        sync.Mutex
-	secrets   map[string][]version
+	secrets   map[string]*secret // by name, in lower case
+	denied    []string
+	lag       int
+	shortPage int
+	pagesSent int
 	refusals  map[string]string
 	tokens    map[string]bool
 	logins    []Login
 	challenge string
 	methods   []string
+	paths     []string
+	failLater bool
 }
 
 // Start serves until the test ends.
@@ -66,13 +73,13 @@ func Start(t testing.TB) *Server {
 	must(err)
 	s := &Server{
 		CAPEM: string(ca.CertPEM), ca: ca, dir: t.TempDir(),
-		secrets: map[string][]version{}, refusals: map[string]string{}, tokens: map[string]bool{},
+		secrets: map[string]*secret{}, refusals: map[string]string{}, tokens: map[string]bool{},
 	}
 	must(os.WriteFile(filepath.Join(s.dir, "ca.pem"), ca.CertPEM, 0o600))
 	must(os.WriteFile(filepath.Join(s.dir, "token"), []byte(federatedToken), 0o600))
 
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /secrets/", s.serveVault)
+	s.routeVault(mux)
 	mux.HandleFunc("GET /"+TenantID+"/v2.0/.well-known/openid-configuration", serveDiscovery)
 	mux.HandleFunc("POST /"+TenantID+"/oauth2/v2.0/token", s.serveToken)
 	secure := httptest.NewUnstartedServer(mux)
@@ -119,7 +126,7 @@ func (s *Server) Client() *http.Client {
 
 type object = map[string]any
 
-func respond(w http.ResponseWriter, status int, body object) {
+func respond(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body) // A client that has left is the test's to notice.
