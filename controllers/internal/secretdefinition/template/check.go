@@ -16,12 +16,16 @@ var (
 // Check returns an error that Render is certain to end in, whatever the values are, given which
 // keys the input may have. It leaves alone all that runs only under a condition.
 func (s *Set) Check(mayHave func(key string) bool) error {
-	known := new(budget).functions()
+	known := s.functions(nil)
 	for _, p := range s.programs {
+		// Such a template may give its input any key, of any type.
+		if p.callsAny(mutating) {
+			continue
+		}
 		c := checker{known: known, mayHave: mayHave, strictIndex: !s.LikeSprig}
 		if found := c.list(p.tree.Root); found != nil {
 			before := p.source[:found.at]
-			return p.errorAt(strings.Count(before, "\n")+1, len(before)-strings.LastIndexByte(before, '\n')-1, found.cause)
+			return p.errorAt(p.lineOf(found.at), len(before)-strings.LastIndexByte(before, '\n')-1, found.cause)
 		}
 	}
 	return nil
@@ -167,7 +171,7 @@ func (c *checker) call(name *parse.IdentifierNode, nodes []parse.Node, piped []o
 	if cause := mismatch(signature, arguments); cause != "" {
 		return operand{}, &flaw{name.Pos, cause}
 	}
-	if result := signature.Out(0); result.Kind() != reflect.Interface {
+	if result := signature.Out(0); result.Kind() != reflect.Interface && measurable(result) {
 		return operand{typ: result}, nil
 	}
 	return operand{}, nil

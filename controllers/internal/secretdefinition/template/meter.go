@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strconv"
 	"text/template/parse"
-
-	"github.com/credkeel/credkeel/controllers/internal/text"
 )
 
 const (
@@ -29,6 +27,8 @@ type meter struct {
 
 	nesting, variables int
 	err                error
+	// unknown is a call of a function that does not exist.
+	unknown *parse.IdentifierNode
 }
 
 func (m *meter) list(list *parse.ListNode) (steps int) {
@@ -66,7 +66,7 @@ func (m *meter) node(node parse.Node) int {
 	case *parse.NumberNode:
 		return 1 + len(node.Text)/bytesPerStep
 	case *parse.IdentifierNode:
-		m.call(node.Ident)
+		m.call(node)
 	case *parse.TemplateNode:
 		m.err = errRecursion
 	}
@@ -118,14 +118,15 @@ func (m *meter) nested(walk func() int) int {
 	return walk()
 }
 
-func (m *meter) call(name string) {
+func (m *meter) call(node *parse.IdentifierNode) {
+	name := node.Ident
 	switch _, known := m.known[name]; {
 	case known:
 		m.called[name] = true
 	case name == "and", name == "or", name == "not", name == "len", name == "slice":
 		// The only functions of the engine's own whose cost does not depend on their arguments.
 	default:
-		m.err = fmt.Errorf("there is no function %q; docs/secretdefinition.md lists those there are", text.Line(name, maxQuote))
+		m.unknown = node
 	}
 }
 

@@ -3,6 +3,8 @@
 // A running template cannot be interrupted, so all work is paid for before it is done: every
 // loop, print and function call charges a budget first. Recursion is refused outright. Errors
 // are put together from fixed words and the template's own text, and so never quote a value.
+//
+// Read template.go, meter.go and budget.go for that, then functions.go for the table of functions.
 package template
 
 import (
@@ -21,8 +23,9 @@ import (
 
 const (
 	// The limits of one Set, over all of its templates.
-	maxSource = 128 << 10
-	maxOutput = 1 << 20
+	maxTemplates = 1024
+	maxSource    = 128 << 10
+	maxOutput    = 1 << 20
 	// maxDollars bounds the parser, which looks up each use of a variable among all before it.
 	maxDollars = 4096
 
@@ -30,6 +33,8 @@ const (
 	rootName = "\x00"
 	// maxQuote is how much of a template an error repeats.
 	maxQuote = 120
+
+	functionsPage = "docs/templates.md lists those there are"
 )
 
 // Set is the parsed templates of one Secret.
@@ -38,19 +43,25 @@ type Set struct {
 	LikeSprig bool
 
 	programs []program
+	seed     []byte
 }
 
 type program struct {
 	key, source string
-	tree        *parse.Tree
+	// confidential keeps source out of errors.
+	confidential bool
+	tree         *parse.Tree
 	// steps is the cost of one run, not counting its loops.
 	steps int
 	// functions holds the names of those that it calls.
 	functions map[string]bool
 }
 
-// Parse checks a template for each key.
-func Parse(sources map[string]string) (*Set, error) {
+// Parse checks a template for each key. No error quotes the templates of the confidential keys.
+func Parse(sources map[string]string, confidential ...string) (*Set, error) {
+	if len(sources) > maxTemplates {
+		return nil, fmt.Errorf("there are %d templates, past the limit of %d; name the keys to take", len(sources), maxTemplates)
+	}
 	size, dollars := 0, 0
 	for _, source := range sources {
 		size += len(source)
@@ -62,10 +73,10 @@ func Parse(sources map[string]string) (*Set, error) {
 	if dollars > maxDollars {
 		return nil, fmt.Errorf("the templates hold more than %d $ signs; keep such text in the store", maxDollars)
 	}
-	known := new(budget).functions()
 	set := &Set{}
+	known := set.functions(nil)
 	for _, key := range slices.Sorted(maps.Keys(sources)) {
-		p := program{key: key, source: sources[key], tree: parse.New(rootName)}
+		p := program{key: key, source: sources[key], confidential: slices.Contains(confidential, key), tree: parse.New(rootName)}
 		if err := p.parse(known); err != nil {
 			return nil, fmt.Errorf("template %q: %w", key, err)
 		}
@@ -78,6 +89,9 @@ func (p *program) parse(known map[string]function) error {
 	p.tree.Mode = parse.SkipFuncCheck
 	trees := map[string]*parse.Tree{}
 	if _, err := p.tree.Parse(p.source, "", "", trees); err != nil {
+		if p.confidential {
+			return unparsed(err)
+		}
 		message := strings.ReplaceAll(strings.TrimPrefix(err.Error(), "template: "), rootName+":", "line ")
 		if strings.Contains(message, "U+002D") {
 			message += `; write a key with a dash in it as index . "my-key"`
@@ -89,7 +103,39 @@ func (p *program) parse(known map[string]function) error {
 	}
 	m := meter{known: known, called: map[string]bool{}}
 	p.steps, p.functions = m.list(p.tree.Root), m.called
-	return m.err
+	switch {
+	case m.unknown == nil:
+		return m.err
+	case p.confidential:
+		return fmt.Errorf("line %d calls a function that does not exist; %s", p.lineOf(m.unknown.Pos), functionsPage)
+	default:
+		return fmt.Errorf("there is no function %q; %s", text.Line(m.unknown.Ident, maxQuote), functionsPage)
+	}
+}
+
+// unparsed keeps only the line of the parser's error.
+func unparsed(err error) error {
+	line, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "template: "+rootName+":"), ":")
+	number, _ := strconv.Atoi(line)
+	return fmt.Errorf("line %d does not parse; try the text in template.data to see why", number)
+}
+
+func (p *program) lineOf(at parse.Pos) int { return strings.Count(p.source[:at], "\n") + 1 }
+
+func (p *program) callsAny(names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return p.functions[name] })
+}
+
+// Salted reports whether a template needs the seed of WithSeed.
+func (s *Set) Salted() bool {
+	return slices.ContainsFunc(s.programs, func(p program) bool { return p.callsAny(salted) })
+}
+
+// WithSeed returns a copy whose salts come from seed, which is random and belongs to one object.
+func (s *Set) WithSeed(seed []byte) *Set {
+	seeded := *s
+	seeded.seed = seed
+	return &seeded
 }
 
 // Render runs every template on the same input, under one budget.
@@ -98,11 +144,8 @@ func (s *Set) Render(input map[string][]byte) (map[string][]byte, error) {
 	for key, value := range input {
 		dot[key] = string(value)
 	}
-	b := &budget{steps: maxSteps, bytes: maxBytes}
-	functions := b.functions()
-	if s.LikeSprig {
-		maps.Copy(functions, b.sprigFunctions())
-	}
+	b := &budget{steps: maxSteps, bytes: maxBytes, rounds: maxRounds}
+	functions := s.functions(b)
 	room := maxOutput
 	rendered := make(map[string][]byte, len(s.programs))
 	for _, p := range s.programs {
@@ -118,6 +161,12 @@ func (s *Set) Render(input map[string][]byte) (map[string][]byte, error) {
 func (p *program) run(out *limitedBuffer, dot map[string]any, b *budget, functions map[string]function) error {
 	if b.steps -= p.steps; b.steps < 0 {
 		return errSteps
+	}
+	if p.callsAny(mutating) {
+		if b.bytes -= len(dot) * elementCost; b.bytes < 0 {
+			return errBytes
+		}
+		dot = maps.Clone(dot)
 	}
 	called := template.FuncMap{printHook: b.print, loopHook: b.loop}
 	for name := range p.functions {
@@ -182,6 +231,9 @@ func (p *program) explain(err error) error {
 }
 
 func (p *program) errorAt(line, column int, cause fault) error {
+	if p.confidential {
+		return fmt.Errorf("template %q: line %d: %w", p.key, line, cause)
+	}
 	return fmt.Errorf("template %q: line %d, in %s: %w", p.key, line, text.Line(p.actionAt(line, column), maxQuote), cause)
 }
 

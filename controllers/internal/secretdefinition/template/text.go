@@ -4,13 +4,17 @@ import (
 	"encoding/base32"
 	"encoding/hex"
 	"fmt"
+	"net/url"
 	"strings"
+
+	"github.com/Masterminds/goutils"
 
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/decode"
 )
 
 const (
 	errNegative fault = "a count or width is negative"
+	errURL      fault = "the value is not a URL"
 	errDecode   fault = "the value is not in the encoding that the function decodes"
 )
 
@@ -62,6 +66,47 @@ func (b *budget) splitList(separator, text string) []any {
 		parts = append(parts, part)
 	}
 	return parts
+}
+
+// split gives a dict with the keys _0, _1 and so on.
+func (b *budget) split(separator string, limit int, text string) map[string]string {
+	b.search(text, separator)
+	b.spend(strings.Count(text, separator)+1, 4*elementCost)
+	return library["splitn"].(func(string, int, string) map[string]string)(separator, limit, text)
+}
+
+func (b *budget) wrapWith(width int, separator, text string) string {
+	// Any two lines together are longer than width.
+	b.spend(2*len(text)/max(width, 1)+1, 2*len(separator))
+	return goutils.WrapCustom(text, width, separator, true)
+}
+
+// abbrev leaves the text whole if width has no room for the dots.
+func abbrev(offset, width int, text string) string {
+	if width < 4 || offset > 0 && width < 7 {
+		return text
+	}
+	short, _ := goutils.AbbreviateFull(text, offset, width)
+	return short
+}
+
+func (b *budget) urlParse(text string) map[string]any {
+	b.spend(1, dictCost)
+	if _, err := url.Parse(text); err != nil {
+		panic(errURL)
+	}
+	return library["urlParse"].(func(string) map[string]any)(text)
+}
+
+// quoting returns a function that quotes each of its arguments.
+func quoting(quote func(string) string) any {
+	return func(first any, others ...any) string {
+		quoted := []string{quote(toString(first))}
+		for _, other := range others {
+			quoted = append(quoted, quote(toString(other)))
+		}
+		return strings.Join(quoted, " ")
+	}
 }
 
 func (b *budget) join(separator string, list []any) string {

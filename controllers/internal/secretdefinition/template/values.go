@@ -3,7 +3,7 @@ package template
 import (
 	"cmp"
 	"encoding/json"
-	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,22 +18,20 @@ const (
 	// maxNumber bounds the methods of a json.Number, which a template can call past the budget.
 	maxNumber = 2048
 
-	errJSON    fault = "the value is not JSON"
-	errNumber  fault = "the JSON has a number of more than 2048 characters; store it as a string"
-	errInteger fault = "the value is not an integer"
-	errPairs   fault = "dict takes pairs of a text key and a value"
-	errCompare fault = "only two texts, two numbers or two booleans can be compared; convert one with int or toString"
+	errJSON     fault = "the value is not JSON"
+	errNumber   fault = "the JSON has a number of more than 2048 characters; store it as a string"
+	errFail     fault = "the template calls fail"
+	errRequired fault = "a required value is empty"
+	errCompare  fault = "only two texts, two numbers or two booleans can be compared; convert one with int or toString"
 )
 
-// fromJSON gives an int, which templates can count with, for each number that an int spells the same way.
+// exactNumber gives an int, which templates can count with, for each number that an int spells the same way.
 // The others keep their spelling.
-func (b *budget) fromJSON(text string) any {
-	return b.decodeJSON(text, func(number json.Number) any {
-		if n, err := strconv.Atoi(string(number)); err == nil && strconv.Itoa(n) == string(number) {
-			return n
-		}
-		return number
-	})
+func exactNumber(number json.Number) any {
+	if n, err := strconv.Atoi(string(number)); err == nil && strconv.Itoa(n) == string(number) {
+		return n
+	}
+	return number
 }
 
 func (b *budget) decodeJSON(text string, number func(json.Number) any) any {
@@ -83,62 +81,6 @@ func toJSON(value any, indent string, escapeHTML bool) string {
 	return strings.TrimSuffix(out.String(), "\n")
 }
 
-func (b *budget) dict(pairs ...any) map[string]any {
-	b.spend(1, dictCost)
-	dict := make(map[string]any, len(pairs)/2)
-	for pair := range slices.Chunk(pairs, 2) {
-		key, isText := pair[0].(string)
-		if !isText || len(pair) < 2 {
-			panic(errPairs)
-		}
-		dict[key] = pair[1]
-	}
-	return dict
-}
-
-func (b *budget) keys(dict map[string]any) []any {
-	b.sort(dict)
-	keys := make([]any, 0, len(dict))
-	for _, key := range slices.Sorted(maps.Keys(dict)) {
-		keys = append(keys, key)
-	}
-	return keys
-}
-
-func (b *budget) hasKey(dict map[string]any, key string) bool {
-	b.spend(1, len(key))
-	_, found := dict[key]
-	return found
-}
-
-func (b *budget) get(dict map[string]any, key string) any {
-	if !b.hasKey(dict, key) {
-		return ""
-	}
-	return dict[key]
-}
-
-// index differs from the engine's in that a missing key is an error.
-func (b *budget) index(value any, keys ...any) any {
-	for _, key := range keys {
-		name, isName := key.(string)
-		position, isPosition := key.(int)
-		dict, isDict := value.(map[string]any)
-		list, isList := value.([]any)
-		switch {
-		case isDict && isName && b.hasKey(dict, name):
-			value = dict[name]
-		case isDict && isName:
-			panic(errMissing)
-		case isList && isPosition && position >= 0 && position < len(list):
-			value = list[position]
-		default:
-			panic(errType)
-		}
-	}
-	return value
-}
-
 func empty(value any) bool {
 	truth, _ := template.IsTrue(value)
 	return !truth
@@ -157,22 +99,28 @@ func coalesce(values ...any) any {
 	return ""
 }
 
+// fail and required drop their message, which could be made of values. The error quotes the action.
+func fail(string) string { panic(errFail) }
+
+func required(_ string, value any) any {
+	if value == nil || value == "" {
+		panic(errRequired)
+	}
+	return value
+}
+
+func kindOf(value any) string {
+	if _, isNumber := value.(json.Number); isNumber {
+		return reflect.Float64.String()
+	}
+	return reflect.ValueOf(value).Kind().String()
+}
+
 func ternary(ifTrue, ifFalse any, condition bool) any {
 	if condition {
 		return ifTrue
 	}
 	return ifFalse
-}
-
-func toInt(value any) int {
-	if number, ok := value.(float64); ok {
-		value = strconv.FormatFloat(number, 'f', -1, 64)
-	}
-	n, err := strconv.Atoi(strings.TrimSpace(toString(value)))
-	if err != nil {
-		panic(errInteger)
-	}
-	return n
 }
 
 // eq reports whether x equals y or any of the others.
