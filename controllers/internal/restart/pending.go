@@ -13,7 +13,7 @@ const (
 	pendingAnnotation = "credkeel.io/restart-pending"
 	// undated is its value from the write that changes the content until the next.
 	undated = "true"
-	// restartedAnnotation, on a pod template, holds when it was last restarted.
+	// restartedAnnotation, on a pod template or a Rollout, holds when it was last restarted.
 	restartedAnnotation = "credkeel.io/restarted-at"
 
 	// gather is how long after a change others are waited for. At the default refresh interval,
@@ -28,13 +28,15 @@ type pending struct {
 	first, last time.Time
 }
 
+func (r *Restarter) noteKey() string { return pendingAnnotation + r.NoteSuffix }
+
 // pendingOn reads the note on a Secret, which may be nil. A note that is undated, spoiled or
 // in the future is not sound: a restart is owed, but there is no telling since when.
-func pendingOn(secret *corev1.Secret, now time.Time) (p pending, sound bool) {
-	if secret == nil || secret.Annotations[pendingAnnotation] == "" {
+func (r *Restarter) pendingOn(secret *corev1.Secret, now time.Time) (p pending, sound bool) {
+	if secret == nil || secret.Annotations[r.noteKey()] == "" {
 		return pending{}, true
 	}
-	from, to, _ := strings.Cut(secret.Annotations[pendingAnnotation], "/")
+	from, to, _ := strings.Cut(secret.Annotations[r.noteKey()], "/")
 	first, errFirst := time.Parse(time.RFC3339Nano, from)
 	last, errLast := time.Parse(time.RFC3339Nano, to)
 	if errFirst != nil || errLast != nil || first.IsZero() || last.Before(first) || last.After(now) {

@@ -12,12 +12,14 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -36,6 +38,9 @@ const reasonWorkloadNotFound = "WorkloadNotFound"
 
 // Restarter carries out one object's spec.restart during one pass.
 type Restarter struct {
+	// NoteSuffix ends the name of the annotation, on a Secret that several objects write.
+	NoteSuffix string
+
 	api       client.Client
 	secrets   *secret.Session
 	wakeAt    func(time.Time)
@@ -70,13 +75,13 @@ func (r *Restarter) Write(ctx context.Context, write *secret.Write, before *core
 		return r.secrets.Apply(ctx, write)
 	}
 	now, after := time.Now(), write.Result()
-	owed, _ := pendingOn(before, now)
+	owed, _ := r.pendingOn(before, now)
 	changed := before == nil && lost || before != nil && !maps.EqualFunc(before.Data, after.Data, bytes.Equal)
 	if changed {
 		owed = owed.add(now)
-		metav1.SetMetaDataAnnotation(&after.ObjectMeta, pendingAnnotation, undated)
+		metav1.SetMetaDataAnnotation(&after.ObjectMeta, r.noteKey(), undated)
 	} else if owed.owed() {
-		metav1.SetMetaDataAnnotation(&after.ObjectMeta, pendingAnnotation, owed.String())
+		metav1.SetMetaDataAnnotation(&after.ObjectMeta, r.noteKey(), owed.String())
 	}
 	if err := r.secrets.Apply(ctx, write); err != nil {
 		return err
@@ -94,7 +99,7 @@ func (r *Restarter) Write(ctx context.Context, write *secret.Write, before *core
 // Plan appends the steps that a Secret, which may be nil, calls for. It is pure. The steps
 // belong at the end of a plan, where their failure holds nothing up.
 func (r *Restarter) Plan(plan *loop.Plan, current *corev1.Secret, now time.Time) {
-	owed, sound := pendingOn(current, now)
+	owed, sound := r.pendingOn(current, now)
 	renote := func(text string, next func() pending, needs ...*loop.Step) {
 		plan.Add(loop.Step{Text: text, Quiet: true, Independent: true, Needs: needs, Do: func(ctx context.Context) error {
 			return r.renote(ctx, cmp.Or(r.written, note{current.Name, owed}), next())
@@ -134,6 +139,8 @@ func (r *Restarter) checkWorkloads(ctx context.Context) error {
 	for _, ref := range r.workloads {
 		switch _, err := r.get(ctx, ref); {
 		case err == nil:
+		case errors.Is(err, errNoRollouts):
+			r.warn(reasonWorkloadNotFound, fmt.Sprintf("spec.restart names %s, but %v", describe(ref), err))
 		case failure.Reason(err) == corev1alpha1.ReasonNotFound:
 			r.warn(reasonWorkloadNotFound, fmt.Sprintf("spec.restart names %s, which does not exist; create it, or correct its kind or name", describe(ref)))
 		default:
@@ -151,13 +158,15 @@ func (r *Restarter) restart(ctx context.Context, ref corev1alpha1.Workload, owed
 			return err
 		}
 		now := time.Now()
-		restarted, _ := time.Parse(time.RFC3339Nano, w.template.Annotations[restartedAnnotation])
+		restarted, _ := time.Parse(time.RFC3339Nano, w.restartedAt())
 		if owed.coveredBy(restarted, now) || owed.coveredBy(w.object.GetCreationTimestamp().Time, now) {
 			return loop.ErrUnchanged
 		}
 		patch := client.MergeFromWithOptions(w.object.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
-		metav1.SetMetaDataAnnotation(&w.template.ObjectMeta, restartedAnnotation, stamp(now))
-		return explain(r.api.Patch(ctx, w.object, patch))
+		if err := w.restart(now); err != nil {
+			return err
+		}
+		return explain(ref, r.api.Patch(ctx, w.object, patch))
 	})
 }
 
@@ -167,7 +176,7 @@ func (r *Restarter) renote(ctx context.Context, was note, owed pending) error {
 	if err != nil {
 		return err
 	}
-	if found, sound := pendingOn(current, time.Now()); current == nil || sound && found.String() != was.String() {
+	if found, sound := r.pendingOn(current, time.Now()); current == nil || sound && found.String() != was.String() {
 		return failure.ErrRaced
 	}
 	value := ""
@@ -175,7 +184,7 @@ func (r *Restarter) renote(ctx context.Context, was note, owed pending) error {
 		value = owed.String()
 		r.wakeAt(owed.due())
 	}
-	if err := r.secrets.Apply(ctx, secret.Note(current, map[string]string{pendingAnnotation: value})); err != nil {
+	if err := r.secrets.Apply(ctx, secret.Note(current, map[string]string{r.noteKey(): value})); err != nil {
 		return err
 	}
 	r.written = note{was.name, owed}
@@ -185,7 +194,7 @@ func (r *Restarter) renote(ctx context.Context, was note, owed pending) error {
 // Unfinished names a restart or rollout after which pods may still use older content, or
 // returns "" if there is none. current is the Secret as it was observed.
 func (r *Restarter) Unfinished(ctx context.Context, current *corev1.Secret) (string, error) {
-	owed, _ := pendingOn(current, time.Now())
+	owed, _ := r.pendingOn(current, time.Now())
 	if cmp.Or(r.written, note{pending: owed}).owed() && len(r.workloads) > 0 {
 		return "the restart of the workloads", nil
 	}
@@ -210,17 +219,21 @@ func (r *Restarter) get(ctx context.Context, ref corev1alpha1.Workload) (workloa
 	if err != nil {
 		return w, err
 	}
-	return w, explain(r.api.Get(ctx, client.ObjectKey{Namespace: r.namespace, Name: ref.Name}, w.object))
+	return w, explain(ref, r.api.Get(ctx, client.ObjectKey{Namespace: r.namespace, Name: ref.Name}, w.object))
 }
 
+var errNoRollouts = failure.New(corev1alpha1.ReasonNotFound, "the CRD rollouts.argoproj.io is not installed; install Argo Rollouts, or correct spec.restart")
+
 // explain keeps the API server's words for a refusal, which may also be an admission policy's.
-func explain(err error) error {
+func explain(ref corev1alpha1.Workload, err error) error {
 	switch {
+	case meta.IsNoMatchError(err):
+		return errNoRollouts
 	case apierrors.IsNotFound(err):
 		return failure.New(corev1alpha1.ReasonNotFound, "it does not exist; create it, or correct spec.restart")
 	case apierrors.IsForbidden(err):
 		return failure.New(corev1alpha1.ReasonDenied,
-			"the operator needs the right to get and patch workloads, from the chart value rbac.restart or the kustomize component restart: %v", err)
+			"the operator needs the right to get and patch %s, from the chart value rbac.restart or the kustomize component restart: %v", ref.Resource(), err)
 	default:
 		return err
 	}

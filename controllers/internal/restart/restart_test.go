@@ -1,12 +1,14 @@
 package restart
 
 import (
+	"maps"
 	"testing"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"pgregory.net/rapid"
 )
 
@@ -20,7 +22,7 @@ func TestARestartWhenDueCoversEveryChange(t *testing.T) {
 		var owed pending
 		for _, pause := range rapid.SliceOfN(rapid.Int64Range(0, int64(2*gather)), 1, 20).Draw(t, "pauses") {
 			now = now.Add(time.Duration(pause))
-			read, sound := pendingOn(noted(owed.add(now).String()), now)
+			read, sound := new(Restarter).pendingOn(noted(owed.add(now).String()), now)
 			if owed = read; !sound || !owed.last.Equal(now) {
 				t.Fatalf("the change at %v is read back as %v", now, owed)
 			}
@@ -37,7 +39,7 @@ func TestARestartWhenDueCoversEveryChange(t *testing.T) {
 
 func TestAnUndatedOrSpoiledNoteStillOwesARestart(t *testing.T) {
 	for _, value := range []string{undated, "2020-01-01T00:00:00Z", "2020-01-01T00:00:00Z/2999-01-01T00:00:00Z", "2020-01-02T00:00:00Z/2020-01-01T00:00:00Z"} {
-		if owed, sound := pendingOn(noted(value), time.Now()); sound || !owed.owed() {
+		if owed, sound := new(Restarter).pendingOn(noted(value), time.Now()); sound || !owed.owed() {
 			t.Errorf("%q is read as %v, sound %v", value, owed, sound)
 		}
 	}
@@ -71,6 +73,48 @@ func TestRolledOut(t *testing.T) {
 	} {
 		if deploymentRolledOut(&appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{Replicas: two}, Status: status}) {
 			t.Errorf("%s, and the rollout counts as finished", name)
+		}
+	}
+}
+
+func TestANoteWithAnotherSuffixIsSomeoneElses(t *testing.T) {
+	secret := noted(undated)
+	if owed, _ := (&Restarter{NoteSuffix: ".a"}).pendingOn(secret, time.Now()); owed.owed() {
+		t.Error("the note without a suffix counts for .a")
+	}
+	secret.Annotations = map[string]string{pendingAnnotation + ".a": undated}
+	if owed, _ := (&Restarter{NoteSuffix: ".a"}).pendingOn(secret, time.Now()); !owed.owed() {
+		t.Error("its own note does not count")
+	}
+}
+
+func TestARolloutHasFinished(t *testing.T) {
+	const asked, earlier = "2026-01-01T00:00:09Z", "2026-01-01T00:00:00Z"
+	for name, tc := range map[string]struct {
+		restartAt, restartedAt    any
+		observed                  string
+		total, updated, available int
+		want                      bool
+	}{
+		"restarted":              {asked, asked, "2", 2, 2, 2, true},
+		"never asked to":         {nil, nil, "2", 2, 2, 2, true},
+		"not yet seen":           {asked, asked, "1", 2, 2, 2, false},
+		"evicting":               {asked, nil, "2", 2, 2, 2, false},
+		"only an earlier one":    {asked, earlier, "2", 2, 2, 2, false},
+		"a new pod is not ready": {asked, asked, "2", 2, 2, 1, false},
+		"a paused canary":        {asked, asked, "2", 2, 1, 2, false},
+		"blue is still up":       {asked, asked, "2", 4, 2, 4, false},
+	} {
+		w := emptyRollout()
+		maps.Copy(w.object.(*unstructured.Unstructured).Object, map[string]any{
+			"metadata": map[string]any{"generation": 2},
+			"spec":     map[string]any{"replicas": 2, "restartAt": tc.restartAt},
+			"status": map[string]any{
+				"observedGeneration": tc.observed, "restartedAt": tc.restartedAt, "replicas": tc.total, "updatedReplicas": tc.updated, "availableReplicas": tc.available,
+			},
+		})
+		if got := w.rolledOut(); got != tc.want {
+			t.Errorf("%s: got %v, want %v", name, got, tc.want)
 		}
 	}
 }

@@ -2,9 +2,11 @@ package restart
 
 import (
 	"fmt"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -12,10 +14,13 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 )
 
-// workload is what the three kinds have in common. template points into object.
+// workload is what the kinds have in common. Its functions work on object.
 type workload struct {
-	object   client.Object
-	template *corev1.PodTemplateSpec
+	object client.Object
+	// restartedAt returns the value of restartedAnnotation.
+	restartedAt func() string
+	// restart makes the edit that has the pods replaced.
+	restart func(now time.Time) error
 	// rolledOut reports whether every pod is of the present template, and available.
 	rolledOut func() bool
 }
@@ -25,15 +30,30 @@ func emptyWorkload(kind string) (workload, error) {
 	switch kind {
 	case "Deployment":
 		d := &appsv1.Deployment{}
-		return workload{d, &d.Spec.Template, func() bool { return deploymentRolledOut(d) }}, nil
+		return templated(d, &d.Spec.Template, func() bool { return deploymentRolledOut(d) }), nil
 	case "StatefulSet":
 		s := &appsv1.StatefulSet{}
-		return workload{s, &s.Spec.Template, func() bool { return statefulSetRolledOut(s) }}, nil
+		return templated(s, &s.Spec.Template, func() bool { return statefulSetRolledOut(s) }), nil
 	case "DaemonSet":
 		d := &appsv1.DaemonSet{}
-		return workload{d, &d.Spec.Template, func() bool { return daemonSetRolledOut(d) }}, nil
+		return templated(d, &d.Spec.Template, func() bool { return daemonSetRolledOut(d) }), nil
+	case rolloutKind.Kind:
+		return emptyRollout(), nil
 	default:
-		return workload{}, failure.New(corev1alpha1.ReasonInvalidSpec, "the kind must be Deployment, StatefulSet or DaemonSet")
+		return workload{}, failure.New(corev1alpha1.ReasonInvalidSpec, "the kind must be Deployment, StatefulSet, DaemonSet or Rollout")
+	}
+}
+
+// templated returns a workload that is restarted by a change to its pod template.
+func templated(object client.Object, template *corev1.PodTemplateSpec, rolledOut func() bool) workload {
+	return workload{
+		object:      object,
+		restartedAt: func() string { return template.Annotations[restartedAnnotation] },
+		restart: func(now time.Time) error {
+			metav1.SetMetaDataAnnotation(&template.ObjectMeta, restartedAnnotation, stamp(now))
+			return nil
+		},
+		rolledOut: rolledOut,
 	}
 }
 

@@ -16,7 +16,7 @@ type workloads map[string][]corev1alpha1.Workload
 func workloadsOf(input Input) workloads {
 	found := workloads{}
 	for _, document := range input.Documents {
-		if kind := document.GroupVersionKind; kind.Group == "apps" {
+		if kind := document.GroupVersionKind; kind.Group == (corev1alpha1.Workload{Kind: kind.Kind}).Resource().Group {
 			namespace := cmp.Or(document.Node.GetNamespace(), input.Namespace)
 			found[namespace] = append(found[namespace], corev1alpha1.Workload{Kind: kind.Kind, Name: document.Node.GetName()})
 		}
