@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"regexp"
+	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,20 +20,24 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Client reads the Secrets and the labels of namespaces that it was told of, and all else from
+// Client reads the Secrets, the ConfigMaps and the labels of namespaces that it was told of, and all else from
 // the cluster.
 type Client struct {
 	client.Client
 	offline bool
 
-	mu      sync.RWMutex
-	secrets map[client.ObjectKey]*corev1.Secret
-	labels  map[string]map[string]string
+	mu         sync.RWMutex
+	secrets    map[client.ObjectKey]*corev1.Secret
+	configMaps map[client.ObjectKey]*corev1.ConfigMap
+	labels     map[string]map[string]string
 }
 
 // New returns a client of the cluster, or with a nil config of an empty one.
 func New(config *rest.Config, scheme *runtime.Scheme) (*Client, error) {
-	c := &Client{offline: config == nil, secrets: map[client.ObjectKey]*corev1.Secret{}, labels: map[string]map[string]string{}}
+	c := &Client{
+		offline: config == nil,
+		secrets: map[client.ObjectKey]*corev1.Secret{}, configMaps: map[client.ObjectKey]*corev1.ConfigMap{}, labels: map[string]map[string]string{},
+	}
 	options := client.Options{Scheme: scheme}
 	if c.offline {
 		mapper := meta.NewDefaultRESTMapper(nil)
@@ -68,7 +73,7 @@ func (g guard) RoundTrip(request *http.Request) (*http.Response, error) {
 	return nil, errors.New("this command does not write to a cluster")
 }
 
-// Assume takes a Secret, or the labels of a namespace, as applied. It ignores other objects.
+// Assume takes a Secret, a ConfigMap or the labels of a namespace, as applied. It ignores other objects.
 func (c *Client) Assume(object client.Object) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -81,6 +86,8 @@ func (c *Client) Assume(object client.Object) {
 			secret.Data[key] = []byte(value)
 		}
 		c.secrets[client.ObjectKeyFromObject(secret)] = secret
+	case *corev1.ConfigMap:
+		c.configMaps[client.ObjectKeyFromObject(object)] = object.DeepCopy()
 	case *corev1.Namespace:
 		c.labels[object.Name] = map[string]string{corev1.LabelMetadataName: object.Name}
 		maps.Copy(c.labels[object.Name], object.Labels)
@@ -90,10 +97,14 @@ func (c *Client) Assume(object client.Object) {
 // Get reads one object.
 func (c *Client) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
 	c.mu.RLock()
-	secret, labels := c.secrets[key], c.labels[key.Name]
+	secret, configMap, labels := c.secrets[key], c.configMaps[key], c.labels[key.Name]
 	c.mu.RUnlock()
 	if into, ok := object.(*corev1.Secret); ok && secret != nil {
 		secret.DeepCopyInto(into)
+		return nil
+	}
+	if into, ok := object.(*corev1.ConfigMap); ok && configMap != nil {
+		configMap.DeepCopyInto(into)
 		return nil
 	}
 
@@ -102,18 +113,37 @@ func (c *Client) Get(ctx context.Context, key client.ObjectKey, object client.Ob
 		err = c.Client.Get(ctx, key, object, options...)
 	}
 	if into, ok := object.(*metav1.PartialObjectMetadata); ok && key.Namespace == "" && labels != nil {
-		for name, value := range labels {
-			metav1.SetMetaDataLabel(&into.ObjectMeta, name, value)
-		}
+		setLabels(into, labels)
 		return client.IgnoreNotFound(err)
 	}
 	return err
 }
 
-// List lists what the cluster holds now.
+// List lists what the cluster holds now, and the namespaces that the client was told of.
 func (c *Client) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
 	if c.offline {
 		return nil
 	}
-	return c.Client.List(ctx, list, options...)
+	namespaces, ok := list.(*metav1.PartialObjectMetadataList)
+	ok = ok && namespaces.Kind == "NamespaceList"
+	if err := c.Client.List(ctx, list, options...); err != nil || !ok {
+		return err
+	}
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	for name, labels := range c.labels {
+		i := slices.IndexFunc(namespaces.Items, func(item metav1.PartialObjectMetadata) bool { return item.Name == name })
+		if i < 0 {
+			i = len(namespaces.Items)
+			namespaces.Items = append(namespaces.Items, metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: name}})
+		}
+		setLabels(&namespaces.Items[i], labels)
+	}
+	return nil
+}
+
+func setLabels(object *metav1.PartialObjectMetadata, labels map[string]string) {
+	for name, value := range labels {
+		metav1.SetMetaDataLabel(&object.ObjectMeta, name, value)
+	}
 }

@@ -95,7 +95,7 @@ func admit(ctx context.Context, input Input, dropIn []corev1alpha1.Kind) (*admit
 	return a, nil
 }
 
-// other keeps Secrets and Namespaces, and points out documents that kubectl would refuse.
+// other keeps Secrets, ConfigMaps and Namespaces, and points out documents that kubectl would refuse.
 func (a *admitted) other(document *manifest.Document, namespace string) {
 	finding := Finding{File: document.File, Line: document.Line, Severity: severityWarning}
 	switch kind := document.GroupVersionKind; {
@@ -105,11 +105,11 @@ func (a *admitted) other(document *manifest.Document, namespace string) {
 		finding.Message = "this document has no apiVersion and no kind, and is skipped"
 	case kind.Kind == "" || kind.Version == "":
 		finding.Severity, finding.Message = severityError, "an object needs both kind and apiVersion, which is written as group/version"
-	case kind == corev1.SchemeGroupVersion.WithKind("Secret"), kind == corev1.SchemeGroupVersion.WithKind("Namespace"):
+	case kind.GroupVersion() == corev1.SchemeGroupVersion && slices.Contains([]string{"Secret", "ConfigMap", "Namespace"}, kind.Kind):
 		// The values of a Secret that SOPS has encrypted are not those that will be applied.
 		object := &unstructured.Unstructured{}
 		if json.Unmarshal(document.JSON, &object.Object) == nil && object.Object["sops"] == nil {
-			if kind.Kind == "Secret" {
+			if kind.Kind != "Namespace" {
 				object.SetNamespace(cmp.Or(object.GetNamespace(), namespace))
 			}
 			a.context = append(a.context, object)
