@@ -2,6 +2,7 @@ package template
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -51,7 +52,7 @@ func TestCheck(t *testing.T) {
 			t.Errorf("%s: rendering gives %v", source, err)
 		}
 	}
-	for _, test := range working {
+	for _, test := range slices.Concat(working, helmWorking) {
 		if err := check(test.source); err != nil {
 			t.Errorf("%s: %v", test.source, err)
 		}
@@ -63,7 +64,7 @@ func TestCheck(t *testing.T) {
 
 func TestWhatCheckRefusesDoesNotRender(t *testing.T) {
 	word := rapid.SampledFrom(strings.Fields(`. $ .user .blank .absent $.absent .json "user" "absent" 1 (list) (dict)`))
-	function := rapid.SampledFrom(strings.Fields(`and or not index get default upper join len eq printf fromJson trunc`))
+	function := rapid.SampledFrom(strings.Fields(`and or not index get default upper join len eq printf fromJson trunc set split until regexSplit values`))
 	command := rapid.OneOf(word, rapid.Custom(func(t *rapid.T) string {
 		return function.Draw(t, "function") + " " + strings.Join(rapid.SliceOfN(word, 0, 3).Draw(t, "arguments"), " ")
 	}))

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -62,7 +63,7 @@ var working = []struct{ source, want string }{
 }
 
 func TestRender(t *testing.T) {
-	for _, test := range working {
+	for _, test := range slices.Concat(working, helmWorking) {
 		got, err := render(test.source, input())
 		if err != nil || got != test.want {
 			t.Errorf("%s = %q, %v; want %q", test.source, got, err, test.want)
@@ -115,7 +116,7 @@ var failing = []struct{ source, want string }{
 }
 
 func TestErrorsExplainAndQuoteNoValue(t *testing.T) {
-	for _, test := range failing {
+	for _, test := range slices.Concat(failing, helmFailing) {
 		_, err := render(test.source, input())
 		if err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("%.80s: got %v, want an error with %q", test.source, err, test.want)
@@ -127,10 +128,12 @@ func TestErrorsExplainAndQuoteNoValue(t *testing.T) {
 
 const big = `{{ $big := repeat 1000000 "a" }}`
 
-var costly = []struct {
+type costlyCase struct {
 	name, source string
 	want         fault
-}{
+}
+
+var costly = []costlyCase{
 	{"range over an integer", `{{ range 9223372036854775807 }}{{ end }}`, errSteps},
 	{"nested empty loops", `{{ range 999 }}{{ range 999 }}{{ range 999 }}{{ end }}{{ end }}{{ end }}`, errSteps},
 	{"a long body", `{{ range 999 }}` + strings.Repeat(`{{ if 1 }}{{ end }}`, 999) + `{{ end }}`, errSteps},
@@ -176,7 +179,7 @@ func allocated(run func()) uint64 {
 const maxAllocated = 4 * maxBytes
 
 func TestCostIsChargedBeforeItIsPaid(t *testing.T) {
-	for _, test := range costly {
+	for _, test := range slices.Concat(costly, helmCostly) {
 		var err error
 		spent := allocated(func() { _, err = render(test.source, nil) })
 		if !errors.Is(err, test.want) {
@@ -226,7 +229,7 @@ func BenchmarkWorstCase(b *testing.B) {
 		"parsing":   strings.Repeat(`{{1}}`, maxSource/5),
 		"nesting":   strings.Repeat(`{{if 1}}`, maxSource/8),
 	}
-	for _, test := range costly {
+	for _, test := range slices.Concat(costly, helmCostly) {
 		sources[test.name] = test.source
 	}
 	for name, source := range sources {
@@ -240,13 +243,13 @@ func BenchmarkWorstCase(b *testing.B) {
 }
 
 func FuzzTemplate(f *testing.F) {
-	for _, test := range working {
+	for _, test := range slices.Concat(working, helmWorking) {
 		f.Add(test.source)
 	}
-	for _, test := range failing {
+	for _, test := range slices.Concat(failing, helmFailing) {
 		f.Add(test.source)
 	}
-	for _, test := range costly {
+	for _, test := range slices.Concat(costly, helmCostly) {
 		f.Add(test.source)
 	}
 	f.Fuzz(func(t *testing.T, source string) {

@@ -27,7 +27,6 @@ type user interface{ Wake() }
 // watches holds a watch on each ConfigMap for as long as some object uses it.
 type watches struct {
 	open     func(context.Context, client.ObjectKey) (watch.Interface, error)
-	interval time.Duration
 	lifetime context.Context
 	stop     context.CancelFunc
 
@@ -47,7 +46,7 @@ type watched struct {
 }
 
 func newWatches(open func(context.Context, client.ObjectKey) (watch.Interface, error)) *watches {
-	w := &watches{open: open, interval: reopenInterval, watched: map[string]map[string]*watched{}, uses: map[user][]*watched{}}
+	w := &watches{open: open, watched: map[string]map[string]*watched{}, uses: map[user][]*watched{}}
 	w.lifetime, w.stop = context.WithCancel(context.Background())
 	return w
 }
@@ -104,7 +103,7 @@ func (w *watches) start(key client.ObjectKey) *watched {
 		w.watched[key.Namespace] = map[string]*watched{}
 	}
 	w.watched[key.Namespace][key.Name] = c
-	go wait.JitterUntilWithContext(ctx, func(ctx context.Context) { w.follow(ctx, c) }, w.interval, 0.1, false)
+	go wait.JitterUntilWithContext(ctx, func(ctx context.Context) { w.follow(ctx, c) }, reopenInterval, 0.1, false)
 	return c
 }
 
