@@ -45,6 +45,8 @@ type Env struct {
 	Log      logr.Logger
 	// Run starts something once this process leads.
 	Run func(manager.Runnable) error
+	// OnGone is told of each object that has no more passes. It is added to before the loops start.
+	OnGone []func(queue.Waiter)
 
 	RefreshInterval time.Duration
 	Concurrency     int

@@ -103,6 +103,9 @@ func (l *Loop[O, P]) waiter(key queue.Key) queue.Waiter {
 func (l *Loop[O, P]) forget(key queue.Key) {
 	l.remember(key, memory{})
 	l.env.Secrets.Forget(l.waiter(key))
+	for _, tell := range l.env.OnGone {
+		tell(l.waiter(key))
+	}
 	l.env.Metrics.ForgetObject(l.gvk.Kind, key)
 }
 
