@@ -249,11 +249,12 @@ spec:
                     is restarted when a Secret's content changes.
                   properties:
                     kind:
-                      description: The workload's kind.
+                      description: The workload's kind. Rollout is that of Argo Rollouts.
                       enum:
                       - Deployment
                       - StatefulSet
                       - DaemonSet
+                      - Rollout
                       type: string
                     name:
                       description: The workload's name.

@@ -317,13 +317,20 @@ spec:
                   parameters:
                     additionalProperties:
                       type: string
-                    description: 'What to send with a POST, such as ttl: 1h. The grant
-                      must name each parameter.'
+                    description: |-
+                      What to send with a POST, such as ttl: 1h. The grant must name each parameter. Values are strings,
+                      so put numbers and booleans in quotes, and commas between the items of a list. A change issues anew.
                     maxProperties: 32
                     type: object
+                    x-kubernetes-validations:
+                    - message: a parameter's name is 1 to 64 letters, digits, '_',
+                        '.' and '-'
+                      rule: self.all(k, k.matches('^[A-Za-z0-9_.-]{1,64}$'))
                   path:
-                    description: The endpoint that issues them, such as database/creds/shop
-                      or rabbitmq/creds/shop.
+                    description: |-
+                      The endpoint that gives them: under a lease, such as database/creds/shop; a static role's, such as
+                      database/static-creds/shop; or an access token, such as gcp/roleset/shop/token. The last two need
+                      the grant's unleasedPaths.
                     maxLength: 768
                     minLength: 1
                     type: string
@@ -334,6 +341,10 @@ spec:
                 required:
                 - path
                 type: object
+                x-kubernetes-validations:
+                - message: parameters are sent only with method POST
+                  rule: '!has(self.parameters) || size(self.parameters) == 0 || (has(self.method)
+                    && self.method == ''POST'')'
               exportable:
                 description: |-
                   Whether the Secret is annotated credkeel.io/exportable, so that it may be pushed to a
@@ -559,11 +570,12 @@ spec:
                     is restarted when a Secret's content changes.
                   properties:
                     kind:
-                      description: The workload's kind.
+                      description: The workload's kind. Rollout is that of Argo Rollouts.
                       enum:
                       - Deployment
                       - StatefulSet
                       - DaemonSet
+                      - Rollout
                       type: string
                     name:
                       description: The workload's name.

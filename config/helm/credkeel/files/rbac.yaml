@@ -275,6 +275,13 @@ namespace-selector:
 restart:
   tenant:
   - apiGroups:
+    - argoproj.io
+    resources:
+    - rollouts
+    verbs:
+    - get
+    - patch
+  - apiGroups:
     - apps
     resources:
     - deployments
@@ -326,6 +333,13 @@ secretdefinition:
     - create
     - update
     - delete
+  - apiGroups:
+    - ""
+    resources:
+    - configmaps
+    verbs:
+    - get
+    - watch
   - apiGroups:
     - secrets.credkeel.io
     resources:
@@ -384,6 +398,13 @@ secretdefinition:
     - create
     - update
     - delete
+  - apiGroups:
+    - ""
+    resources:
+    - configmaps
+    verbs:
+    - get
+    - watch
   - apiGroups:
     - secrets.credkeel.io
     resources:

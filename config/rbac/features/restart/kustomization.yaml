@@ -5,6 +5,9 @@ patches:
 - patch: |
     - op: add
       path: /rules/-
+      value: {"verbs":["get","patch"],"apiGroups":["argoproj.io"],"resources":["rollouts"]}
+    - op: add
+      path: /rules/-
       value: {"verbs":["get","patch"],"apiGroups":["apps"],"resources":["deployments","statefulsets","daemonsets"]}
   target:
     kind: Role|ClusterRole

@@ -21,6 +21,9 @@ patches:
       value: {"verbs":["get","list","create","update","delete"],"apiGroups":[""],"resources":["configmaps"]}
     - op: add
       path: /rules/-
+      value: {"verbs":["get","watch"],"apiGroups":[""],"resources":["configmaps"]}
+    - op: add
+      path: /rules/-
       value: {"verbs":["get","list","watch","patch"],"apiGroups":["secrets.credkeel.io"],"resources":["secretfanouts"]}
     - op: add
       path: /rules/-
@@ -44,6 +47,9 @@ patches:
     - op: add
       path: /rules/-
       value: {"verbs":["get","list","watch","create","update","delete"],"apiGroups":[""],"resources":["secrets"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["get","watch"],"apiGroups":[""],"resources":["configmaps"]}
     - op: add
       path: /rules/-
       value: {"verbs":["get","list","watch","patch"],"apiGroups":["secrets.credkeel.io"],"resources":["secretfanouts"]}
