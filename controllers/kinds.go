@@ -25,6 +25,7 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/secretfanout"
 	"github.com/credkeel/credkeel/controllers/internal/secretpush"
 	"github.com/credkeel/credkeel/controllers/internal/user"
+	"github.com/credkeel/credkeel/controllers/internal/vhost"
 )
 
 // Kind describes a kind that is synced through a Backend.
@@ -51,7 +52,7 @@ type Kind struct {
 type Right = grant.Right
 
 // table lists the kinds in the order of `credkeel plan`: each after those whose work it can count on.
-// A User may import the Secret of a SecretDefinition, and a Membership join the group of a Group.
+// A User may import the Secret of a SecretDefinition and use the vhost of a Vhost, and a Membership join the group of a Group.
 var table = []Kind{{
 	GroupVersionKind: secretsv1alpha1.GroupVersion.WithKind("SecretDefinition"),
 	Reconciler:       corev1alpha1.KindSecretDefinition,
@@ -85,6 +86,13 @@ var table = []Kind{{
 	GroupVersionKind: iamv1alpha1.GroupVersion.WithKind("Membership"),
 	Reconciler:       corev1alpha1.KindGroup,
 	Access:           group.MembershipAccess,
+}, {
+	GroupVersionKind: brokerv1alpha1.GroupVersion.WithKind("Vhost"),
+	Reconciler:       corev1alpha1.KindUser,
+	Optional:         true,
+	Access:           vhost.Access,
+	needsClusterName: true,
+	setup:            func(env *loop.Env, o *Options) error { return vhost.Setup(env, o.ClusterName, o.TakeOverFrom) },
 }, {
 	GroupVersionKind: brokerv1alpha1.GroupVersion.WithKind("User"),
 	Reconciler:       corev1alpha1.KindUser,

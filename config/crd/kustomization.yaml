@@ -6,6 +6,7 @@ commonAnnotations:
 kind: Kustomization
 resources:
 - bases/broker.credkeel.io_users.yaml
+- bases/broker.credkeel.io_vhosts.yaml
 - bases/credkeel.io_backends.yaml
 - bases/iam.credkeel.io_groups.yaml
 - bases/iam.credkeel.io_memberships.yaml

@@ -1,4 +1,4 @@
-# A shared broker on which each team may own users named after its namespace, on its own vhost.
+# A shared broker on which each team may own the vhost named after its namespace, and users on it.
 apiVersion: credkeel.io/v1alpha1
 kind: Backend
 metadata:
@@ -16,3 +16,6 @@ spec:
       names: ["{namespace}.*"]
       vhosts: ["{namespace}"]
       tags: [monitoring]
+    vhosts:
+      names: ["{namespace}"]
+      maxLimits: {connections: 500, queues: 1000}

@@ -1,4 +1,4 @@
-// Package broker is the contract between the User reconciler and a message broker.
+// Package broker is the contract between the kinds User and Vhost and a message broker.
 package broker
 
 import (
@@ -77,11 +77,12 @@ type Exchange struct {
 	VHost, Name string
 }
 
-// Limit names something that a user can hold only so many of.
+// Limit names something that a user or a virtual host can hold only so many of.
 type Limit string
 
 // The limits.
 const (
 	MaxConnections Limit = "max-connections"
 	MaxChannels    Limit = "max-channels"
+	MaxQueues      Limit = "max-queues"
 )

@@ -173,6 +173,17 @@ func (d *directory) wrote(name string, tags []string) {
 	}
 }
 
+// doubt has the users that the snapshot shows in a vhost read live: it may have been made anew, without them.
+func (d *directory) doubt(vhost string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for name, user := range d.users {
+		if _, permitted := user.Permissions[vhost]; permitted {
+			d.changed[name] = time.Now()
+		}
+	}
+}
+
 // saw notes the result of a live read, so that the snapshot never takes a caller back behind it.
 func (d *directory) saw(name string, user *broker.User) {
 	d.mu.Lock()

@@ -1,7 +1,8 @@
-// Package rabbitmq manages users through RabbitMQ's management API.
+// Package rabbitmq manages users and virtual hosts through RabbitMQ's management API.
 package rabbitmq
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -34,6 +35,7 @@ type client struct {
 
 	identity  atomic.Pointer[identity]
 	directory *directory
+	vhosts    vhostSnapshot
 }
 
 // Open returns a client for the broker that conn describes. It does no I/O.
@@ -120,17 +122,24 @@ func (c *client) api(ctx context.Context) *rabbithole.Client {
 
 // get reads what rabbit-hole has no call for, or decodes only in part.
 func (c *client) get(ctx context.Context, path string, into any) error {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, c.endpoint+"/api/"+path, nil)
-	if err != nil {
-		return providers.Errorf(providers.ErrInvalid, "the Backend's rabbitmq.url is not a valid address")
-	}
-	req.SetBasicAuth(c.username, c.password)
-	res, err := c.send(req)
+	res, err := c.request(ctx, http.MethodGet, path, nil)
 	if err != nil {
 		return err
 	}
 	defer res.Body.Close()
 	return classify(json.NewDecoder(res.Body).Decode(into))
+}
+
+func (c *client) request(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
+	req, err := http.NewRequestWithContext(ctx, method, c.endpoint+"/api/"+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, providers.Errorf(providers.ErrInvalid, "the Backend's rabbitmq.url is not a valid address")
+	}
+	req.SetBasicAuth(c.username, c.password)
+	if body != nil {
+		req.Header.Set("Content-Type", "application/json")
+	}
+	return c.send(req)
 }
 
 // guard refuses the names that must never reach the API.

@@ -12,7 +12,7 @@ import (
 
 var (
 	errMissing     = providers.Errorf(providers.ErrNotFound, "the broker has no such user")
-	errNoVHost     = providers.Errorf(providers.ErrNotFound, "the vhost does not exist; create it on the broker")
+	errNoVHost     = providers.Errorf(providers.ErrNotFound, "the vhost does not exist; declare it as a Vhost, or create it on the broker")
 	errPattern     = providers.Errorf(providers.ErrInvalid, "a pattern is not a valid PCRE regular expression; correct it")
 	errLongPattern = providers.Errorf(providers.ErrInvalid, "a pattern is longer than the %d bytes that this broker allows; shorten it", broker.MaxPatternBytes)
 	errManyTags    = providers.Errorf(providers.ErrInvalid,
@@ -78,8 +78,12 @@ func refusal(status int, body []byte) error {
 		return errNotRabbitMQ
 	case status == http.StatusNotFound:
 		return errMissing
+	case status == http.StatusPreconditionFailed:
+		return broker.ErrProtected
 	case status != http.StatusBadRequest:
 		return errNotRabbitMQ
+	case says("Validation failed"):
+		return policyRefusal(says)
 	case says("invalid_regexp") && bytes.Contains(terms[len(terms)-1], []byte("pattern_too_long")):
 		return errLongPattern
 	case says("invalid_regexp"):
@@ -96,6 +100,17 @@ func refusal(status int, body []byte) error {
 		return errProtected
 	default:
 		return providers.Errorf(providers.ErrInvalid, "the broker refused the request as invalid; its log has the reason")
+	}
+}
+
+func policyRefusal(says func(string) bool) error {
+	switch {
+	case says("not recognised policy settings"):
+		return providers.Errorf(providers.ErrInvalid, "the broker does not know a key of the definition; correct it, or enable the plugin that it belongs to")
+	case says("should be regular expression"):
+		return errPattern
+	default:
+		return providers.Errorf(providers.ErrInvalid, "the broker refused a value of the definition; write numbers without quotes, and see RabbitMQ's manual for each key")
 	}
 }
 

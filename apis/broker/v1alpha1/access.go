@@ -10,7 +10,7 @@ type Name string
 // Permission is what a user may do in one virtual host. Each pattern is a PCRE that may
 // match anywhere in the name of a queue or exchange; an empty one allows nothing.
 type Permission struct {
-	// The virtual host, which must already exist.
+	// The virtual host. The entry waits until it exists.
 	VHost Name `json:"vhost"`
 
 	// The queues and exchanges that the user may declare and delete.
@@ -32,7 +32,7 @@ type Permission struct {
 // TopicPermission confines a user to some routing keys on one topic exchange. Each pattern
 // is a PCRE; an empty one allows only the empty routing key.
 type TopicPermission struct {
-	// The virtual host, which must already exist.
+	// The virtual host. The entry waits until it exists.
 	VHost Name `json:"vhost"`
 
 	// The topic exchange, which need not exist yet.

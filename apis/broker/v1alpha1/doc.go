@@ -1,4 +1,4 @@
-// Package v1alpha1 holds the User kind.
+// Package v1alpha1 holds the User and Vhost kinds.
 //
 // +kubebuilder:object:generate=true
 // +groupName=broker.credkeel.io
@@ -15,7 +15,7 @@ var GroupVersion = schema.GroupVersion{Group: "broker.credkeel.io", Version: "v1
 
 // AddToScheme registers this package's kinds.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &User{}, &UserList{})
+	scheme.AddKnownTypes(GroupVersion, &User{}, &UserList{}, &Vhost{}, &VhostList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

@@ -146,9 +146,9 @@ type RabbitmqClusterReference struct {
 	// +optional
 	Name string `json:"name,omitempty"`
 
-	// The namespace of the RabbitmqCluster or the Secret. If unset: the User's. With another, the
-	// target's annotation rabbitmq.com/topology-allowed-namespaces must allow the User's
-	// namespace, and a shared Backend for that broker must have a grant that covers the User.
+	// The namespace of the RabbitmqCluster or the Secret. If unset: this object's. With another, the
+	// target's annotation rabbitmq.com/topology-allowed-namespaces must allow this object's
+	// namespace, and a shared Backend for that broker must have a grant that covers the object.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	// +optional

@@ -83,7 +83,7 @@ type BackendSpec struct {
 	// +optional
 	Vault *Vault `json:"vault,omitempty"`
 
-	// A RabbitMQ broker, for Users.
+	// A RabbitMQ broker, for Users and Vhosts.
 	// +optional
 	RabbitMQ *RabbitMQ `json:"rabbitmq,omitempty"`
 

@@ -30,6 +30,10 @@ type Grant struct {
 	// +optional
 	Users *UsersGrant `json:"users,omitempty"`
 
+	// What their Vhosts may be.
+	// +optional
+	VHosts *VHostsGrant `json:"vhosts,omitempty"`
+
 	// What their Groups and Memberships may be.
 	// +optional
 	Groups *GroupsGrant `json:"groups,omitempty"`

@@ -463,6 +463,51 @@ spec:
                           maxItems: 256
                           type: array
                       type: object
+                    vhosts:
+                      description: What their Vhosts may be.
+                      properties:
+                        adopt:
+                          description: Whether existing virtual hosts may be taken
+                            over. The policies that they keep must fit this grant
+                            too.
+                          type: boolean
+                        maxLimits:
+                          description: The highest limits that each may have. One
+                            that a Vhost does not name is set to this.
+                          properties:
+                            connections:
+                              description: The most client connections; 0 allows none.
+                              format: int32
+                              maximum: 2147483647
+                              minimum: 0
+                              type: integer
+                            queues:
+                              description: The most queues; 0 allows none.
+                              format: int32
+                              maximum: 2147483647
+                              minimum: 0
+                              type: integer
+                          type: object
+                          x-kubernetes-map-type: atomic
+                        names:
+                          description: The virtual hosts that may be owned.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 256
+                          type: array
+                        policyKeys:
+                          description: |-
+                            The keys that a policy may set, besides those whose effect stays inside the virtual host.
+                            Federation's, such as federation-upstream, must be named here.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 256
+                          type: array
+                      type: object
                   type: object
                   x-kubernetes-validations:
                   - message: set exactly one of namespaces and namespaceSelector
@@ -487,7 +532,7 @@ spec:
                 minimum: 0
                 type: integer
               rabbitmq:
-                description: A RabbitMQ broker, for Users.
+                description: A RabbitMQ broker, for Users and Vhosts.
                 properties:
                   amqpURL:
                     description: |-

@@ -97,11 +97,24 @@ func (e *Excess) RequireFlag(what string, wanted, granted bool) {
 // Judge allows a request if one grant covers all of it. Otherwise it names what the closest
 // grant lacks. exceeds returns false for a grant that says nothing about this kind of request.
 func (s Set) Judge(subject string, exceeds func(*corev1alpha1.Grant) (Excess, bool)) error {
+	_, err := s.Choose(subject, exceeds)
+	return err
+}
+
+// Chosen is the grant whose conditions hold for a request. It is zero where none is needed.
+type Chosen struct {
+	*corev1alpha1.Grant
+	// Name, such as grants[0], is for status.
+	Name string
+}
+
+// Choose is Judge that also returns the first grant that covers the request.
+func (s Set) Choose(subject string, exceeds func(*corev1alpha1.Grant) (Excess, bool)) (Chosen, error) {
 	if s.all {
-		return nil
+		return Chosen{}, nil
 	}
 	if s.backend == nil {
-		return failure.New(corev1alpha1.ReasonDenied, "nothing is granted")
+		return Chosen{}, failure.New(corev1alpha1.ReasonDenied, "nothing is granted")
 	}
 	var closest Excess
 	candidates := 0
@@ -111,12 +124,26 @@ func (s Set) Judge(subject string, exceeds func(*corev1alpha1.Grant) (Excess, bo
 			continue
 		}
 		if len(over) == 0 {
-			return nil
+			return s.chosen(grant), nil
 		}
 		if candidates++; closest == nil || len(over) < len(closest) {
 			closest = over
 		}
 	}
+	return Chosen{}, s.denial(subject, closest, candidates)
+}
+
+func (s Set) chosen(grant *corev1alpha1.Grant) Chosen {
+	for i := range s.backend.Spec.Grants {
+		if grant == &s.backend.Spec.Grants[i] {
+			return Chosen{Grant: grant, Name: fmt.Sprintf("grants[%d]", i)}
+		}
+	}
+	return Chosen{Grant: grant}
+}
+
+// denial words the refusal of a request, given what the closest of some grants lacks.
+func (s Set) denial(subject string, closest Excess, candidates int) error {
 	if s.flags {
 		return needsBackendObject(subject, closest)
 	}

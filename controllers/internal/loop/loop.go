@@ -53,6 +53,9 @@ type Env struct {
 
 	// Locks holds names as <Binding.System>/<name>.
 	Locks namelock.Table
+
+	// onMade holds what to call for Pass.Announce.
+	onMade []func(Thing)
 }
 
 // Config describes one kind to the loop.
@@ -87,6 +90,8 @@ type Config[O corev1alpha1.Object] struct {
 	// AwaitsRevocation, if set, reports whether revoke-at has yet to end the object's
 	// credentials. An object that is not Ready then says so, in its message and a metric.
 	AwaitsRevocation func(context.Context, *Pass[O]) bool
+	// WaitsFor, if set, reports whether an object needs a thing, and so is woken when that is announced.
+	WaitsFor func(O, Thing) bool
 }
 
 // Loop reconciles the objects of one kind.
@@ -136,6 +141,9 @@ func Add[O corev1alpha1.Object, P providers.Client](env *Env, config Config[O], 
 	l.queue = queue.New(env.Concurrency, l.place)
 	env.Metrics.AddKind(gvk.Kind, l.queue.Len)
 	env.Backends.Subscribe(l.backendChanged)
+	if config.WaitsFor != nil {
+		env.onMade = append(env.onMade, l.made)
+	}
 	env.Scope.OnLabelChange(func(namespace string) { l.wakeAll(namespace, func(O) bool { return true }) })
 	if err := env.Scope.Watch(storage.New(), config.Where, l.objectChanged); err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/credkeel/credkeel/controllers/internal/ownertag"
 	"github.com/credkeel/credkeel/providers/broker"
 )
 
@@ -89,7 +90,7 @@ func shrinks(before, after broker.User) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(plainTags(before.Tags), func(tag string) bool { return !slices.Contains(after.Tags, tag) })
+	return slices.ContainsFunc(ownertag.Plain(before.Tags), func(tag string) bool { return !slices.Contains(after.Tags, tag) })
 }
 
 func rightsIn(access broker.Access, vhost string) broker.Permission {
@@ -187,4 +188,8 @@ func vhostsOf(access broker.Access) []string {
 		vhosts = append(vhosts, exchange.VHost)
 	}
 	return sortedSet(vhosts)
+}
+
+func sortedSet(items []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(items)))
 }

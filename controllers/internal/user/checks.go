@@ -6,6 +6,7 @@ import (
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/ownertag"
 	"github.com/credkeel/credkeel/controllers/internal/user/pcre"
 	"github.com/credkeel/credkeel/providers/broker"
 )
@@ -20,7 +21,7 @@ func warnOfSpec(pass *pass, declared broker.Access) {
 	if !pass.Preview {
 		return
 	}
-	if len(plainTags(spec.Tags)) >= broker.MaxTags {
+	if len(ownertag.Plain(spec.Tags)) >= broker.MaxTags {
 		pass.Warn("BrokerLimit", fmt.Sprintf(
 			"RabbitMQ 4.2.7, 4.3.1 and later allow %d tags, and the ownership tag is one of them; keep spec.tags to %d", broker.MaxTags, broker.MaxTags-1))
 	}

@@ -9,6 +9,7 @@ import (
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/ownertag"
 	"github.com/credkeel/credkeel/providers/broker"
 )
 
@@ -22,7 +23,7 @@ const (
 
 // desiredUser is what an object asks of one broker user.
 type desiredUser struct {
-	owner    ownership
+	owner    ownertag.Owner
 	name     string
 	password password
 	tags     []string
@@ -48,7 +49,7 @@ type userDiff struct {
 	desiredUser
 	have, want broker.User
 	exists     bool
-	ownedBy    ownedBy
+	ownedBy    ownertag.Verdict
 	// adopted is set if the user was or is about to be adopted, under this name or an earlier one.
 	adopted bool
 
@@ -72,36 +73,36 @@ type userDiff struct {
 func diffUser(in desiredUser, users map[string]broker.User) (userDiff, error) {
 	d := userDiff{desiredUser: in}
 	d.have, d.exists = users[in.name]
-	d.ownedBy, d.adopted = in.owner.judge(d.have.Tags)
+	d.ownedBy, d.adopted = in.owner.Judge(d.have.Tags)
 	if err := d.checkOwner(); err != nil {
 		return userDiff{}, err
 	}
 	// A name stays taken while its owner's rotation has the other of the two in service.
-	if other := counterpart(in.name); d.ownedBy == nobody {
-		if verdict, _ := in.owner.judge(users[other].Tags); verdict == otherObject || verdict == otherCluster {
+	if other := counterpart(in.name); d.ownedBy == ownertag.Nobody {
+		if verdict, _ := in.owner.Judge(users[other].Tags); verdict == ownertag.OtherObject || verdict == ownertag.OtherCluster {
 			return userDiff{}, failure.New(corev1alpha1.ReasonConflict,
 				"the username %q belongs to another User or cluster, which has rotated to broker user %q; choose another username", in.name, other)
 		}
 	}
 
 	for _, name := range slices.Sorted(maps.Keys(users)) {
-		if name != in.name && in.owner.holds(users[name]) {
+		if name != in.name && in.owner.Holds(users[name].Tags) {
 			d.obsolete = append(d.obsolete, name)
 		}
 	}
-	d.renaming = len(d.obsolete) > 0 && (in.nameInStatus != in.name || d.ownedBy == nobody)
+	d.renaming = len(d.obsolete) > 0 && (in.nameInStatus != in.name || d.ownedBy == ownertag.Nobody)
 	if d.renaming {
 		source := users[renamedFrom(in.nameInStatus, d.obsolete, users)]
 		d.renamedAccess = source.Access
 		if !d.exists {
-			_, d.adopted = in.owner.judge(source.Tags)
+			_, d.adopted = in.owner.Judge(source.Tags)
 		}
 	}
 	d.adopted = d.adopted || d.adopting() || !d.exists && in.wasAdopted
 
 	d.want = broker.User{
 		Password: in.password.toStore(d.have.Password),
-		Tags:     append(plainTags(in.tags), in.owner.tag(d.adopted)),
+		Tags:     append(ownertag.Plain(in.tags), in.owner.Tag(d.adopted)),
 		Access:   wantedAccess(reopened(overlay(d.have.Access, d.renamedAccess)), in.declared, in.managed),
 	}
 	if !d.exists || d.want.Password != d.have.Password || !slices.Equal(sortedSet(d.want.Tags), sortedSet(d.have.Tags)) {
@@ -117,17 +118,17 @@ func diffUser(in desiredUser, users map[string]broker.User) (userDiff, error) {
 	return d, nil
 }
 
-func (d userDiff) adopting() bool { return d.exists && d.ownedBy == nobody }
+func (d userDiff) adopting() bool { return d.exists && d.ownedBy == ownertag.Nobody }
 
 // checkOwner refuses a user that is not this object's to change.
 func (d userDiff) checkOwner() error {
 	switch {
-	case d.ownedBy == otherObject:
+	case d.ownedBy == ownertag.OtherObject:
 		return failure.New(corev1alpha1.ReasonConflict, "broker user %q belongs to another User; choose another username", d.name)
-	case d.ownedBy == otherCluster:
+	case d.ownedBy == ownertag.OtherCluster:
 		return failure.New(corev1alpha1.ReasonConflict,
 			"broker user %q belongs to this User's namesake in cluster %.64q; choose another username, or move it here with --take-over-from",
-			d.name, quote(d.withhold, d.owner.otherCluster(d.have.Tags)))
+			d.name, quote(d.withhold, d.owner.OtherCluster(d.have.Tags)))
 	case d.adopting() && d.adoptNeedsPassword && (!d.adopt || d.password.toStore(d.have.Password) != d.have.Password):
 		return failure.New(corev1alpha1.ReasonConflict,
 			"broker user %q exists, and nothing shows that it is this User's; put its present password in the User's Secret and annotate the User %s=true, or choose another username",
@@ -172,14 +173,8 @@ func (d userDiff) widenedVHosts() []string {
 // fingerprint identifies all that shrinks looks at. The password is no part of it.
 func fingerprint(user broker.User) string {
 	// fmt prints maps in the order of their keys.
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", plainTags(user.Tags), user.Permissions, user.Topics))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", ownertag.Plain(user.Tags), user.Permissions, user.Topics))
 	return hex.EncodeToString(sum[:8])
-}
-
-// withholds reports whether the broker's replies are kept out of status. A tenant's own Backend
-// may point anywhere, so status must not become a way to read them.
-func withholds(pass *pass) bool {
-	return !pass.Preview && pass.Backend.Pin.Scope == corev1alpha1.ScopeLocal
 }
 
 // quote returns a name that only the broker knows, in a form fit for status.
@@ -192,5 +187,5 @@ func quote(withhold bool, name string) string {
 
 // describeUser names one of the object's users in the text of a step.
 func describeUser(pass *pass, name string) string {
-	return fmt.Sprintf("user %q", quote(withholds(pass) && name != pass.Object.Status.Username, name))
+	return fmt.Sprintf("user %q", quote(pass.Withholds() && name != pass.Object.Status.Username, name))
 }

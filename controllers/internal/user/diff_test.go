@@ -12,13 +12,14 @@ import (
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/ownertag"
 	"github.com/credkeel/credkeel/providers/broker"
 )
 
 type users = map[string]broker.User
 
-func testOwner() ownership {
-	return ownership{cluster: "blue", predecessor: "green", namespace: "shop", name: "orders"}
+func testOwner() ownertag.Owner {
+	return ownertag.Owner{Cluster: "blue", Predecessor: "green", Namespace: "shop", Name: "orders"}
 }
 
 func writesOf(d userDiff) []broker.Change {
@@ -31,7 +32,7 @@ func writesOf(d userDiff) []broker.Change {
 func TestDiff(t *testing.T) {
 	owner, secret := testOwner(), passwordFromText("secret")
 	tagIn := func(cluster, name string) string {
-		return ownership{cluster: cluster, namespace: "shop", name: name}.tag(false)
+		return ownertag.Owner{Cluster: cluster, Namespace: "shop", Name: name}.Tag(false)
 	}
 	user := func(access broker.Access, tags ...string) broker.User {
 		return broker.User{Password: broker.HashPassword("secret"), Tags: tags, Access: access}
@@ -49,7 +50,7 @@ func TestDiff(t *testing.T) {
 		Limits:      map[broker.Limit]int{broker.MaxChannels: 0},
 	}
 	var none broker.Access
-	mine := owner.tag(false)
+	mine := owner.Tag(false)
 	const put = `set the password and tags of user "b"`
 	building := []string{put, "set limit max-channels to 0", `set topic permissions on exchange "e" in vhost "v"`, `set permissions in vhost "v"`}
 
@@ -89,7 +90,7 @@ func TestDiff(t *testing.T) {
 			users: users{"a": user(full), "b": user(none, mine)},
 		},
 		"adopt takes an unowned user":       {in: desiredUser{adopt: true}, users: users{"b": user(full)}, changes: []string{put}, adopted: true},
-		"adoption outlasts spec and status": {users: users{"b": user(full, owner.tag(true))}, adopted: true},
+		"adoption outlasts spec and status": {users: users{"b": user(full, owner.Tag(true))}, adopted: true},
 		"adopt never takes another object's": {
 			in: desiredUser{adopt: true}, users: users{"b": user(none, tagIn("blue", "other"))}, reason: corev1alpha1.ReasonConflict,
 		},
@@ -111,7 +112,7 @@ func TestDiff(t *testing.T) {
 			in: desiredUser{nameInStatus: "a"}, users: users{"a": user(full, mine)}, changes: building, obsolete: []string{"a"},
 		},
 		"and adoption": {
-			in: desiredUser{nameInStatus: "a"}, users: users{"a": user(none, owner.tag(true))}, changes: []string{put}, obsolete: []string{"a"}, adopted: true,
+			in: desiredUser{nameInStatus: "a"}, users: users{"a": user(none, owner.Tag(true))}, changes: []string{put}, obsolete: []string{"a"}, adopted: true,
 		},
 		"without status it carries from the finished user": {
 			users:   users{"a": user(none, mine), "c": user(full, mine)},
@@ -161,7 +162,7 @@ func TestInterruptedRenamesLeaveOneCompleteUser(t *testing.T) {
 	seeded(t, 2000, histories, func(h history) string {
 		in := desiredUser{owner: testOwner(), password: passwordFromText("secret"), nameInStatus: "a"}
 		bystander := broker.User{Tags: []string{"administrator"}}
-		all := users{"a": {Password: in.password.hash, Tags: []string{in.owner.tag(false)}, Access: h.Access}, "z": bystander}
+		all := users{"a": {Password: in.password.hash, Tags: []string{in.owner.Tag(false)}, Access: h.Access}, "z": bystander}
 		for i, name := range h.Names {
 			if in.name = name; h.LoseStatus {
 				in.nameInStatus = ""
@@ -188,7 +189,7 @@ func TestInterruptedRenamesLeaveOneCompleteUser(t *testing.T) {
 		if d, _ := diffUser(in, all); len(writesOf(d))+len(d.obsolete) > 0 {
 			return fmt.Sprintf("not at rest: %v, %v", writesOf(d), d.obsolete)
 		}
-		want := users{in.name: {Password: in.password.hash, Tags: []string{in.owner.tag(false)}, Access: h.Access}, "z": bystander}
+		want := users{in.name: {Password: in.password.hash, Tags: []string{in.owner.Tag(false)}, Access: h.Access}, "z": bystander}
 		return cmp.Diff(want, all, cmpopts.EquateEmpty())
 	})
 }
@@ -196,11 +197,11 @@ func TestInterruptedRenamesLeaveOneCompleteUser(t *testing.T) {
 func TestTagIsStable(t *testing.T) {
 	// Brokers hold these tags: a change here would disown every user.
 	owner := testOwner()
-	if diff := cmp.Diff([]string{"credkeel:blue:644f7b8cf5aca6aec34d5cd7d59560ba", "credkeel:blue:970e5e55ea2743315d4f9362b2fcf97b"}, []string{owner.tag(false), owner.tag(true)}); diff != "" {
+	if diff := cmp.Diff([]string{"credkeel:blue:644f7b8cf5aca6aec34d5cd7d59560ba", "credkeel:blue:970e5e55ea2743315d4f9362b2fcf97b"}, []string{owner.Tag(false), owner.Tag(true)}); diff != "" {
 		t.Error(diff)
 	}
-	owner.name = string(make([]byte, 253))
-	if tag := owner.tag(false); !regexp.MustCompile(`^credkeel:blue:[0-9a-f]{32}$`).MatchString(tag) {
+	owner.Name = string(make([]byte, 253))
+	if tag := owner.Tag(false); !regexp.MustCompile(`^credkeel:blue:[0-9a-f]{32}$`).MatchString(tag) {
 		t.Errorf("tag = %q", tag)
 	}
 }

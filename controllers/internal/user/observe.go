@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"sync"
 	"time"
@@ -12,6 +13,7 @@ import (
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/grant"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/controllers/internal/ownertag"
 	"github.com/credkeel/credkeel/controllers/internal/restart"
 	"github.com/credkeel/credkeel/providers"
 	"github.com/credkeel/credkeel/providers/broker"
@@ -20,7 +22,7 @@ import (
 // task is what Kubernetes says about one User.
 type task struct {
 	user        *brokerv1alpha1.User
-	owner       ownership
+	owner       ownertag.Owner
 	declared    broker.Access
 	secrets     secrets
 	credentials credentials
@@ -60,7 +62,7 @@ func (t *task) Authorize(grants grant.Set) error {
 
 func (t *task) grantRequest() grant.User {
 	spec := t.user.Spec
-	return grant.User{Name: baseName(t.credentials.username), VHosts: vhostsOf(t.declared), Tags: plainTags(spec.Tags), Adopt: spec.Adopt}
+	return grant.User{Name: baseName(t.credentials.username), VHosts: vhostsOf(t.declared), Tags: ownertag.Plain(spec.Tags), Adopt: spec.Adopt}
 }
 
 func (t *task) Observe(ctx context.Context, provider broker.Provider, read loop.Read) (loop.Observation, time.Time, error) {
@@ -79,7 +81,7 @@ func (t *task) Observe(ctx context.Context, provider broker.Provider, read loop.
 			return nil, time.Time{}, o.obstacle
 		}
 	}
-	state, err := t.owner.readOwn(ctx, provider, o.obstacle != nil)
+	state, err := readOwn(ctx, provider, t.owner, o.obstacle != nil)
 	o.lockable = state.Users
 	return o, state.AsOf, err
 }
@@ -106,20 +108,20 @@ func (o *observation) read(ctx context.Context, read loop.Read) (asOf time.Time,
 		o.credentials = o.credentials.revoke()
 	}
 	if finder, ok := o.provider.(broker.VHostFinder); ok && o.pass.Preview {
-		err = o.readVHosts(ctx, finder)
+		err = o.readVHosts(ctx, finder, read.Coming)
 	}
 	return asOf, err
 }
 
 func (o *observation) readUsers(ctx context.Context, read loop.Read) (time.Time, error) {
 	name, other := o.credentials.username, counterpart(o.credentials.username)
-	ref := broker.Ref{Names: []string{name}, IfSeen: []string{other}, Tags: o.owner.tags(), MaxAge: read.MaxAge}
+	ref := broker.Ref{Names: []string{name}, IfSeen: []string{other}, Tags: o.owner.Tags(), MaxAge: read.MaxAge}
 	if previous := o.credentials.rotation.Previous; previous != "" {
 		ref.Names = append(ref.Names, previous)
 	}
 	state, err := o.provider.Observe(ctx, ref)
 	o.users = state.Users
-	if _, seen := o.users[other]; err != nil || seen || !read.Lock || o.owner.holds(o.users[name]) {
+	if _, seen := o.users[other]; err != nil || seen || !read.Lock || o.owner.Holds(o.users[name].Tags) {
 		return state.AsOf, err
 	}
 	// The name is about to be taken. Its owner may have rotated, through another Backend or in
@@ -144,7 +146,7 @@ func (o *observation) wouldReviveSuspect() bool {
 	if other := counterpart(c.username); !exists && (other != c.rotation.Previous || other == status.Username) {
 		have, exists = o.users[other]
 	}
-	return (!exists || o.owner.holds(have)) && o.passwordEdited(have.Password)
+	return (!exists || o.owner.Holds(have.Tags)) && o.passwordEdited(have.Password)
 }
 
 // ownAlgorithm is the hash function of the passwords that Credkeel hashes itself.
@@ -164,14 +166,24 @@ func (o *observation) passwordEdited(have broker.Password) bool {
 	return have != broker.Password{} && (have.Algorithm == want.hash.Algorithm || have.Algorithm == ownAlgorithm)
 }
 
-// readVHosts finds the declared vhosts that the broker lacks.
-func (o *observation) readVHosts(ctx context.Context, finder broker.VHostFinder) error {
+// readVHosts finds the declared vhosts that the broker lacks, and that no Vhost is about to create.
+func (o *observation) readVHosts(ctx context.Context, finder broker.VHostFinder, coming func(thing string) bool) error {
 	for _, vhost := range vhostsOf(o.declared) {
 		if exists, err := finder.HasVHost(ctx, vhost); err != nil {
 			return fmt.Errorf("looking for vhost %q: %w", vhost, err)
-		} else if !exists {
+		} else if !exists && !coming(loop.Thing{What: loop.VHost, Name: vhost}.String()) {
 			o.missingVHosts = append(o.missingVHosts, fmt.Sprintf("%q", vhost))
 		}
 	}
 	return nil
+}
+
+// readOwn returns the users that carry this cluster's tag. One that still has the predecessor's
+// was never taken over. With relist, it also finds users that someone else has just tagged.
+func readOwn(ctx context.Context, provider broker.Provider, owner ownertag.Owner, relist bool) (broker.State, error) {
+	owner.Predecessor = ""
+	state, err := provider.Observe(ctx, broker.Ref{Tags: owner.Tags(), Relist: relist})
+	state.Users = maps.Clone(state.Users)
+	maps.DeleteFunc(state.Users, func(_ string, user broker.User) bool { return !owner.Holds(user.Tags) })
+	return state, err
 }

@@ -114,14 +114,14 @@ func (p *planner) diffUsers() error {
 	c, spec, status := p.credentials, &p.user.Spec, &p.user.Status
 	desired := desiredUser{
 		owner: p.owner, name: c.username, password: c.forBroker(), tags: spec.Tags, declared: p.declared,
-		adopt: spec.Adopt, adoptNeedsPassword: p.secrets.dropIn, withhold: withholds(p.pass),
+		adopt: spec.Adopt, adoptNeedsPassword: p.secrets.dropIn, withhold: p.pass.Withholds(),
 		// A password that a restore has brought back has opened no connection, unless it got as far as the broker.
 		revoked:      c.revoking && (c.revocation.Open() != "" || c.imported || c.replaced.is(p.users[c.username].Password)),
 		nameInStatus: status.Username, managed: managedAccess(status.Managed), wasAdopted: status.Adopted, notedClose: status.PendingDisconnect,
 	}
 	// To diffUser, the previous user would look like the leftover of a rename.
 	others := maps.Clone(p.users)
-	if p.owner.holds(others[c.rotation.Previous]) {
+	if p.owner.Holds(others[c.rotation.Previous].Tags) {
 		delete(others, c.rotation.Previous)
 	}
 	d, err := diffUser(desired, others)
@@ -327,7 +327,7 @@ func (p *planner) unmet() error {
 			"spec.restart follows the generated Secret, and an imported password has none; add secret: {} and have the workloads read that Secret")
 	case len(p.missingVHosts) > 0:
 		return failure.New(corev1alpha1.ReasonNotFound,
-			"vhost %s does not exist; create it on the broker or correct the name, since the other changes would be made all the same", text.Sample(p.missingVHosts, ", "))
+			"vhost %s does not exist; declare it as a Vhost or correct the name, since the other changes would be made all the same", text.Sample(p.missingVHosts, ", "))
 	default:
 		return nil
 	}

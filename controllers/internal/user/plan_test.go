@@ -46,7 +46,7 @@ func synced() *observation {
 }
 
 func (o *observation) hasUser(name, password string) {
-	o.users[name] = broker.User{Password: broker.HashPassword(password), Tags: []string{o.owner.tag(false)}, Access: declaredAccess(o.user.Spec)}
+	o.users[name] = broker.User{Password: broker.HashPassword(password), Tags: []string{o.owner.Tag(false)}, Access: declaredAccess(o.user.Spec)}
 }
 
 func (o *observation) hasSecret(username string, r credential.Rotation) {
@@ -326,7 +326,7 @@ func TestWhatARefusedSecretHoldsUp(t *testing.T) {
 
 func TestTeardownPlan(t *testing.T) {
 	const retain = `retain Secret "orders-user-credentials"`
-	adopted := func(o *observation) { o.users["u"] = broker.User{Tags: []string{o.owner.tag(true)}} }
+	adopted := func(o *observation) { o.users["u"] = broker.User{Tags: []string{o.owner.Tag(true)}} }
 	for name, tc := range map[string]struct {
 		policy corev1alpha1.DeletionPolicy
 		given  func(*observation)

@@ -12,6 +12,7 @@ import (
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/credential"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/ownertag"
 	"github.com/credkeel/credkeel/providers/broker"
 )
 
@@ -68,14 +69,14 @@ func (r revokedPasswords) data() map[string][]byte {
 
 // revokedData returns what that Secret should hold, or nil if none is needed. A revocation adds
 // its password and, for a new request, every other that logs in as one of the owner's users.
-func revokedData(have *corev1.Secret, c credentials, owner ownership, users map[string]broker.User) map[string][]byte {
+func revokedData(have *corev1.Secret, c credentials, owner ownertag.Owner, users map[string]broker.User) map[string][]byte {
 	if c.revoking {
 		r, revoked := readRevoked(have), c.replaced
 		if r.request = ""; c.imported {
 			revoked, r.request = c.password, c.revocation.Latest()
 		}
 		for _, name := range slices.Sorted(maps.Keys(users)) {
-			if user := users[name]; c.revocation.New() && owner.holds(user) && !revoked.is(user.Password) {
+			if user := users[name]; c.revocation.New() && owner.Holds(user.Tags) && !revoked.is(user.Password) {
 				r.add(password{hash: user.Password})
 			}
 		}

@@ -103,7 +103,7 @@ func (p *planner) checkRotatable(generated *corev1.Secret) error {
 
 // checkFree lets no rotation adopt a user: spec.adopt is about the one in service.
 func (p *planner) checkFree(users map[string]broker.User, name string) error {
-	if found, exists := users[name]; exists && !p.owner.holds(found) {
+	if found, exists := users[name]; exists && !p.owner.Holds(found.Tags) {
 		return failure.New(corev1alpha1.ReasonConflict,
 			"a rotation needs broker user %q, which exists and is not this User's; delete it, or choose another username", name)
 	}
@@ -226,7 +226,7 @@ func (p *planner) savePreviousHash(ctx context.Context) error {
 
 // Retire implements credential.Slots. Deleting a user also ends its connections.
 func (p *planner) Retire(ctx context.Context, name string) error {
-	if found, exists := p.users[name]; exists && (p.previous.name == name || p.owner.holds(found)) {
+	if found, exists := p.users[name]; exists && (p.previous.name == name || p.owner.Holds(found.Tags)) {
 		if err := p.provider.Apply(ctx, broker.Change{Op: broker.DeleteUser, User: name}); err != nil {
 			return err
 		}

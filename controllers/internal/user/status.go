@@ -8,6 +8,7 @@ import (
 
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/ownertag"
 	"github.com/credkeel/credkeel/providers/broker"
 )
 
@@ -15,7 +16,7 @@ import (
 func (p *planner) report() {
 	status, c, current := &p.user.Status, p.credentials, &p.current
 	handedOver := p.handOver != nil && p.handOver.Done()
-	if handedOver || !current.renaming && (p.put.Done() || current.ownedBy == thisObject) {
+	if handedOver || !current.renaming && (p.put.Done() || current.ownedBy == ownertag.ThisObject) {
 		p.reportInService()
 	}
 	if p.newRevocation != nil {

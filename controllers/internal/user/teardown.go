@@ -10,6 +10,7 @@ import (
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/controllers/internal/ownertag"
 	"github.com/credkeel/credkeel/controllers/internal/secret"
 	"github.com/credkeel/credkeel/providers/broker"
 )
@@ -18,7 +19,7 @@ import (
 // neither a valid spec, nor status, nor the credentials. Observe returns a copy with the users filled in.
 type teardown struct {
 	pass    *pass
-	owner   ownership
+	owner   ownertag.Owner
 	secrets []*corev1.Secret
 
 	provider broker.Provider
@@ -26,7 +27,7 @@ type teardown struct {
 }
 
 func (t teardown) Observe(ctx context.Context, provider broker.Provider, _ loop.Read) (loop.Observation, time.Time, error) {
-	state, err := t.owner.readOwn(ctx, provider, true)
+	state, err := readOwn(ctx, provider, t.owner, true)
 	t.provider, t.users = provider, state.Users
 	return t, state.AsOf, err
 }
@@ -44,7 +45,7 @@ func (t teardown) Plan(time.Time) (loop.Plan, error) {
 			continue
 		}
 		retainSecrets = true
-		untag := broker.Change{Op: broker.PutUser, User: name, Password: t.users[name].Password, Tags: plainTags(t.users[name].Tags)}
+		untag := broker.Change{Op: broker.PutUser, User: name, Password: t.users[name].Password, Tags: ownertag.Plain(t.users[name].Tags)}
 		steps = append(steps, &loop.Step{Text: "release " + describeUser(t.pass, name), Do: func(ctx context.Context) error { return t.provider.Apply(ctx, untag) }})
 	}
 
@@ -66,7 +67,7 @@ func (t teardown) Plan(time.Time) (loop.Plan, error) {
 // unfinished rename or rotation do not: users that Credkeel created and that nothing points applications to.
 func (t teardown) retains(name string) bool {
 	object := t.pass.Object
-	_, adopted := t.owner.judge(t.users[name].Tags)
+	_, adopted := t.owner.Judge(t.users[name].Tags)
 	published := func(name string) bool {
 		return slices.ContainsFunc(t.secrets, func(s *corev1.Secret) bool { return s.Name != previousName(object) && namesUser(s, name) })
 	}

@@ -17,13 +17,14 @@
 //  10. status.go: what the User reports afterwards.
 //
 // A deleted User takes teardown.go in place of 3 to 10. The other files are for looking things up:
-// ownership tags (ownership.go), access in the spec (declared.go), the safe order of its changes
+// access in the spec (declared.go), the safe order of its changes
 // (access.go), exchanges that do not exist yet (exchanges.go), and mistakes in a spec (checks.go).
 package user
 
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -31,6 +32,7 @@ import (
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/controllers/internal/ownertag"
 	"github.com/credkeel/credkeel/controllers/internal/restart"
 	"github.com/credkeel/credkeel/providers/broker"
 )
@@ -54,8 +56,15 @@ func Setup(env *loop.Env, clusterName, takeOverFrom string, dropIn *loop.DropIn[
 		ActsOnLiveReads:  true,
 		Deadlines:        deadlines,
 		AwaitsRevocation: revocationWaits,
+		WaitsFor:         waitsFor,
 	}, kind{api: env.API, cluster: clusterName, predecessor: takeOverFrom, lastPasswords: &sync.Map{}}, dropIn)
 	return err
+}
+
+func waitsFor(user *brokerv1alpha1.User, thing loop.Thing) bool {
+	name := brokerv1alpha1.Name(thing.Name)
+	return thing.What == loop.VHost && (slices.ContainsFunc(user.Spec.Permissions, func(p brokerv1alpha1.Permission) bool { return p.VHost == name }) ||
+		slices.ContainsFunc(user.Spec.TopicPermissions, func(p brokerv1alpha1.TopicPermission) bool { return p.VHost == name }))
 }
 
 type kind struct {
@@ -118,6 +127,6 @@ func (k kind) Abandon(ctx context.Context, pass *pass) error {
 
 func (kind) NeedsFinalizer(*pass) bool { return true }
 
-func (k kind) ownership(user *brokerv1alpha1.User) ownership {
-	return ownership{cluster: k.cluster, predecessor: k.predecessor, namespace: user.Namespace, name: user.Name}
+func (k kind) ownership(user *brokerv1alpha1.User) ownertag.Owner {
+	return ownertag.Owner{Cluster: k.cluster, Predecessor: k.predecessor, Namespace: user.Namespace, Name: user.Name}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/controllers/internal/ownertag"
 	"github.com/credkeel/credkeel/providers/broker"
 )
 
@@ -49,15 +50,15 @@ func (w *userWriter) addPut(plan *loop.Plan, locked bool) *loop.Step {
 	switch {
 	case !w.exists:
 		verb = "create"
-	case w.ownedBy == nobody:
+	case w.ownedBy == ownertag.Nobody:
 		verb = "adopt"
 		if w.have.Password != w.want.Password {
 			detail += " and set its password"
 		}
-		if !slices.Equal(plainTags(w.have.Tags), plainTags(w.want.Tags)) {
+		if !slices.Equal(ownertag.Plain(w.have.Tags), ownertag.Plain(w.want.Tags)) {
 			detail += " and set its tags"
 		}
-	case w.ownedBy == predecessor:
+	case w.ownedBy == ownertag.Predecessor:
 		verb = "take over"
 	case w.have.Password == w.want.Password:
 		verb = "set the tags of"

@@ -6,6 +6,9 @@ patches:
     - op: add
       path: /rules/-
       value: {"verbs":["create","update","patch","delete","deletecollection"],"apiGroups":["broker.credkeel.io"],"resources":["users"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["create","update","patch","delete","deletecollection"],"apiGroups":["broker.credkeel.io"],"resources":["vhosts"]}
   target:
     kind: Role|ClusterRole
     name: credkeel-edit
@@ -35,6 +38,12 @@ patches:
     - op: add
       path: /rules/-
       value: {"verbs":["get"],"apiGroups":[""],"resources":["services"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["get","list","watch","patch"],"apiGroups":["broker.credkeel.io"],"resources":["vhosts"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["update"],"apiGroups":["broker.credkeel.io"],"resources":["vhosts/status"]}
   target:
     kind: Role|ClusterRole
     name: credkeel
@@ -42,6 +51,9 @@ patches:
     - op: add
       path: /rules/-
       value: {"verbs":["get","list","watch"],"apiGroups":["broker.credkeel.io"],"resources":["users"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["get","list","watch"],"apiGroups":["broker.credkeel.io"],"resources":["vhosts"]}
   target:
     kind: Role|ClusterRole
     name: credkeel-view
