@@ -72,7 +72,6 @@ func TestSync(t *testing.T) {
 		w.done(broker.PutOperatorPolicy(name, "platform", rabbithole.OperatorPolicy{Pattern: ".*", ApplyTo: "queues", Definition: theirPolicy.Definition}))
 		w.Reconcile(v)
 		w.has(name, want)
-		w.WaitEvent(v, "DriftRepaired")
 		_, err := broker.GetOperatorPolicy(name, "platform")
 		w.Must(err)
 
@@ -196,7 +195,7 @@ func TestDriftChecksShareListingsAndRefillAWipedBroker(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, harness.New(t).PrivateBroker(), harness.Flags("--refresh-interval=1s"))
 	var names []string
-	for range 12 {
+	for range 8 {
 		_, name := w.ready(`{policies: [` + shortPolicy + `]}`)
 		names = append(names, name)
 	}

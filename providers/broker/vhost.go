@@ -89,7 +89,6 @@ const UsageLag = 15 * time.Second
 // Usage is what a virtual host holds.
 type Usage struct {
 	Connections int
-	Queues      int
 	// NotEmpty names the queues that hold messages, or whose count the broker cannot give.
 	NotEmpty []string
 }

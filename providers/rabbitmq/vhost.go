@@ -151,18 +151,17 @@ func (c *client) Usage(ctx context.Context, vhost string) (usage broker.Usage, e
 		Name     string `json:"name"`
 		Messages *int   `json:"messages"`
 	}
-	// Connections come first: once there is none, no count can rise.
 	if err := c.get(ctx, "vhosts"+below+"/connections?columns=name", &connections); err != nil {
 		return usage, err
 	}
-	// With these options the counts come from the queues, and not from the cache of statistics.
+	// With these options a classic queue is asked for its count. Only those of other types lag.
 	if err := c.get(ctx, "queues"+below+withoutRates+"&enable_queue_totals=true&columns=name,messages", &queues); err != nil {
 		return usage, err
 	}
 	if connections == nil || queues == nil {
 		return usage, errNotRabbitMQ
 	}
-	usage.Connections, usage.Queues = len(connections), len(queues)
+	usage.Connections = len(connections)
 	for _, queue := range queues {
 		if queue.Messages == nil || *queue.Messages > 0 {
 			usage.NotEmpty = append(usage.NotEmpty, queue.Name)

@@ -164,7 +164,7 @@ func TestTeardownPlan(t *testing.T) {
 	open, shut := vhostWith(nil, nil, mine), vhostWith(limits{broker.MaxConnections: 0}, nil, mine, closedPrefix)
 	protected := vhostWith(nil, nil, mine)
 	protected.Protected = true
-	empty, full := broker.Usage{Queues: 1}, broker.Usage{Queues: 1, NotEmpty: []string{"orders"}}
+	empty, full := broker.Usage{}, broker.Usage{NotEmpty: []string{"orders"}}
 	for why, c := range map[string]struct {
 		object   string
 		have     *broker.VHost
@@ -186,7 +186,6 @@ func TestTeardownPlan(t *testing.T) {
 		"one reading of zero only closes it": {object: deleted, have: open, changes: []string{closing}, failing: "is closed"},
 		"a closed one waits for the counts":  {object: deleted, have: shut, usage: empty, quietFor: broker.UsageLag - 1, failing: "is closed"},
 		"and then goes":                      {object: deleted, have: shut, usage: empty, quietFor: broker.UsageLag, changes: []string{remove}},
-		"without queues it need not wait":    {object: deleted, have: shut, changes: []string{remove}},
 		"a late message opens it again":      {object: deleted, have: shut, usage: full, quietFor: time.Hour, changes: []string{reopen}, failing: "holds messages"},
 		"the tag alone has not closed it": {
 			object: deleted, have: vhostWith(nil, nil, mine, closedPrefix), quietFor: time.Hour, changes: []string{closing}, failing: "is closed",
@@ -276,7 +275,7 @@ func TestAVhostOpensAsItWasWhereverAKillFell(t *testing.T) {
 		m := drawModel(t)
 		at := targetOf(t, `spec: {deletionPolicy: Delete}`, "", nil)
 		before := m.read(at).have
-		usages := rapid.SliceOf(rapid.SampledFrom([]broker.Usage{{Queues: 1}, {Connections: 1}})).Draw(t, "usages")
+		usages := rapid.SliceOf(rapid.SampledFrom([]broker.Usage{{}, {Connections: 1}})).Draw(t, "usages")
 		for i, usage := range slices.Concat(usages, []broker.Usage{{Connections: 1}}) {
 			plan, _ := teardown{target: m.read(at), usage: usage}.Plan(time.Time{})
 			if i < len(usages) {

@@ -17,7 +17,7 @@ import (
 
 // teardown deletes or releases a deleted object's vhost. Observe returns a copy with the rest filled in.
 //
-// One reading does not prove a vhost empty, since the counts lag and a client may be about to
+// One reading does not prove a vhost empty, since messages and connections show late, and a client may be about to
 // connect. So an unused vhost is closed first, and deleted once it has stayed unused for as long as the lag.
 type teardown struct {
 	target
@@ -60,9 +60,8 @@ func (t teardown) forced() bool {
 	return t.pass.Object.Annotations[brokerv1alpha1.DeleteMessagesAnnotation] == "true"
 }
 
-// provenEmpty need not wait where there is no queue, and so no count that could lag.
 func (t teardown) provenEmpty() bool {
-	return t.isShut() && t.inUse() == "" && (t.usage.Queues == 0 || t.quietFor >= broker.UsageLag)
+	return t.isShut() && t.inUse() == "" && t.quietFor >= broker.UsageLag
 }
 
 // inUse says what a deletion would destroy. It has no counts, which would change status at every pass.
@@ -94,11 +93,11 @@ func (t teardown) Plan(now time.Time) (plan loop.Plan, _ error) {
 			t.name, t.inUse(), brokerv1alpha1.DeleteMessagesAnnotation))
 		plan.WakeAt = now.Add(broker.UsageLag)
 	default:
-		if !t.isShut() {
+		if plan.WakeAt = now.Add(broker.UsageLag - t.quietFor); !t.isShut() {
 			t.shut(&plan)
+			plan.WakeAt = now.Add(time.Second)
 		}
 		plan.Unmet = failure.New(corev1alpha1.ReasonDrifted, "vhost %q is closed to new connections, and is deleted once the broker's counts have shown it unused for %s", t.name, broker.UsageLag)
-		plan.WakeAt = now.Add(broker.UsageLag - t.quietFor)
 	}
 	return plan, nil
 }
