@@ -25,6 +25,7 @@ import (
 const (
 	operatorNamespace = "credkeel-system"
 	tenantNamespace   = "shop"
+	secondNamespace   = "billing"
 )
 
 type demo struct {
@@ -67,10 +68,13 @@ func run(ctx context.Context, once bool) error {
 	if d.client, err = d.servers.Kubernetes.Client(); err != nil {
 		return err
 	}
-	for _, name := range []string{operatorNamespace, tenantNamespace} {
+	for _, name := range []string{operatorNamespace, tenantNamespace, secondNamespace} {
 		if err := d.client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}); err != nil {
 			return err
 		}
+	}
+	if err := d.createBackends(ctx); err != nil {
+		return err
 	}
 	if err := d.seed(ctx); err != nil {
 		return err
@@ -106,16 +110,13 @@ func (d *demo) startOperator(ctx context.Context) (*process.Process, error) {
 	s, probes, metrics := d.servers, ports[0].Addr(), ports[1].Addr()
 	env := []string{
 		"HOME=" + d.host.Dir,
-		"VAULT_TOKEN=" + s.Vault.Token,
-		"RABBITMQ_USERNAME=" + s.RabbitMQ.Username, "RABBITMQ_PASSWORD=" + s.RabbitMQ.Password,
 		"AWS_ACCESS_KEY_ID=" + s.AWS.AccessKeyID, "AWS_SECRET_ACCESS_KEY=" + s.AWS.SecretAccessKey,
 		"AWS_ENDPOINT_URL=" + s.AWS.URL, "AWS_EC2_METADATA_DISABLED=true",
 	}
 	operator, err := process.Start(d.operatorLog(), env,
 		filepath.Join(d.host.Tools.Root, "bin", "credkeel"), "run",
 		"--kubeconfig="+s.Kubernetes.Kubeconfig, "--namespace="+operatorNamespace, "--refresh-interval=5s",
-		"--vault.url="+s.Vault.URL, "--vault.auth-method=token",
-		"--rabbitmq.url="+s.RabbitMQ.URL, "--aws.region="+s.AWS.Region,
+		"--aws.region="+s.AWS.Region,
 		"--health-probe-bind-address="+probes, "--metrics-bind-address="+metrics)
 	if err != nil {
 		return nil, err
