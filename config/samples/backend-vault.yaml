@@ -1,4 +1,5 @@
-# Vault as the default store. Each team reads the secrets under its own namespace's name.
+# Vault as the default store. Each team reads and writes the secrets under its own namespace's name,
+# and billing reads what the shop keeps for it.
 apiVersion: credkeel.io/v1alpha1
 kind: Backend
 metadata:
@@ -15,5 +16,13 @@ spec:
   - namespaces: ["team-*", shop]
     secrets:
       paths: ["secret/data/{namespace}/**"]
+      writePaths: ["secret/data/{namespace}/**"]
+      findPaths: ["secret/data/{namespace}/**"]
+      unleasedPaths: ["database/static-creds/{namespace}"]
+      postPaths: ["aws/sts/{namespace}"]
+      parameters: [ttl]
       dynamicPaths: ["rabbitmq/creds/{namespace}"]
       certificatePaths: ["pki/issue/{namespace}"]
+  - namespaces: [billing]
+    secrets:
+      paths: ["secret/data/shop/for-billing/*"]

@@ -7,8 +7,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/iam"
+	amqp "github.com/rabbitmq/amqp091-go"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -18,11 +20,11 @@ func (d *demo) prove(ctx context.Context) error {
 	fmt.Println("\n==> Applying the samples")
 	files := strings.Join(d.samples.files, ",")
 	for _, args := range [][]string{
-		{"apply", "-f", files},
-		{"wait", "--for=condition=Ready", "--timeout=2m", "-f", files},
-		{"get", "credkeel"},
+		{"apply", "-n", tenantNamespace, "-f", files},
+		{"apply", "-f", "e2e/cmd/demo/shared-password.yaml"},
+		{"wait", "--for=condition=Ready", "--timeout=2m", "--all-namespaces", "--all", "credkeel"},
+		{"get", "--all-namespaces", "credkeel"},
 	} {
-		args = append([]string{"-n", tenantNamespace}, args...)
 		out, err := d.host.Kubectl(ctx, d.servers.Kubernetes, "", args...)
 		if err != nil {
 			return err
@@ -38,25 +40,46 @@ func (d *demo) prove(ctx context.Context) error {
 		}
 	}
 	fmt.Println("\n==> Proof from the far side")
-	return errors.Join(d.proveLogin(ctx), d.proveMembers(ctx), d.proveSecret(ctx))
+	return errors.Join(d.proveMessage(ctx), d.proveMembers(ctx), d.proveSecret(ctx), d.proveSharedPassword(ctx))
 }
 
-func (d *demo) proveLogin(ctx context.Context) error {
-	user := d.samples.user
-	if user.Status.Credentials == nil || len(user.Spec.Permissions) == 0 {
-		return errors.New("the sample User needs credentials and a permission to log in with")
+// proveMessage goes by the generated uri alone, into a vhost that the broker did not have.
+func (d *demo) proveMessage(ctx context.Context) error {
+	const queue, sent = "orders.demo", "one order"
+	binding := d.samples.user.Status.Binding
+	if binding == nil {
+		return errors.New("the sample User has no generated Secret")
 	}
-	credentials, err := d.secret(ctx, user.Status.Credentials.Name)
+	credentials, err := d.secret(ctx, tenantNamespace, binding.Name)
 	if err != nil {
 		return err
 	}
-	username, vhost := string(credentials["username"]), string(user.Spec.Permissions[0].VHost)
-	conn, err := d.servers.RabbitMQ.Dial(username, string(credentials["password"]), vhost)
+	conn, err := amqp.Dial(string(credentials["uri"]))
 	if err != nil {
-		return fmt.Errorf("logging in to RabbitMQ as %s: %w", username, err)
+		return fmt.Errorf("connecting to RabbitMQ as %s: %w", credentials["username"], err)
 	}
-	fmt.Printf("    RabbitMQ  logged in over AMQP to vhost %s as %s, with the password from Secret %s\n", vhost, username, user.Status.Credentials.Name)
-	return conn.Close()
+	defer conn.Close()
+	channel, err := conn.Channel()
+	if err != nil {
+		return err
+	}
+	if _, err := channel.QueueDeclare(queue, true, false, false, false, nil); err != nil {
+		return err
+	}
+	if err := channel.PublishWithContext(ctx, "", queue, true, false, amqp.Publishing{Body: []byte(sent)}); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	deliveries, err := channel.ConsumeWithContext(ctx, queue, "", true, false, false, false, nil)
+	if err != nil {
+		return err
+	}
+	if got := (<-deliveries).Body; string(got) != sent {
+		return fmt.Errorf("published %q to queue %s, and consumed %q", sent, queue, got)
+	}
+	fmt.Printf("    RabbitMQ  %s published and consumed %q in vhost %s, with the uri from Secret %s\n", credentials["username"], sent, d.samples.vhost.Status.Name, binding.Name)
+	return nil
 }
 
 func (d *demo) proveMembers(ctx context.Context) error {
@@ -79,7 +102,7 @@ func (d *demo) proveMembers(ctx context.Context) error {
 
 func (d *demo) proveSecret(ctx context.Context) error {
 	definition := d.samples.definition
-	synced, err := d.secret(ctx, definition.Status.SecretName)
+	synced, err := d.secret(ctx, tenantNamespace, definition.Status.SecretName)
 	if err != nil {
 		return err
 	}
@@ -101,8 +124,29 @@ func (d *demo) proveSecret(ctx context.Context) error {
 	return nil
 }
 
-func (d *demo) secret(ctx context.Context, name string) (map[string][]byte, error) {
+func (d *demo) proveSharedPassword(ctx context.Context) error {
+	const name, path = "webhook", "shop/for-billing/webhook"
+	vault, err := d.servers.Vault.Client()
+	if err != nil {
+		return err
+	}
+	stored, err := vault.KVv2("secret").Get(ctx, path)
+	if err != nil {
+		return err
+	}
+	for _, namespace := range []string{tenantNamespace, secondNamespace} {
+		if synced, err := d.secret(ctx, namespace, name); err != nil {
+			return err
+		} else if stored.Data["password"] != string(synced["password"]) {
+			return fmt.Errorf("the password in Secret %s/%s differs from secret/data/%s", namespace, name, path)
+		}
+	}
+	fmt.Printf("    Vault     the password %s was generated for %s, stored at secret/data/%s and read in %s\n", stored.Data["password"], tenantNamespace, path, secondNamespace)
+	return nil
+}
+
+func (d *demo) secret(ctx context.Context, namespace, name string) (map[string][]byte, error) {
 	var secret corev1.Secret
-	err := d.client.Get(ctx, client.ObjectKey{Namespace: tenantNamespace, Name: name}, &secret)
+	err := d.client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &secret)
 	return secret.Data, err
 }

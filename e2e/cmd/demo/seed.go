@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/iam"
-	rabbithole "github.com/michaelklishin/rabbit-hole/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -18,52 +17,50 @@ import (
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 )
 
-// samples holds one object of each kind, from config/samples.
+// samples holds the tenant's objects, from config/samples.
 type samples struct {
 	files      []string
+	vhost      *brokerv1alpha1.Vhost
 	user       *brokerv1alpha1.User
 	group      *iamv1alpha1.Group
 	definition *secretsv1alpha1.SecretDefinition
 }
 
-func (s samples) objects() []client.Object { return []client.Object{s.user, s.group, s.definition} }
+func (s samples) objects() []client.Object {
+	return []client.Object{s.vhost, s.user, s.group, s.definition}
+}
 
 func readSamples(root string) (samples, error) {
 	s := samples{
-		files:      []string{"config/samples/user.yaml", "config/samples/group.yaml", "config/samples/secretdefinition.yaml"},
+		files:      []string{"config/samples/vhost.yaml", "config/samples/user.yaml", "config/samples/group.yaml", "config/samples/secretdefinition.yaml"},
+		vhost:      &brokerv1alpha1.Vhost{},
 		user:       &brokerv1alpha1.User{},
 		group:      &iamv1alpha1.Group{},
 		definition: &secretsv1alpha1.SecretDefinition{},
 	}
 	for i, obj := range s.objects() {
-		data, err := os.ReadFile(filepath.Join(root, s.files[i]))
-		if err != nil {
+		if err := readSample(root, s.files[i], obj); err != nil {
 			return s, err
-		}
-		if err := yaml.UnmarshalStrict(data, obj); err != nil {
-			return s, fmt.Errorf("%s: %w", s.files[i], err)
 		}
 		obj.SetNamespace(tenantNamespace)
 	}
 	return s, nil
 }
 
-// seed creates what the samples refer to and Credkeel does not manage.
-func (d *demo) seed(ctx context.Context) error {
-	fmt.Println("\n==> Creating what the samples refer to")
-	broker, err := d.servers.RabbitMQ.Client()
+func readSample(root, file string, into client.Object) error {
+	data, err := os.ReadFile(filepath.Join(root, file))
 	if err != nil {
 		return err
 	}
-	for _, permission := range d.samples.user.Spec.Permissions {
-		resp, err := broker.PutVhost(string(permission.VHost), rabbithole.VhostSettings{})
-		if err != nil {
-			return err
-		}
-		_ = resp.Body.Close()
-		fmt.Println("    RabbitMQ vhost", permission.VHost)
+	if err := yaml.UnmarshalStrict(data, into); err != nil {
+		return fmt.Errorf("%s: %w", file, err)
 	}
+	return nil
+}
 
+// seed creates what the samples refer to and Credkeel does not manage.
+func (d *demo) seed(ctx context.Context) error {
+	fmt.Println("\n==> Creating what the samples refer to")
 	for _, name := range d.samples.group.Spec.Users {
 		if _, err := d.servers.AWS.IAM().CreateUser(ctx, &iam.CreateUserInput{UserName: &name}); err != nil {
 			return err
