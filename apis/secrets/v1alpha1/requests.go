@@ -1,7 +1,8 @@
 package v1alpha1
 
 const (
-	// RotateAtAnnotation has dynamic credentials or a certificate issued anew, once for each new value.
+	// RotateAtAnnotation has dynamic credentials or a certificate issued anew, and the values of
+	// spec.generate drawn again, once for each new value.
 	RotateAtAnnotation = "credkeel.io/rotate-at"
 	// RevokeAtAnnotation does the same, and revokes in Vault all that was issued before.
 	RevokeAtAnnotation = "credkeel.io/revoke-at"

@@ -52,6 +52,13 @@ type SecretDefinitionList struct {
 //
 // +kubebuilder:validation:XValidation:rule="(has(self.keysMap) && size(self.keysMap) > 0) || (has(self.dataFrom) && size(self.dataFrom) > 0) || has(self.template) || has(self.dynamic) || has(self.certificate) || (has(self.generate) && size(self.generate) > 0) || has(self.registryToken)",message="set at least one of keysMap, dataFrom, generate, dynamic, certificate, registryToken and template"
 // +kubebuilder:validation:XValidation:rule="!has(self.dynamic) || !has(self.certificate)",message="set only one of dynamic and certificate"
+// +kubebuilder:validation:XValidation:rule="!has(self.registryToken) || (!has(self.dynamic) && !has(self.certificate))",message="registryToken goes with neither dynamic nor certificate"
+// +kubebuilder:validation:XValidation:rule="!has(self.generate) || !has(self.keysMap) || self.generate.all(k, !(k in self.keysMap))",message="a key is in both generate and keysMap; keep one, or set generate in the entry of keysMap"
+// +kubebuilder:validation:XValidation:rule="!has(self.refreshPolicy) || self.refreshPolicy == 'Periodic' || !(has(self.dynamic) || has(self.certificate) || has(self.registryToken))",message="with refreshPolicy OnChange or Once, the credentials of dynamic, certificate and registryToken would run out"
+// +kubebuilder:validation:XValidation:rule="!has(self.whenMissing) || self.whenMissing == 'Keep' || !(has(self.dynamic) || has(self.certificate) || has(self.registryToken))",message="whenMissing: Delete goes with none of dynamic, certificate and registryToken, whose credentials are never missing"
+// +kubebuilder:validation:XValidation:rule="!has(self.whenMissing) || self.whenMissing == 'Keep' || !has(self.dataFrom) || self.dataFrom.all(d, !has(d.find))",message="whenMissing: Delete does not go with find, because a listing cannot prove that a secret is gone"
+// +kubebuilder:validation:XValidation:rule="!has(self.whenMissing) || self.whenMissing == 'Keep' || !has(self.refreshPolicy) || self.refreshPolicy != 'Once'",message="whenMissing: Delete does not go with refreshPolicy Once, which never reads the store while the Secret exists"
+// +kubebuilder:validation:XValidation:rule="!has(self.ownership) || self.ownership == 'Secret' || !(has(self.type) && self.type != 'Opaque' || has(self.immutable) && self.immutable || has(self.exportable) && self.exportable || has(self.labels) && size(self.labels) > 0 || has(self.annotations) && size(self.annotations) > 0)",message="ownership: Keys writes nothing but keys; remove type, immutable, exportable, labels and annotations"
 type SecretDefinitionSpec struct {
 	corev1alpha1.SyncSpec `json:",inline"`
 
@@ -89,9 +96,9 @@ type SecretDefinitionSpec struct {
 	// +optional
 	Generate map[string]Generator `json:"generate,omitempty"`
 
-	// Credentials that Vault makes for this definition alone. Each field becomes a key, over
-	// dataFrom and under keysMap. They are renewed, replaced before they end, and revoked
-	// when the definition is deleted.
+	// Credentials from one of Vault's engines: leased ones, a static role's password, or an access
+	// token. Each field becomes a key, over dataFrom and under keysMap. They are replaced before
+	// they end, and leases are revoked when the definition is deleted.
 	// +optional
 	Dynamic *Dynamic `json:"dynamic,omitempty"`
 
@@ -173,7 +180,8 @@ type SecretDefinitionStatus struct {
 	// +optional
 	KeyCount int32 `json:"keyCount,omitempty"`
 
-	// When the dynamic credentials or the certificate are next renewed or replaced.
+	// When the dynamic credentials, the certificate or the registry token are next renewed or
+	// replaced, or when Vault next rotates the static role.
 	// +optional
 	RenewAt *metav1.Time `json:"renewAt,omitempty"`
 
@@ -186,7 +194,7 @@ type SecretDefinitionStatus struct {
 	// +optional
 	LeasedUntil *metav1.Time `json:"leasedUntil,omitempty"`
 
-	// The last credkeel.io/rotate-at that has given the Secret new credentials.
+	// The last credkeel.io/rotate-at that has given the Secret new credentials or generated values.
 	// +optional
 	Rotation *Answered `json:"rotation,omitempty"`
 

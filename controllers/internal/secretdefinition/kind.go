@@ -1,11 +1,15 @@
 // Package secretdefinition keeps Secrets equal to values in a secret store.
 //
-// For a plain definition, read kind.go (the wiring), task.go (the grant and the reads) and secret.go (the
-// plan and status). Package content works out the Secret's data.
+// For a plain definition, read kind.go (the wiring), task.go (the grant and the reads), secret.go (the
+// plan and status) and writer.go (the steps). Package content works out the Secret's data, and package
+// generate draws its random values. refresh.go and missing.go hold refreshPolicy and whenMissing, and
+// deletion.go what a deleted definition leaves or takes along.
 //
 // With dynamic or certificate, some values are issued and cannot be read again, so package ledger keeps
 // a record of them. The files named issued_* are about only that. Read them in this order:
 //
+//	issued_order.go     checks what is ordered against the Backend and its grant
+//	issued_static.go    reads a static role, which needs no record
 //	issued_observe.go   finds out which credentials the Secret holds
 //	issued_plan.go      decides whether they are kept, renewed, replaced or revoked
 //	issued_steps.go     carries that out
@@ -27,7 +31,6 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/controllers/internal/queue"
-	"github.com/credkeel/credkeel/controllers/internal/restart"
 	"github.com/credkeel/credkeel/controllers/internal/scope"
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/content"
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/ledger"
@@ -46,6 +49,7 @@ func Setup(env *loop.Env, dropIn *loop.DropIn[*secretsv1alpha1.SecretDefinition,
 		New:                       func() *secretsv1alpha1.SecretDefinition { return &secretsv1alpha1.SecretDefinition{} },
 		ServedAs:                  corev1alpha1.KindSecretDefinition,
 		NeedsNoBackend:            NeedsNoBackend,
+		Release:                   Release,
 		Deadlines:                 deadlines,
 		LeavesSecretsToKubernetes: true,
 		AwaitsRevocation:          k.awaitsRevocation,
@@ -79,7 +83,7 @@ func newKind(env *loop.Env) *kind {
 // nothing but template.data stays under the default Backend's mode and grants, which may be holding it back.
 func NeedsNoBackend(definition *secretsv1alpha1.SecretDefinition) bool {
 	spec := &definition.Spec
-	usesStore := len(spec.KeysMap) > 0 || len(spec.DataFrom) > 0 || issues(definition) || spec.RegistryToken != nil
+	usesStore := len(spec.KeysMap) > 0 || len(spec.DataFrom) > 0 || issues(definition)
 	hasOtherSource := len(spec.Generate) > 0 || spec.Template != nil && len(spec.Template.From) > 0
 	return hasOtherSource && !usesStore && spec.BackendRef == nil && !leased(&definition.Status, time.Now())
 }
@@ -112,59 +116,16 @@ func (k *kind) Sync(_ context.Context, p *pass) (loop.Task[store.Provider], erro
 			return nil, err
 		}
 	}
-	p.ClaimSecret(spec.Secret.Name)
+	t := newTask(k, p, spec)
+	if err := t.claim(); err != nil {
+		return nil, err
+	}
 	if spec.Order == nil {
 		warnOfIdleRequests(p)
-	} else if p.Backend.Spec.Vault == nil {
-		return nil, invalid("dynamic and certificate need a Backend of type vault, which %s is not; name one", p.Backend)
+	} else if err := checkOrder(p, spec); err != nil {
+		return nil, err
 	}
-	return &task{kind: k, pass: p, spec: spec, restarter: restart.New(k.env.API, p, p.Object.Spec.Restart)}, nil
-}
-
-// Teardown is only for leases. Kubernetes collects the Secret.
-func (k *kind) Teardown(_ context.Context, p *pass) (loop.Observer[store.Provider], error) {
-	return deletion{kind: k, pass: p}, nil
-}
-
-func (*kind) Abandon(ctx context.Context, p *pass) error {
-	// The last Secret to be written may be too new for Owned to know of.
-	target, err := p.Secrets.GetOwnable(ctx, content.SecretName(p.Object))
-	if err != nil {
-		return err
-	}
-	if keep := p.Owner.Keep(target); keep != nil {
-		if err := p.Secrets.Apply(ctx, keep); err != nil {
-			return err
-		}
-	}
-	owned, err := p.Secrets.Owned(ctx, p.Owner)
-	if err != nil {
-		return err
-	}
-	for _, secret := range owned {
-		if keep := p.Owner.Keep(secret); keep != nil {
-			if err := p.Secrets.Apply(ctx, keep); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// NeedsFinalizer is true while there is a lease to revoke, or a mode forbids the change that
-// collecting the Secret would be.
-func (*kind) NeedsFinalizer(p *pass) bool {
-	spec, status := &p.Object.Spec, &p.Object.Status
-	switch {
-	case p.Mode != corev1alpha1.ModeEnforce:
-		// Status stands in for a Secret that the watch has yet to report.
-		return p.Secrets.OwnsAny(p.Owner) || status.SecretName != "" || leased(status, time.Now())
-	case spec.DeletionPolicy == corev1alpha1.DeletionPolicyRetain:
-		return false
-	default:
-		// The finalizer comes before the first lease. Only a known lease is worth waiting for a lost Backend.
-		return leased(status, time.Now()) || spec.Dynamic != nil && p.Backend != nil
-	}
+	return t, nil
 }
 
 func leased(status *secretsv1alpha1.SecretDefinitionStatus, now time.Time) bool {

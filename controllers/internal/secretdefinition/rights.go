@@ -16,23 +16,25 @@ func Access(object client.Object) ([]grant.Right, []corev1alpha1.Workload) {
 	definition := object.(*secretsv1alpha1.SecretDefinition)
 	spec := definition.Spec
 	name := cmp.Or(spec.Name, definition.Name)
-	var paths []string
+	var rights []grant.Right
+	add := func(access, path string) {
+		rights = append(rights, grant.Right{Subject: name, Access: access, Resource: path})
+	}
 	for _, source := range spec.KeysMap {
-		paths = append(paths, source.Path)
+		add("secret", source.Path)
+		if source.Generate != nil {
+			add("generate", source.Path)
+		}
 	}
 	for _, source := range spec.DataFrom {
-		paths = append(paths, source.Path)
+		if source.Find != nil {
+			add("find", source.Path)
+		} else {
+			add("secret", source.Path)
+		}
 	}
-	slices.Sort(paths)
-	var rights []grant.Right
-	for _, path := range slices.Compact(paths) {
-		rights = append(rights, grant.Right{Subject: name, Access: "secret", Resource: path})
-	}
-	if spec.Dynamic != nil {
-		rights = append(rights, grant.Right{Subject: name, Access: "dynamic", Resource: spec.Dynamic.Path})
-	}
-	if spec.Certificate != nil {
-		rights = append(rights, grant.Right{Subject: name, Access: "certificate", Resource: spec.Certificate.Path, Detail: spec.Certificate.CommonName})
-	}
-	return rights, spec.Restart
+	slices.SortFunc(rights, func(a, b grant.Right) int {
+		return cmp.Or(cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Access, b.Access))
+	})
+	return append(slices.Compact(rights), orderRights(name, &spec)...), spec.Restart
 }

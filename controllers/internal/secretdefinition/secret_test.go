@@ -15,7 +15,6 @@ import (
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
-	"github.com/credkeel/credkeel/controllers/internal/restart"
 	"github.com/credkeel/credkeel/controllers/internal/secret"
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/content"
 	"github.com/credkeel/credkeel/providers/store"
@@ -39,7 +38,7 @@ func observed(t *testing.T, text string) observation {
 	}
 	p := &pass{Object: definition, Owner: owner}
 	return observation{
-		task: &task{pass: p, spec: spec, restarter: restart.New(nil, p, definition.Spec.Restart)},
+		task: newTask(&kind{env: &loop.Env{}}, p, spec),
 		found: content.Found{Secrets: map[store.Ref]store.State{
 			{Path: "kv/db"}: {Fields: map[string]json.RawMessage{"user": []byte(`"app"`), "password": []byte(`"s3cr3t"`), "port": []byte("5432")}},
 			{Path: "rows"}:  {Value: []byte(`{"A": "1", "": "", " ": ""}`)},

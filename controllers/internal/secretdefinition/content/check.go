@@ -5,15 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
-	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/decode"
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/typed"
+	"github.com/credkeel/credkeel/providers/store"
 )
 
 // CertainFailure returns an error only if nothing in the store could make the definition work.
 func (s *Spec) CertainFailure() error {
-	if len(s.reads) == 0 && s.Order == nil {
+	if len(s.reads) == 0 && !s.Lists() && s.Order == nil && !s.Generators.Any() {
 		_, err := s.render(map[string][]byte{}, nil)
 		return err
 	}
@@ -32,16 +30,8 @@ func (s *Spec) CertainFailure() error {
 
 // mayTakeIn reports whether some content of the store would give the templates this key.
 func (s *Spec) mayTakeIn(name string) bool {
-	switch {
-	case s.Order == nil:
-	case s.Order.Certificate == nil, name == corev1.TLSCertKey, name == corev1.TLSPrivateKeyKey, name == corev1.ServiceAccountRootCAKey:
-		return true
-	}
-	return slices.ContainsFunc(s.keys, func(from key) bool { return from.name == name }) ||
-		slices.ContainsFunc(s.imports, func(from fieldImport) bool {
-			// In that format, the key does not tell what the field is called.
-			return from.mayImport(name) || s.format == decode.ExternalSecrets && strings.HasPrefix(name, from.prefix)
-		})
+	return s.orderMayGive(name) || slices.Contains(s.keyNames(), name) ||
+		slices.ContainsFunc(s.imports, func(from fieldImport) bool { return from.mayImport(name) })
 }
 
 // mayHold reports whether some content of the store would give the Secret this key.
@@ -55,4 +45,12 @@ func (s *Spec) whyAbsent(keys []string) string {
 		return "includeInputs: false leaves out; add it to template.data"
 	}
 	return fmt.Sprintf("no entry gives it; name a key of keysMap or template.data %q", keys[0])
+}
+
+// Sources returns the secrets that the definition names, each once. It leaves out those that find lists.
+func (s *Spec) Sources() (refs []store.Ref) {
+	for _, read := range s.reads {
+		refs = append(refs, read.ref)
+	}
+	return refs
 }

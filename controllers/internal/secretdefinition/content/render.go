@@ -27,13 +27,13 @@ func (in *Inputs) Render(issued map[string][]byte, existing *corev1.Secret) (map
 	return data, err
 }
 
-// render lets issued values win over dataFrom, but not over keysMap.
+// render lets issued values win over dataFrom, but not over keysMap and generate.
 func (s *Spec) render(inputs, issued map[string][]byte) (map[string][]byte, error) {
 	data := maps.Clone(inputs)
 	maps.Copy(data, issued)
-	for _, key := range s.keys {
-		if value, ok := inputs[key.name]; ok {
-			data[key.name] = value
+	for _, name := range s.keyNames() {
+		if value, ok := inputs[name]; ok {
+			data[name] = value
 		}
 	}
 	if s.templates != nil {
@@ -53,6 +53,15 @@ func (s *Spec) render(inputs, issued map[string][]byte) (map[string][]byte, erro
 		return nil, invalid("%w", err)
 	}
 	return data, nil
+}
+
+// keyNames returns the keys of keysMap, and those that rank with them.
+func (s *Spec) keyNames() []string {
+	names := s.Generators.names()
+	for _, key := range s.keys {
+		names = append(names, key.name)
+	}
+	return names
 }
 
 func checkData(data map[string][]byte) error {
@@ -97,8 +106,8 @@ func (s *Spec) recipe(inputs map[string][]byte) []map[string][]byte {
 	if s.format != decode.Plain {
 		settings["/format"] = []byte(strconv.Itoa(int(s.format)))
 	}
-	for _, key := range s.keys {
-		settings[key.name] = nil
+	for _, name := range s.keyNames() {
+		settings[name] = nil
 	}
 	return []map[string][]byte{inputs, templates, settings}
 }
