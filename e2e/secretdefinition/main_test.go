@@ -58,13 +58,16 @@ func alone(t *testing.T, options ...harness.Option) *fixture {
 
 // runAll runs tests side by side on one operator.
 func runAll(t *testing.T, tests map[string]func(*fixture)) {
-	shared := alone(t)
+	alone(t).runEach(tests)
+}
+
+func (f *fixture) runEach(tests map[string]func(*fixture)) {
 	for name, test := range tests {
-		t.Run(name, func(t *testing.T) {
+		f.t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f := *shared
-			f.Harness, f.t = shared.For(t), t
-			test(&f)
+			own := *f
+			own.Harness, own.t = f.For(t), t
+			test(&own)
 		})
 	}
 }

@@ -1,7 +1,7 @@
 package secretdefinition
 
 import (
-	"fmt"
+	"errors"
 	"net/http"
 	"sync"
 	"testing"
@@ -32,25 +32,31 @@ func renamedAheadOfTheWatch(f *fixture) {
 	f.checkAbsent(d.Name)
 }
 
+// killAt kills the operator when the next matching request has taken effect.
+func (f *fixture) killAt(proxy *harness.Proxy, cause func(), match ...harness.Match) {
+	f.t.Helper()
+	killed := make(chan struct{})
+	kill := sync.OnceFunc(func() {
+		f.operator.Kill()
+		close(killed)
+	})
+	undo := proxy.After(func(harness.Request) { kill() }, match...)
+	cause()
+	f.Eventually(func() error {
+		select {
+		case <-killed:
+			return nil
+		default:
+			return errors.New("the request has not come")
+		}
+	})
+	undo()
+}
+
 func killedBetweenWrites(f *fixture, api *harness.Proxy) {
 	d, _ := f.synced("")
 	killAfter := func(method string, edit func()) {
-		killed := make(chan struct{})
-		kill := sync.OnceFunc(func() {
-			f.operator.Kill()
-			close(killed)
-		})
-		undo := api.After(func(harness.Request) { kill() }, harness.Method(method), harness.Path("/namespaces/"+f.ns+"/secrets"))
-		f.Update(d, edit)
-		f.Eventually(func() error {
-			select {
-			case <-killed:
-				return nil
-			default:
-				return fmt.Errorf("no %s of a Secret", method)
-			}
-		})
-		undo()
+		f.killAt(api, func() { f.Update(d, edit) }, harness.Method(method), harness.Path("/namespaces/"+f.ns+"/secrets"))
 	}
 
 	// Status never hears of the second name, and the spec forgets it.
