@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 )
 
 // stub is all that is cached of a Secret. There may be a great many, and even their metadata
@@ -15,6 +16,8 @@ import (
 type stub struct {
 	namespace            unique.Handle[string]
 	name, version, owner string
+	// keyOwners is nearly always empty, and takes less room as a handle.
+	keyOwners unique.Handle[string]
 }
 
 // GetObjectMeta is how an informer learns an object's key.
@@ -27,7 +30,10 @@ func trim(in any) (any, error) {
 	switch object := in.(type) {
 	case *metav1.PartialObjectMetadata:
 		if object.Namespace != "" {
-			return &stub{unique.Make(object.Namespace), object.Name, object.ResourceVersion, object.Annotations[corev1alpha1.OwnerAnnotation]}, nil
+			return &stub{
+				unique.Make(object.Namespace), object.Name, object.ResourceVersion,
+				object.Annotations[corev1alpha1.OwnerAnnotation], unique.Make(object.Annotations[secretsv1alpha1.KeyOwnersAnnotation]),
+			}, nil
 		}
 		object.ObjectMeta = metav1.ObjectMeta{Name: object.Name, ResourceVersion: object.ResourceVersion, Labels: object.Labels, DeletionTimestamp: object.DeletionTimestamp}
 	case client.Object:
@@ -46,6 +52,9 @@ func objectOf(cached any) client.Object {
 	object := &metav1.PartialObjectMetadata{ObjectMeta: *s.GetObjectMeta().(*metav1.ObjectMeta)}
 	if s.owner != "" {
 		object.Annotations = map[string]string{corev1alpha1.OwnerAnnotation: s.owner}
+	}
+	if keyOwners := s.keyOwners.Value(); keyOwners != "" {
+		metav1.SetMetaDataAnnotation(&object.ObjectMeta, secretsv1alpha1.KeyOwnersAnnotation, keyOwners)
 	}
 	return object
 }
