@@ -53,15 +53,15 @@ func generatedInCommands(f *fixture) {
 func refusedCombinations(f *fixture) {
 	const keys = "\nkeysMap: {a: {path: secret/data/a}}"
 	for spec, want := range (texts{
-		`generate: {a: {type: UUID}}` + keys:                      "both generate and keysMap",
-		`generate: {a: {type: UUID, length: 3}}`:                  "only for type Password",
-		`{refreshPolicy: Once, dynamic: {path: db/creds/a}}`:      "would run out",
-		`{whenMissing: Delete, dynamic: {path: db/creds/a}}`:      "never missing",
-		`{whenMissing: Delete, dataFrom: [{path: a, find: {}}]}`:  "a listing cannot prove",
-		"whenMissing: Delete\nrefreshPolicy: Once" + keys:         "never reads",
-		"ownership: Keys\nexportable: true" + keys:                "nothing but keys",
-		"ownership: Keys\nimmutable: true" + keys:                 "nothing but keys",
-		"ownership: Keys\ntype: kubernetes.io/tls" + keys:         "nothing but keys",
+		`generate: {a: {type: UUID}}` + keys:                        "both generate and keysMap",
+		`generate: {a: {type: UUID, length: 3}}`:                    "only for type Password",
+		`{refreshPolicy: Once, dynamic: {path: db/creds/a}}`:        "would run out",
+		`{whenMissing: Delete, dynamic: {path: db/creds/a}}`:        "never missing",
+		`{whenMissing: Delete, dataFrom: [{path: a, find: {}}]}`:    "a listing cannot prove",
+		"whenMissing: Delete\nrefreshPolicy: Once" + keys:           "never reads",
+		"ownership: Keys\nexportable: true" + keys:                  "nothing but keys",
+		"ownership: Keys\nimmutable: true" + keys:                   "nothing but keys",
+		"ownership: Keys\ntype: kubernetes.io/tls" + keys:           "nothing but keys",
 		"ownership: Keys\nannotations: {replicate-to: mine}" + keys: "nothing but keys",
 	}) {
 		if err := f.Client.Create(f.Context(), f.draft("%s", spec)); err == nil || !strings.Contains(err.Error(), want) {

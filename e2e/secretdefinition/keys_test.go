@@ -144,7 +144,9 @@ func switchingOwnership(f *fixture) {
 	f.waitData(d.Name, both)
 
 	f.Update(secret, func() { secret.Annotations[corev1alpha1.AdoptAnnotation] = "true" })
-	f.Update(d, func() { d.Spec.Ownership, d.Spec.DeletionPolicy = secretsv1alpha1.OwnershipSecret, corev1alpha1.DeletionPolicyDelete })
+	f.Update(d, func() {
+		d.Spec.Ownership, d.Spec.DeletionPolicy = secretsv1alpha1.OwnershipSecret, corev1alpha1.DeletionPolicyDelete
+	})
 	f.waitFailure(d, corev1alpha1.ReasonConflict, "keys of others")
 	f.waitData(d.Name, both)
 	f.Delete(other)

@@ -31,9 +31,7 @@ type task struct {
 func newTask(k *kind, p *pass, spec *content.Spec) *task {
 	restarter := restart.New(k.env.API, p, p.Object.Spec.Restart)
 	t := &task{kind: k, pass: p, spec: spec, restarter: restarter, keeper: generate.KeeperOf(p.Secrets, p.Owner)}
-	if t.shares = p.Object.Spec.Ownership == secretsv1alpha1.OwnershipKeys; t.shares {
-		restarter.NoteSuffix = p.Owner.ShareSuffix()
-	}
+	t.shares = p.Object.Spec.Ownership == secretsv1alpha1.OwnershipKeys
 	return t
 }
 
