@@ -34,6 +34,7 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/scope"
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/content"
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/ledger"
+	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/templatefrom"
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/typed"
 	"github.com/credkeel/credkeel/providers/store"
 )
@@ -44,7 +45,10 @@ import (
 
 // Setup runs the SecretDefinition reconciler, for the kind of dropIn unless that is nil.
 func Setup(env *loop.Env, dropIn *loop.DropIn[*secretsv1alpha1.SecretDefinition, store.Provider]) error {
-	k := newKind(env)
+	k, err := newKind(env)
+	if err != nil {
+		return err
+	}
 	l, err := loop.Add(env, loop.Config[*secretsv1alpha1.SecretDefinition]{
 		New:                       func() *secretsv1alpha1.SecretDefinition { return &secretsv1alpha1.SecretDefinition{} },
 		ServedAs:                  corev1alpha1.KindSecretDefinition,
@@ -65,18 +69,25 @@ func Setup(env *loop.Env, dropIn *loop.DropIn[*secretsv1alpha1.SecretDefinition,
 	return env.Run(manager.RunnableFunc(k.sweep))
 }
 
-// NewKind returns what syncs definitions, for a loop that views other objects as such. wake reconciles one of those.
-func NewKind(env *loop.Env, wake func(queue.Key)) loop.Kind[*secretsv1alpha1.SecretDefinition, store.Provider] {
-	k := newKind(env)
+// New returns what syncs definitions, for a loop that views other objects as such. wake reconciles one of those.
+func New(env *loop.Env, wake func(queue.Key)) (loop.Kind[*secretsv1alpha1.SecretDefinition, store.Provider], error) {
+	k, err := newKind(env)
 	k.wake = wake
+	return k, err
+}
+
+// NewKind is New without the error.
+func NewKind(env *loop.Env, wake func(queue.Key)) loop.Kind[*secretsv1alpha1.SecretDefinition, store.Provider] {
+	k, _ := New(env, wake)
 	return k
 }
 
-func newKind(env *loop.Env) *kind {
-	k := &kind{env: env, ledger: ledger.Store{API: env.API, Namespace: env.Scope.OperatorNamespace()}}
+func newKind(env *loop.Env) (k *kind, err error) {
+	k = &kind{env: env, ledger: ledger.Store{API: env.API, Namespace: env.Scope.OperatorNamespace()}}
 	k.answers.arrived, k.answers.awaited = map[client.ObjectKey]*answer{}, map[client.ObjectKey]bool{}
 	k.firstSeen.requests = map[client.ObjectKey]ledger.Requests{}
-	return k
+	k.templates, err = templatefrom.New(env)
+	return k, err
 }
 
 // NeedsNoBackend reports whether all of a definition's values come from the cluster. One that has
@@ -90,6 +101,7 @@ func NeedsNoBackend(definition *secretsv1alpha1.SecretDefinition) bool {
 
 type kind struct {
 	env       *loop.Env
+	templates *templatefrom.Loader
 	ledger    ledger.Store
 	answers   pendingAnswers
 	firstSeen firstSeen
@@ -98,7 +110,7 @@ type kind struct {
 
 type pass = loop.Pass[*secretsv1alpha1.SecretDefinition]
 
-func (k *kind) Sync(_ context.Context, p *pass) (loop.Task[store.Provider], error) {
+func (k *kind) Sync(ctx context.Context, p *pass) (loop.Task[store.Provider], error) {
 	var naming store.Naming
 	if p.Backend != nil {
 		naming = store.NamingOf(*p.Backend.Spec)
@@ -107,6 +119,7 @@ func (k *kind) Sync(_ context.Context, p *pass) (loop.Task[store.Provider], erro
 	if err != nil {
 		return nil, err
 	}
+	spec = k.templates.Complete(ctx, p, spec)
 	if doubt := typed.Misspelling(spec.Secret.Type); doubt != "" {
 		p.Warn("UnknownType", doubt)
 	}

@@ -3,6 +3,7 @@ package secretdefinition
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,7 +32,9 @@ type task struct {
 func newTask(k *kind, p *pass, spec *content.Spec) *task {
 	restarter := restart.New(k.env.API, p, p.Object.Spec.Restart)
 	t := &task{kind: k, pass: p, spec: spec, restarter: restarter, keeper: generate.KeeperOf(p.Secrets, p.Owner)}
-	t.shares = p.Object.Spec.Ownership == secretsv1alpha1.OwnershipKeys
+	if t.shares = p.Object.Spec.Ownership == secretsv1alpha1.OwnershipKeys; t.shares {
+		restarter.NoteSuffix = p.Owner.ShareSuffix()
+	}
 	return t
 }
 
@@ -54,6 +57,10 @@ func (t *task) toGenerate() generate.Request {
 	request := generate.Request{Generators: t.spec.Generators}
 	if len(request.Kept) > 0 {
 		request.RotateAt = t.pass.Object.Annotations[rotateAt]
+	}
+	if t.spec.Salted() {
+		salt := content.Generator{Name: content.SaltKey, Generator: secretsv1alpha1.Generator{Type: secretsv1alpha1.GeneratorPassword}}
+		request.Kept = append(slices.Clip(request.Kept), salt)
 	}
 	return request
 }

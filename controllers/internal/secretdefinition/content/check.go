@@ -11,6 +11,9 @@ import (
 
 // CertainFailure returns an error only if nothing in the store could make the definition work.
 func (s *Spec) CertainFailure() error {
+	if s.templateErr != nil {
+		return s.certainTemplateFailure()
+	}
 	if len(s.reads) == 0 && !s.Lists() && s.Order == nil && !s.Generators.Any() {
 		_, err := s.render(map[string][]byte{}, nil)
 		return err

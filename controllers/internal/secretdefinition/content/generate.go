@@ -47,6 +47,9 @@ func (g Generator) Entry() string {
 
 func parseGenerators(spec *secretsv1alpha1.SecretDefinitionSpec, naming store.Naming) (all Generators, err error) {
 	for _, name := range slices.Sorted(maps.Keys(spec.Generate)) {
+		if name == SaltKey {
+			return all, invalid("generate.%s: the name is reserved for the salt of templates; choose another", name)
+		}
 		if _, clash := spec.KeysMap[name]; clash {
 			return all, invalid("the key %q is in both generate and keysMap; keep one, or set generate in the entry of keysMap", name)
 		}

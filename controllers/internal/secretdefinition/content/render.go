@@ -37,7 +37,7 @@ func (s *Spec) render(inputs, issued map[string][]byte) (map[string][]byte, erro
 		}
 	}
 	if s.templates != nil {
-		rendered, err := s.templates.Render(data)
+		rendered, err := s.renderTemplates(data)
 		if err != nil {
 			return nil, invalid("%w", err)
 		}
