@@ -303,9 +303,9 @@ spec:
                 type: string
               dynamic:
                 description: |-
-                  Credentials that Vault makes for this definition alone. Each field becomes a key, over
-                  dataFrom and under keysMap. They are renewed, replaced before they end, and revoked
-                  when the definition is deleted.
+                  Credentials from one of Vault's engines: leased ones, a static role's password, or an access
+                  token. Each field becomes a key, over dataFrom and under keysMap. They are replaced before
+                  they end, and leases are revoked when the definition is deleted.
                 properties:
                   method:
                     description: 'POST is for endpoints that take parameters, and
@@ -703,6 +703,35 @@ spec:
                 > 0) || has(self.registryToken)
             - message: set only one of dynamic and certificate
               rule: '!has(self.dynamic) || !has(self.certificate)'
+            - message: registryToken goes with neither dynamic nor certificate
+              rule: '!has(self.registryToken) || (!has(self.dynamic) && !has(self.certificate))'
+            - message: a key is in both generate and keysMap; keep one, or set generate
+                in the entry of keysMap
+              rule: '!has(self.generate) || !has(self.keysMap) || self.generate.all(k,
+                !(k in self.keysMap))'
+            - message: with refreshPolicy OnChange or Once, the credentials of dynamic,
+                certificate and registryToken would run out
+              rule: '!has(self.refreshPolicy) || self.refreshPolicy == ''Periodic''
+                || !(has(self.dynamic) || has(self.certificate) || has(self.registryToken))'
+            - message: 'whenMissing: Delete goes with none of dynamic, certificate
+                and registryToken, whose credentials are never missing'
+              rule: '!has(self.whenMissing) || self.whenMissing == ''Keep'' || !(has(self.dynamic)
+                || has(self.certificate) || has(self.registryToken))'
+            - message: 'whenMissing: Delete does not go with find, because a listing
+                cannot prove that a secret is gone'
+              rule: '!has(self.whenMissing) || self.whenMissing == ''Keep'' || !has(self.dataFrom)
+                || self.dataFrom.all(d, !has(d.find))'
+            - message: 'whenMissing: Delete does not go with refreshPolicy Once, which
+                never reads the store while the Secret exists'
+              rule: '!has(self.whenMissing) || self.whenMissing == ''Keep'' || !has(self.refreshPolicy)
+                || self.refreshPolicy != ''Once'''
+            - message: 'ownership: Keys writes nothing but keys; remove type, immutable,
+                exportable, labels and annotations'
+              rule: '!has(self.ownership) || self.ownership == ''Secret'' || !(has(self.type)
+                && self.type != ''Opaque'' || has(self.immutable) && self.immutable
+                || has(self.exportable) && self.exportable || has(self.labels) &&
+                size(self.labels) > 0 || has(self.annotations) && size(self.annotations)
+                > 0)'
           status:
             default:
               observedGeneration: -1
@@ -822,8 +851,9 @@ spec:
                 format: int64
                 type: integer
               renewAt:
-                description: When the dynamic credentials or the certificate are next
-                  renewed or replaced.
+                description: |-
+                  When the dynamic credentials, the certificate or the registry token are next renewed or
+                  replaced, or when Vault next rotates the static role.
                 format: date-time
                 pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                 type: string
@@ -837,7 +867,7 @@ spec:
                 type: object
               rotation:
                 description: The last credkeel.io/rotate-at that has given the Secret
-                  new credentials.
+                  new credentials or generated values.
                 properties:
                   request:
                     description: The annotation's value.
