@@ -18,6 +18,7 @@ import (
 func TestPost(t *testing.T) {
 	runAll(t, map[string]func(*fixture){
 		"parameters": postedParameters,
+		"grants":     postGrants,
 		"guards":     postGuards,
 	})
 }
@@ -77,20 +78,27 @@ func postedParameters(f *fixture) {
 	e.checkLeases(0)
 }
 
-func postGuards(f *fixture) {
+func posting(path, parameters string) string {
+	return fmt.Sprintf("dynamic: {path: %s, method: POST, parameters: {%s}}", path, parameters)
+}
+
+func postGrants(f *fixture) {
+	const wide = "cluster_role_binding: 'true'"
 	e, all := f.kubernetesEngine(), []string{"**"}
-	posting := func(path, parameters string) string {
-		return fmt.Sprintf("dynamic: {path: %s, method: POST, parameters: {%s}}", path, parameters)
-	}
 	f.waitFailure(f.define("%s", posting(e.path, "")), corev1alpha1.ReasonDenied, "flags", "POST to")
-	f.waitFailure(e.define("%s", posting(e.path, "cluster_role_binding: 'true'")), corev1alpha1.ReasonDenied, `parameter "cluster_role_binding"`)
-	e.checkPreview("validate", "new", posting(e.path, "cluster_role_binding: 'true'"), `parameter "cluster_role_binding"`)
+	d := e.define("%s", posting(e.path, wide))
+	f.waitFailure(d, corev1alpha1.ReasonDenied, `parameter "cluster_role_binding"`)
+	e.checkPreview("validate", "new", posting(e.path, wide), `parameter "cluster_role_binding"`)
 	e.checkPreview("validate", "new", fmt.Sprintf("dynamic: {path: %s, parameters: {ttl: 1h}}", e.path), "POST")
 
 	e.grantOnly(corev1alpha1.SecretsGrant{DynamicPaths: all, UnleasedPaths: all, Parameters: all})
-	f.waitFailure(e.define("%s", posting(e.path, "")), corev1alpha1.ReasonDenied, "POST to")
+	f.waitFailure(d, corev1alpha1.ReasonDenied, "POST to")
 	f.waitFailure(e.define("dynamic: {path: %s}", e.path), corev1alpha1.ReasonInvalidSpec, "set dynamic.method: POST")
+	e.checkIssued(0)
+}
 
+func postGuards(f *fixture) {
+	e, all := f.kubernetesEngine(), []string{"**"}
 	e.grantOnly(corev1alpha1.SecretsGrant{PostPaths: all, Parameters: all})
 	mount := strings.TrimSuffix(e.path, "/creds/app")
 	f.waitFailure(e.define("%s", posting(e.path, "name: other")), corev1alpha1.ReasonInvalidSpec, "only the path chooses the role")

@@ -2,6 +2,7 @@ package secretdefinition
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/e2e/internal/harness"
 	"github.com/credkeel/credkeel/e2e/internal/strictiam"
 )
@@ -20,6 +22,8 @@ func TestRegistryTokens(t *testing.T) {
 		"replaced before they end": registryTokenReplaced,
 		"inputs":                   registryTokenAsInputs,
 		"a failed fetch":           registryTokenRefused,
+		"in a fanout":              registryTokenFannedOut,
+		"beside other keys":        registryTokenInSharedSecret,
 		"grants and Backends":      registryTokenGuards,
 	})
 }
@@ -97,10 +101,7 @@ func imagePullSecret(f *fixture) {
 		f.t.Error("rotate-at did not replace the token")
 	}
 	f.Update(r.backend, func() { r.backend.Spec.AWS.Region = "eu-north-1" })
-	f.Eventually(func() error {
-		_, err := r.pull(f.secret(d.Name))
-		return err
-	})
+	r.waitPull(d.Name, "")
 	r.checkTokens(3)
 }
 
@@ -159,6 +160,73 @@ func registryTokenRefused(f *fixture) {
 	if f.waitAnswered(d, rotateAt); r.mustPull(d) == first {
 		f.t.Error("the token was not replaced once ECR answered again")
 	}
+}
+
+// fanOut has a SecretFanout keep an image pull Secret in the fixture's namespace.
+func (r *registry) fanOut() *secretsv1alpha1.SecretFanout {
+	r.t.Helper()
+	fan := &secretsv1alpha1.SecretFanout{ObjectMeta: harness.Meta(r.operator.Namespace, harness.Name("pull"))}
+	fan.Spec.BackendRef, fan.Spec.Namespaces = &corev1alpha1.BackendRef{Name: r.backend.Name}, []string{r.ns}
+	fan.Spec.Secret.RegistryToken = &secretsv1alpha1.RegistryToken{Type: "ECR"}
+	r.Create(fan)
+	r.WaitReady(fan)
+	return fan
+}
+
+// waitPull waits until a Secret logs in with another password than old, and returns it.
+func (r *registry) waitPull(name, old string) (password string) {
+	r.t.Helper()
+	r.Eventually(func() (err error) {
+		secret := &corev1.Secret{ObjectMeta: harness.Meta(r.ns, name)}
+		if err = r.Get(secret); err != nil {
+			return err
+		}
+		if password, err = r.pull(secret); err == nil && password == old {
+			err = errors.New("the token is still the same")
+		}
+		return err
+	})
+	return password
+}
+
+func registryTokenFannedOut(f *fixture) {
+	short := f.ecr(9 * time.Second)
+	name := short.fanOut().Name
+	defer short.waitPull(name, short.waitPull(name, ""))
+
+	r := f.ecr(12 * time.Hour)
+	fan := r.fanOut()
+	first := r.waitPull(fan.Name, "")
+	r.ecr.Fail(&strictiam.Fault{Status: http.StatusInternalServerError, Code: "ServerException"})
+	f.Update(fan, func() { fan.Annotations = texts{rotateAt: "now"} })
+	f.WaitReason(fan, corev1alpha1.ReasonBackendUnavailable)
+	f.Delete(f.secret(fan.Name))
+	if r.waitPull(fan.Name, "") != first {
+		f.t.Error("a lost copy did not get the last token back")
+	}
+	r.ecr.Fail(nil)
+	r.waitPull(fan.Name, first)
+	r.checkTokens(2)
+}
+
+func registryTokenInSharedSecret(f *fixture) {
+	r, shared := f.ecr(12*time.Hour), &corev1.Secret{ObjectMeta: harness.Meta(f.ns, harness.Name("shared")), StringData: texts{"theirs": "1"}}
+	shared.Annotations = texts{secretsv1alpha1.MergeAnnotation: "true"}
+	f.Create(shared)
+	d := r.define("name: %s\nownership: Keys\nregistryToken: {type: ECR}\ngenerate: {session: {type: Password}}", shared.Name)
+	f.WaitReady(d)
+	f.Update(shared, func() { shared.Data["theirs"] = []byte("2") })
+	f.Reconcile(d)
+	data, err := f.Secret(f.ns, shared.Name)
+	f.Must(err)
+	f.Must(r.ecr.Login(data["registry"], data["username"], data["password"]))
+	if data["theirs"] != "2" || data["session"] == "" {
+		f.t.Errorf("the other keys are lost: the Secret has %d", len(data))
+	}
+	r.checkTokens(1)
+
+	f.Delete(d)
+	f.waitData(shared.Name, texts{"theirs": "2"})
 }
 
 func registryTokenGuards(f *fixture) {

@@ -86,6 +86,7 @@ func (db *database) checkLockedOut(login texts) {
 func (e *issuing) grantOnly(granted corev1alpha1.SecretsGrant) {
 	e.t.Helper()
 	e.Update(e.backend, func() { e.backend.Spec.Grants[0].Secrets = &granted })
+	e.WaitReady(e.backend)
 }
 
 // preview runs plan or validate on a definition of this Backend, and returns what it printed.

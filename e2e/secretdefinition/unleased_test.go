@@ -114,13 +114,16 @@ func TestTokensOutlastARestart(t *testing.T) {
 	pull := r.define("registryToken: {type: ECR}")
 	f.WaitReady(token)
 	f.WaitReady(pull)
-	tokenSecret, pullSecret := f.secret(token.Name), f.secret(pull.Name)
+	fan := r.fanOut()
+	tokenSecret, pullSecret, copied := f.secret(token.Name), f.secret(pull.Name), f.secret(fan.Name)
 
 	f.operator.Restart()
 	f.Reconcile(token)
 	f.Reconcile(pull)
+	f.Reconcile(fan)
 	e.checkIssued(1)
-	r.checkTokens(1)
+	r.checkTokens(2)
+	f.checkUntouched(copied)
 	f.checkUntouched(tokenSecret)
 	f.checkUntouched(pullSecret)
 }
