@@ -7,6 +7,8 @@ import (
 	"github.com/credkeel/credkeel/providers/awsstore"
 	"github.com/credkeel/credkeel/providers/azurekv"
 	"github.com/credkeel/credkeel/providers/backendtype"
+	"github.com/credkeel/credkeel/providers/gcpsm"
+	"github.com/credkeel/credkeel/providers/kubestore"
 	"github.com/credkeel/credkeel/providers/rabbitmq"
 	"github.com/credkeel/credkeel/providers/store"
 	"github.com/credkeel/credkeel/providers/vault"
@@ -31,6 +33,10 @@ func (s *stores) open(connection providers.Connection) (store.Provider, error) {
 		return awsstore.Open(connection)
 	case spec.AzureKeyVault != nil:
 		return azurekv.Open(connection)
+	case spec.GCP != nil:
+		return gcpsm.Open(connection)
+	case spec.Kubernetes != nil:
+		return kubestore.Open(connection)
 	default:
 		return nil, providers.Errorf(providers.ErrInvalid, "there is no secret store for a Backend of type %s", backendtype.Of(spec).Name)
 	}

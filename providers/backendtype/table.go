@@ -50,6 +50,10 @@ func Of(spec *corev1alpha1.BackendSpec) Type {
 			Login: spec.AzureKeyVault.SecretRef, LoginKeys: []string{"AZURE_CLIENT_SECRET"},
 			SpellPath: spellAzure, CheckPath: checkAzure, Folder: azureFolder,
 		}
+	case spec.GCP != nil:
+		return gcp(spec.GCP)
+	case spec.Kubernetes != nil:
+		return kubernetes(spec.Kubernetes)
 	default:
 		return Type{Name: "unknown"}
 	}

@@ -36,6 +36,18 @@ type AWS struct {
 	// +optional
 	AccountID string `json:"accountID,omitempty"`
 
+	// The cluster's OpenID Connect provider in IAM, through which an IAMRole trusts its ServiceAccounts (IRSA).
+	// +kubebuilder:validation:MaxLength=512
+	// +kubebuilder:validation:Pattern=`^arn:[a-z-]+:iam::[0-9]{12}:oidc-provider/[A-Za-z0-9._~/-]+$`
+	// +optional
+	OIDCProviderARN string `json:"oidcProviderARN,omitempty"`
+
+	// This EKS cluster, whose Pod Identity an IAMRole trusts for its ServiceAccounts.
+	// +kubebuilder:validation:MaxLength=256
+	// +kubebuilder:validation:Pattern=`^arn:[a-z-]+:eks:[a-z0-9-]+:[0-9]{12}:cluster/[A-Za-z0-9_-]+$`
+	// +optional
+	PodIdentityClusterARN string `json:"podIdentityClusterARN,omitempty"`
+
 	// IAM users, in any letter case, to keep out of every group that Credkeel owns or has
 	// a claim on, whatever any object declares.
 	// +kubebuilder:validation:MaxItems=5000

@@ -51,7 +51,7 @@ const (
 
 // BackendSpec describes exactly one external system.
 //
-// +kubebuilder:validation:XValidation:rule="[has(self.vault), has(self.rabbitmq), has(self.aws), has(self.azureKeyVault)].exists_one(x, x)",message="set exactly one of vault, rabbitmq, aws and azureKeyVault"
+// +kubebuilder:validation:XValidation:rule="[has(self.vault), has(self.rabbitmq), has(self.aws), has(self.azureKeyVault), has(self.gcp), has(self.kubernetes)].exists_one(x, x)",message="set exactly one of vault, rabbitmq, aws, azureKeyVault, gcp and kubernetes"
 // +kubebuilder:validation:XValidation:rule="!has(self.defaultFor) || self.defaultFor.all(k, k == 'User' ? has(self.rabbitmq) : k == 'Group' ? has(self.aws) : !has(self.rabbitmq))",message="defaultFor names a kind that this type of backend cannot serve"
 type BackendSpec struct {
 	// The kinds that use this Backend when they have no backendRef. Group covers
@@ -87,13 +87,21 @@ type BackendSpec struct {
 	// +optional
 	RabbitMQ *RabbitMQ `json:"rabbitmq,omitempty"`
 
-	// An AWS account, for Groups, Memberships and SecretDefinitions.
+	// An AWS account, for IAM and as a secret store.
 	// +optional
 	AWS *AWS `json:"aws,omitempty"`
 
 	// An Azure key vault, for SecretDefinitions.
 	// +optional
 	AzureKeyVault *AzureKeyVault `json:"azureKeyVault,omitempty"`
+
+	// A project in Google Cloud's Secret Manager, for SecretDefinitions.
+	// +optional
+	GCP *GCP `json:"gcp,omitempty"`
+
+	// The Secrets of this cluster or of another, for SecretDefinitions. They are only read.
+	// +optional
+	Kubernetes *Kubernetes `json:"kubernetes,omitempty"`
 
 	// What other namespaces may do through this Backend. One grant must cover the whole
 	// of an object, and whatever none names is denied. Only for shared Backends.
@@ -106,7 +114,7 @@ type BackendSpec struct {
 type BackendStatus struct {
 	Status `json:",inline"`
 
-	// The type of system: vault, rabbitmq, aws or azureKeyVault.
+	// The type of system: vault, rabbitmq, aws, azureKeyVault, gcp or kubernetes.
 	// +optional
 	Type string `json:"type,omitempty"`
 }
