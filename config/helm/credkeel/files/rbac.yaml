@@ -482,6 +482,16 @@ user:
     - patch
     - delete
     - deletecollection
+  - apiGroups:
+    - broker.credkeel.io
+    resources:
+    - vhosts
+    verbs:
+    - create
+    - update
+    - patch
+    - delete
+    - deletecollection
   operator:
   - apiGroups:
     - rabbitmq.com
@@ -534,11 +544,34 @@ user:
     - services
     verbs:
     - get
+  - apiGroups:
+    - broker.credkeel.io
+    resources:
+    - vhosts
+    verbs:
+    - get
+    - list
+    - watch
+    - patch
+  - apiGroups:
+    - broker.credkeel.io
+    resources:
+    - vhosts/status
+    verbs:
+    - update
   view:
   - apiGroups:
     - broker.credkeel.io
     resources:
     - users
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - broker.credkeel.io
+    resources:
+    - vhosts
     verbs:
     - get
     - list

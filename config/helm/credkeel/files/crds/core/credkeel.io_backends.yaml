@@ -71,7 +71,7 @@ spec:
             description: The system, the login and the grants.
             properties:
               aws:
-                description: An AWS account, for Groups, Memberships and SecretDefinitions.
+                description: An AWS account, for IAM and as a secret store.
                 properties:
                   accountID:
                     description: The account that the credentials must belong to.
@@ -117,6 +117,18 @@ spec:
                     description: The external id that the role's trust policy asks
                       for.
                     maxLength: 1224
+                    type: string
+                  oidcProviderARN:
+                    description: The cluster's OpenID Connect provider in IAM, through
+                      which an IAMRole trusts its ServiceAccounts (IRSA).
+                    maxLength: 512
+                    pattern: ^arn:[a-z-]+:iam::[0-9]{12}:oidc-provider/[A-Za-z0-9._~/-]+$
+                    type: string
+                  podIdentityClusterARN:
+                    description: This EKS cluster, whose Pod Identity an IAMRole trusts
+                      for its ServiceAccounts.
+                    maxLength: 256
+                    pattern: ^arn:[a-z-]+:eks:[a-z0-9-]+:[0-9]{12}:cluster/[A-Za-z0-9_-]+$
                     type: string
                   region:
                     description: The region, such as eu-west-1. It also selects the
@@ -221,6 +233,53 @@ spec:
                 maxItems: 3
                 type: array
                 x-kubernetes-list-type: set
+              gcp:
+                description: A project in Google Cloud's Secret Manager, for SecretDefinitions.
+                properties:
+                  caBundle:
+                    description: The PEM certificates of the authorities to trust,
+                      in place of the system's.
+                    maxLength: 524288
+                    type: string
+                  clientCertSecretRef:
+                    description: A Secret with the keys tls.crt and tls.key, for servers
+                      that ask for a client certificate.
+                    properties:
+                      name:
+                        description: The Secret's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  endpoint:
+                    description: An address to send every request to, in place of
+                      Google's own endpoints.
+                    maxLength: 2048
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be an http:// or https:// URL with no credentials,
+                        query or fragment
+                      rule: self.matches('^(?i)https?://[^/?#@ ]+(/[^?# ]*)?$')
+                  project:
+                    description: The project's id or number.
+                    type: string
+                  secretRef:
+                    description: A Secret whose key credentials.json holds a service
+                      account key.
+                    properties:
+                      name:
+                        description: The Secret's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                required:
+                - project
+                type: object
               grants:
                 description: |-
                   What other namespaces may do through this Backend. One grant must cover the whole
@@ -515,6 +574,48 @@ spec:
                     rule: has(self.namespaces) != has(self.namespaceSelector)
                 maxItems: 256
                 type: array
+              kubernetes:
+                description: The Secrets of this cluster or of another, for SecretDefinitions.
+                  They are only read.
+                properties:
+                  caBundle:
+                    description: The PEM certificates of the authorities to trust,
+                      in place of the system's.
+                    maxLength: 524288
+                    type: string
+                  clientCertSecretRef:
+                    description: A Secret with the keys tls.crt and tls.key, for servers
+                      that ask for a client certificate.
+                    properties:
+                      name:
+                        description: The Secret's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  secretRef:
+                    description: A Secret with the key token.
+                    properties:
+                      name:
+                        description: The Secret's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  url:
+                    description: 'The address of another cluster''s API server. If
+                      unset: this cluster.'
+                    maxLength: 2048
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be an http:// or https:// URL with no credentials,
+                        query or fragment
+                      rule: self.matches('^(?i)https?://[^/?#@ ]+(/[^?# ]*)?$')
+                type: object
               mode:
                 default: Enforce
                 description: |-
@@ -828,9 +929,10 @@ spec:
                   rule: '!has(self.auth.cert) || !has(self.clientCertSecretRef)'
             type: object
             x-kubernetes-validations:
-            - message: set exactly one of vault, rabbitmq, aws and azureKeyVault
-              rule: '[has(self.vault), has(self.rabbitmq), has(self.aws), has(self.azureKeyVault)].exists_one(x,
-                x)'
+            - message: set exactly one of vault, rabbitmq, aws, azureKeyVault, gcp
+                and kubernetes
+              rule: '[has(self.vault), has(self.rabbitmq), has(self.aws), has(self.azureKeyVault),
+                has(self.gcp), has(self.kubernetes)].exists_one(x, x)'
             - message: defaultFor names a kind that this type of backend cannot serve
               rule: '!has(self.defaultFor) || self.defaultFor.all(k, k == ''User''
                 ? has(self.rabbitmq) : k == ''Group'' ? has(self.aws) : !has(self.rabbitmq))'
@@ -912,7 +1014,8 @@ spec:
                 format: int64
                 type: integer
               type:
-                description: 'The type of system: vault, rabbitmq, aws or azureKeyVault.'
+                description: 'The type of system: vault, rabbitmq, aws, azureKeyVault,
+                  gcp or kubernetes.'
                 type: string
             type: object
         required:

@@ -175,7 +175,7 @@ spec:
                       maxLength: 4096
                       type: string
                     vhost:
-                      description: The virtual host, which must already exist.
+                      description: The virtual host. The entry waits until it exists.
                       maxLength: 255
                       minLength: 1
                       type: string
@@ -220,9 +220,9 @@ spec:
                     type: string
                   namespace:
                     description: |-
-                      The namespace of the RabbitmqCluster or the Secret. If unset: the User's. With another, the
-                      target's annotation rabbitmq.com/topology-allowed-namespaces must allow the User's
-                      namespace, and a shared Backend for that broker must have a grant that covers the User.
+                      The namespace of the RabbitmqCluster or the Secret. If unset: this object's. With another, the
+                      target's annotation rabbitmq.com/topology-allowed-namespaces must allow this object's
+                      namespace, and a shared Backend for that broker must have a grant that covers the object.
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     type: string
@@ -375,7 +375,7 @@ spec:
                       maxLength: 4096
                       type: string
                     vhost:
-                      description: The virtual host, which must already exist.
+                      description: The virtual host. The entry waits until it exists.
                       maxLength: 255
                       minLength: 1
                       type: string
