@@ -124,7 +124,7 @@ func TestTheFindSampleFromValidateToTheSecret(t *testing.T) {
 	sample, err := os.ReadFile(filepath.Join(f.Root, "config", "samples", "secretdefinition-find.yaml"))
 	f.Must(err)
 	manifest := strings.Replace(string(sample), "shop/apps", f.ns, 1) + "  backendRef: {name: store}\n"
-	edited := func(old, new string) string { return strings.Replace(manifest, old, new, 1) }
+	edited := func(from, to string) string { return strings.Replace(manifest, from, to, 1) }
 
 	f.wantFromCommand(manifest, 0, "0 errors", "validate")
 	f.wantFromCommand(edited(`"^db-"`, `"*db"`), 1, `dataFrom[0].find.name "*db"`, "validate")
