@@ -1,6 +1,7 @@
 package secretdefinition
 
 import (
+	"fmt"
 	"os/exec"
 	"strings"
 	"testing"
@@ -8,16 +9,20 @@ import (
 
 func TestBeforeADefinitionIsApplied(t *testing.T) {
 	runAll(t, map[string]func(*fixture){
-		"plan and validate": generatedInCommands,
-		"senseless specs":   refusedCombinations,
+		"generated values": generatedInCommands,
+		"shared Secrets":   sharedInCommands,
+		"senseless specs":  refusedCombinations,
 	})
 }
 
-// command runs credkeel with a definition of this name and spec as its input.
-func (f *fixture) command(name, spec string, args ...string) string {
+func (f *fixture) manifestOf(name, spec string) string {
+	return fmt.Sprintf("apiVersion: secrets.credkeel.io/v1alpha1\nkind: SecretDefinition\nmetadata: {namespace: %s, name: %s}\nspec: %s\n---\n", f.ns, name, spec)
+}
+
+// command runs credkeel, and returns what it prints with single spaces.
+func (f *fixture) command(input string, args ...string) string {
 	command := exec.CommandContext(f.Context(), f.Binary, args...)
-	command.Env = []string{"KUBECONFIG=" + f.Stack.Kubernetes.Kubeconfig}
-	command.Stdin = strings.NewReader("{apiVersion: secrets.credkeel.io/v1alpha1, kind: SecretDefinition, metadata: {namespace: " + f.ns + ", name: " + name + "},\n spec: " + spec + "}")
+	command.Env, command.Stdin = []string{"KUBECONFIG=" + f.Stack.Kubernetes.Kubeconfig}, strings.NewReader(input)
 	output, _ := command.CombinedOutput() // What it says tells more than its exit code.
 	return strings.Join(strings.Fields(string(output)), " ")
 }
@@ -34,10 +39,8 @@ func (f *fixture) checkSays(output string, parts ...string) {
 func generatedInCommands(f *fixture) {
 	d, _ := f.drawn("")
 	plan := []string{"plan", "-f", "-", "--operator-namespace", f.operator.Namespace}
-	if output := f.command(d.Name, "{"+drawPassword+"}", plan...); strings.Contains(output, `Secret "`) || !strings.Contains(output, "0 with changes") {
-		f.t.Errorf("want no change to a synced definition, got %s", output)
-	}
-	f.checkSays(f.command("new", "{"+drawPassword+"}", plan...), `generate password and create Secret "new-generated"`, `create Secret "new"`)
+	f.checkSays(f.command(f.manifestOf(d.Name, "{"+drawPassword+" }"), plan...), "0 changes for 0 objects, 1 unchanged, 0 errors")
+	f.checkSays(f.command(f.manifestOf("new", "{"+drawPassword+" }"), plan...), `generate password and create Secret "new-generated"`, `create Secret "new"`)
 	f.checkAbsent("new-generated")
 
 	for spec, want := range (texts{
@@ -46,8 +49,20 @@ func generatedInCommands(f *fixture) {
 		`{generate: {a: {type: Password, alphabet: a-z0-9}}}`:                             "no ranges",
 		`{generate: {a: {type: UUID}}, ownership: Keys, exportable: true}`:                "nothing but keys",
 	}) {
-		f.checkSays(f.command("a", spec, "validate", "-f", "-"), want)
+		f.checkSays(f.command(f.manifestOf("a", spec), "validate", "-f", "-"), want)
 	}
+}
+
+func sharedInCommands(f *fixture) {
+	secret := f.open()
+	sharer := func(name, key string) string {
+		return f.manifestOf(name, fmt.Sprintf("{name: %s, ownership: Keys, generate: {%s: {type: UUID}}}", secret.Name, key))
+	}
+	f.checkSays(f.command(sharer("a", "one")+sharer("b", "two"), "validate", "-f", "-"), "0 errors")
+	f.checkSays(f.command(sharer("a", "one")+sharer("b", "one"), "validate", "-f", "-"), `the key "one"`, "also claimed")
+	f.checkSays(f.command(sharer("a", "one")+sharer("b", "theirs"), "plan", "-f", "-", "--operator-namespace", f.operator.Namespace),
+		fmt.Sprintf("update Secret %q (add key one)", secret.Name), "was not written by this object")
+	f.checkUntouched(secret)
 }
 
 func refusedCombinations(f *fixture) {

@@ -91,7 +91,7 @@ func createdOnce(f *fixture) {
 	f.overwrite(path, fields{"password": planted})
 	f.Reconcile(d)
 	f.waitData(d.Name, texts{"password": planted})
-	f.checkSays(f.command("", "", "status", "--access", "-n", f.ns, "--operator-namespace", f.operator.Namespace), d.Name+" generate "+path)
+	f.checkSays(f.command("", "status", "--access", "-n", f.ns), d.Name+" generate "+path)
 }
 
 func createdBesideOthers(f *fixture) {

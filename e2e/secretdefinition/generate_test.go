@@ -60,6 +60,7 @@ func generatedSample(f *fixture) {
 	if public := string(ssh.MarshalAuthorizedKey(signer.PublicKey())); data["deploy.pub"] != public || !strings.HasPrefix(public, "ssh-ed25519 ") {
 		f.t.Errorf("the public key is %q, want %q", data["deploy.pub"], public)
 	}
+	f.waitData("app-generated", data)
 	if d.Status.Backend != nil {
 		f.t.Errorf("it has the Backend %v", d.Status.Backend)
 	}

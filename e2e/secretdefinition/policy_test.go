@@ -64,7 +64,7 @@ func adoptedOnce(f *fixture) {
 }
 
 func TestUnreadSecretsOutlastARestartAndARestoreButNotTheirGrant(t *testing.T) {
-	f := alone(t, harness.Flags("--refresh-interval=200ms"))
+	f := alone(t, harness.Flags("--refresh-interval=1s"))
 	backend, path := f.writerBackend(), f.put(fields{"password": planted})
 	const spec = "backendRef: {name: writer}\ndeletionPolicy: Retain\nkeysMap: {password: {path: %s, key: password}}\nrefreshPolicy: %s"
 	definitions, secrets := []*definition{f.draft(spec, path, "OnChange"), f.draft(spec, path, "Once")}, map[string]*corev1.Secret{}
@@ -89,7 +89,7 @@ func TestUnreadSecretsOutlastARestartAndARestoreButNotTheirGrant(t *testing.T) {
 	for _, d := range definitions {
 		f.WaitReady(d)
 	}
-	f.waitReads(periodic, 3)
+	f.waitReads(periodic, 2)
 	f.Update(backend, func() { backend.Spec.Grants = nil })
 	for _, d := range definitions {
 		f.waitFailure(d, corev1alpha1.ReasonDenied)

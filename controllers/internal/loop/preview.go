@@ -57,9 +57,16 @@ func (p *Pass[O]) Claim(thing string) {
 }
 
 // ClaimSecret is Claim for a Secret in the object's namespace.
-func (p *Pass[O]) ClaimSecret(name string) {
+func (p *Pass[O]) ClaimSecret(name string) { p.claimInNamespace(fmt.Sprintf("Secret %q", name)) }
+
+// ClaimKey is ClaimSecret for one key of a Secret that objects share.
+func (p *Pass[O]) ClaimKey(secret, key string) {
+	p.claimInNamespace(fmt.Sprintf("the key %q of Secret %q", key, secret))
+}
+
+func (p *Pass[O]) claimInNamespace(thing string) {
 	if p.Preview {
-		p.asks().claims = append(p.asks().claims, Claim{Thing: fmt.Sprintf("Secret %q", name), Where: "namespace " + p.Owner.Namespace})
+		p.asks().claims = append(p.asks().claims, Claim{Thing: thing, Where: "namespace " + p.Owner.Namespace})
 	}
 }
 

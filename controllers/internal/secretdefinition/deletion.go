@@ -21,7 +21,9 @@ import (
 // forbids the change that collecting the Secret would be.
 func (*kind) NeedsFinalizer(p *pass) bool {
 	spec, status := &p.Object.Spec, &p.Object.Status
-	uncollected := p.Secrets.SharesAny(p.Owner) || generate.KeeperOf(p.Secrets, p.Owner).InUse()
+	// A definition that generates nothing may give its Secret the keeper's name.
+	keeper := generate.KeeperOf(p.Secrets, p.Owner)
+	uncollected := p.Secrets.SharesAny(p.Owner) || keeper.InUse() && spec.Name != keeper.Name()
 	switch {
 	case p.Mode != corev1alpha1.ModeEnforce:
 		// Status stands in for a Secret that the watch has yet to report.

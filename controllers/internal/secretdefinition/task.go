@@ -38,7 +38,7 @@ func newTask(k *kind, p *pass, spec *content.Spec) *task {
 	return t
 }
 
-// claim tells a preview what the definition would own.
+// claim tells a preview what the definition would own, and fails if two of those things are one.
 func (t *task) claim() error {
 	name := t.spec.Secret.Name
 	if t.toGenerate().Any() {
@@ -49,6 +49,10 @@ func (t *task) claim() error {
 	}
 	if !t.shares {
 		t.pass.ClaimSecret(name)
+		return nil
+	}
+	for _, key := range t.spec.NamedKeys() {
+		t.pass.ClaimKey(name, key)
 	}
 	return nil
 }

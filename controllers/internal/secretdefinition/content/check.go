@@ -2,6 +2,7 @@ package content
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -48,6 +49,15 @@ func (s *Spec) whyAbsent(keys []string) string {
 		return "includeInputs: false leaves out; add it to template.data"
 	}
 	return fmt.Sprintf("no entry gives it; name a key of keysMap or template.data %q", keys[0])
+}
+
+// NamedKeys returns the keys of the Secret that are known without the store.
+func (s *Spec) NamedKeys() []string {
+	names := slices.Collect(maps.Keys(s.templateText))
+	if s.includeInputs {
+		names = append(names, s.keyNames()...)
+	}
+	return set(names)
 }
 
 // Sources returns the secrets that the definition names, each once. It leaves out those that find lists.

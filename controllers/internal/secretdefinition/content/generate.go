@@ -149,17 +149,24 @@ func (all Generators) names() (names []string) {
 
 // addTo adds those keys to the values of dataFrom and keysMap. A public key that is not kept is
 // worked out from the private one.
-func (all Generators) addTo(values, kept map[string][]byte) error {
+func (all Generators) addTo(values, kept map[string][]byte) (err error) {
 	maps.Copy(values, kept)
 	for _, g := range slices.Concat(all.Kept, all.Stored) {
 		private, exists := values[g.Name]
 		if public := g.Name + PublicKeySuffix; exists && g.Type == secretsv1alpha1.GeneratorSSHKey && kept[public] == nil {
-			signer, err := ssh.ParsePrivateKey(private)
-			if err != nil {
-				return invalid("%s: the value that is there is no unencrypted SSH key; change the type back, or give the key another name", g.Entry())
+			if values[public], err = g.PublicHalf(private); err != nil {
+				return err
 			}
-			values[public] = ssh.MarshalAuthorizedKey(signer.PublicKey())
 		}
 	}
 	return nil
+}
+
+// PublicHalf returns the line for authorized_keys that goes with an SSHKey's value.
+func (g Generator) PublicHalf(private []byte) ([]byte, error) {
+	signer, err := ssh.ParsePrivateKey(private)
+	if err != nil {
+		return nil, invalid("%s: the value that is there is no unencrypted SSH key; change the type back, or give the key another name", g.Entry())
+	}
+	return ssh.MarshalAuthorizedKey(signer.PublicKey()), nil
 }

@@ -66,19 +66,19 @@ func (k *kept) fill(request Request) (err error) {
 		if len(k.values[g.Name]) > 0 {
 			continue
 		}
-		if k.values[g.Name], err = draw(g); err != nil {
-			return err
+		k.values[g.Name], err = draw(g)
+		if err == nil && g.Type == secretsv1alpha1.GeneratorSSHKey {
+			k.values[g.Name+content.PublicKeySuffix], err = g.PublicHalf(k.values[g.Name])
 		}
-		if g.Type == secretsv1alpha1.GeneratorSSHKey {
-			// It would be the half of another key.
-			delete(k.values, g.Name+content.PublicKeySuffix)
+		if err != nil {
+			return err
 		}
 		k.drawn = append(k.drawn, g.Name)
 	}
 	return nil
 }
 
-// valuesOf includes a public key that somebody has put beside its private half, with its comment.
+// valuesOf leaves out the values that the spec has dropped.
 func (k *kept) valuesOf(generators []content.Generator) map[string][]byte {
 	values := map[string][]byte{}
 	for _, g := range generators {
