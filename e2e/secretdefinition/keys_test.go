@@ -160,7 +160,7 @@ func switchingOwnership(f *fixture) {
 func sharedCertificate(f *fixture) {
 	e, _ := f.pkiEngine("1h")
 	secret := f.open()
-	d := e.define("name: %s\nownership: Keys\ncertificate: {path: %s, commonName: a.example.com}\ntemplate: {includeInputs: false, data: {pem: '{{ index . \"tls.crt\" }}'}}", secret.Name, e.path)
+	d := e.define("name: %s\nownership: Keys\ntype: Opaque\ncertificate: {path: %s, commonName: a.example.com}\ntemplate: {includeInputs: false, data: {pem: '{{ index . \"tls.crt\" }}'}}", secret.Name, e.path)
 	f.WaitReady(d)
 	f.Update(secret, func() { secret.StringData = texts{"theirs": "changed"} })
 	f.Reconcile(d)
