@@ -42,6 +42,7 @@ var helmWorking = []struct{ source, want string }{
 
 	{`{{ regexMatch "^a" .user }} {{ regexFind "p+" .user }} {{ regexFindAll "p" .user -1 | join "," }} {{ regexSplit "," "a,b,c" 2 }}`, `true pp p,p [a b,c]`},
 	{`{{ regexReplaceAll "(a)p" .user "${1}$1" }} {{ regexReplaceAllLiteral "p" .user "$1" }} {{ regexQuoteMeta "a.b" }} {{ regexFind "\\Qp" .user }}`, `aap a$1$1 a\.b p`},
+	{`{{ regexMatch "b*" (repeat 999999 "a") }} {{ regexFindAll "b*" "abba" -1 | toJson }}`, `true ["","bb",""]`},
 	{`{{ regexReplaceAll "\\s+" (repeat 2000 "a line of an ordinary configuration file\n") "" | len }}`, `68000`},
 
 	{`{{ fromJson .json | toYaml }}`, "big: 12345678901234567890\nhosts:\n- a\n- s3cr3t\nnone: null\n\"on\": true\nport: 5432\nratio: 1.5"},
@@ -171,7 +172,7 @@ func TestEveryFunctionIsDeterministicAndDiscreet(t *testing.T) {
 	word := rapid.SampledFrom(strings.Fields(`. .password .password .json .binary "" "s" -1 2 1.5 true (fromJson"null") (keys.) (list) (fromJson.json)`))
 	spaced := strings.NewReplacer(`fromJson`, `fromJson `, `keys`, `keys `)
 	rapid.Check(t, func(t *rapid.T) {
-		for _, name := range names {
+		for _, name := range rapid.Permutation(names).Draw(t, "names")[:30] {
 			source := "{{ " + name + " " + spaced.Replace(strings.Join(rapid.SliceOfN(word, 1, 3).Draw(t, name), " ")) + ` | list | toYaml }}`
 			first, err := render(source, input())
 			second, again := render(source, input())

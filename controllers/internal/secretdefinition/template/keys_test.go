@@ -228,7 +228,8 @@ func TestBcrypt(t *testing.T) {
 	if err := errors.Join(xbcrypt.CompareHashAndPassword([]byte(first), []byte(longest)), xbcrypt.CompareHashAndPassword([]byte(empty), nil)); err != nil {
 		t.Error(err)
 	}
-	if hash("one", longest) != first {
+	remembered := hash("one", longest)
+	if recentHashes.Clear(); remembered != first || hash("one", longest) != first {
 		t.Error("the same input gives another hash")
 	}
 	if hash("two", longest)[:saltEnds] == first[:saltEnds] || empty[:saltEnds] == first[:saltEnds] {

@@ -49,20 +49,18 @@ func (r *regexps) replaceAllLiteral(pattern, text, replacement string) string {
 // through a reader that pays for each character.
 func (r *regexps) paid(pattern, text string, limit, perMatch int) *regexp.Regexp {
 	e := r.compile(pattern)
-	for from, found := 0, 0; from <= len(text) && found != limit; {
+	for from, found, lastEnd := 0, 0, -1; from <= len(text) && found != limit; {
 		r.spend(1, matchCost+e.weight+perMatch)
 		end := e.matchEnd(r.budget, text, from)
-		switch {
-		case end < 0:
-			return e.Regexp
-		case end > from:
-			from = end
-			found++
-		default:
-			// Not counted, since an empty match is dropped if it follows another.
-			_, width := utf8.DecodeRuneInString(text[from:])
-			from += max(width, 1)
+		if end < 0 {
+			break
 		}
+		// An empty match straight after another does not count.
+		if end != lastEnd {
+			found++
+		}
+		_, width := utf8.DecodeRuneInString(text[from:])
+		from, lastEnd = max(end, from+width, from+1), end
 	}
 	return e.Regexp
 }

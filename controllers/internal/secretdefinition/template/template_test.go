@@ -226,6 +226,7 @@ func BenchmarkWorstCase(b *testing.B) {
 		"breaks":    `{{ range 16000 }}{{ range 1 }}{{ break }}{{ end }}{{ end }}`,
 		"verbs":     `{{ $_ := printf (repeat 90000 "%[1]d") 1 }}`,
 		"variables": `{{ $a := 1 }}` + strings.Repeat(`{{ $b := 1 }}`, 250) + `{{ range 45000 }}{{ if $a }}{{ end }}{{ end }}`,
+		"hashes":    `{{ range 99 }}{{ bcrypt (toString .) }}{{ end }}`,
 		"parsing":   strings.Repeat(`{{1}}`, maxSource/5),
 		"nesting":   strings.Repeat(`{{if 1}}`, maxSource/8),
 	}
@@ -236,6 +237,7 @@ func BenchmarkWorstCase(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
+				recentHashes.Clear()
 				_, _ = render(source, nil)
 			}
 		})
