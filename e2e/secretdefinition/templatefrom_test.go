@@ -39,7 +39,7 @@ func (f *fixture) configMap(data texts) *corev1.ConfigMap {
 func templatesFromConfigMaps(f *fixture) {
 	first, second := f.configMap(texts{"a": "first", "b": "first", "c": "first"}), f.configMap(texts{"b": "{{ len .password }}", "unused": "{{"})
 	f.Update(first, func() { first.BinaryData = map[string][]byte{"binary": []byte("\xff{{ 1 }}")} })
-	d, _ := f.synced(fmt.Sprintf("template: {includeInputs: false, data: {c: inline}, from: [{configMap: {name: %s}}, {configMap: {name: %s, keys: [b]}}]}", first.Name, second.Name))
+	d, _ := f.synced(fmt.Sprintf("whenMissing: Delete\ntemplate: {includeInputs: false, data: {c: inline}, from: [{configMap: {name: %s}}, {configMap: {name: %s, keys: [b]}}]}", first.Name, second.Name))
 	want := texts{"a": "first", "b": "14", "c": "inline", "binary": "\xff1"}
 	f.waitData(d.Name, want)
 
