@@ -18,6 +18,7 @@ import (
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/e2e/internal/harness"
 	"github.com/credkeel/credkeel/e2e/internal/strictiam"
+	"github.com/credkeel/credkeel/e2e/internal/strictstores"
 	"github.com/credkeel/credkeel/providers"
 	"github.com/credkeel/credkeel/providers/awsiam"
 	"github.com/credkeel/credkeel/providers/awsstore"
@@ -113,4 +114,76 @@ func TestParameterStore(t *testing.T) {
 			h.Must(err)
 		})
 	})
+}
+
+// onStrictServer and onMoto run a store's cases on each, since the two were written apart.
+func onStrictServer(t *testing.T, describe func(*harness.Harness, aws.Config) writable) {
+	runWritable(t, func(t *testing.T, h *harness.Harness) writable {
+		server := strictstores.Start(t)
+		server.ShortPages(2)
+		return describe(h, server.Config())
+	})
+}
+
+func onMoto(t *testing.T, describe func(*harness.Harness, aws.Config) writable) {
+	runWritable(t, func(_ *testing.T, h *harness.Harness) writable {
+		s := describe(h, h.Stack.AWS.Config())
+		s.serial = true
+		return s
+	})
+}
+
+func TestWritingSecretsManager(t *testing.T)       { onStrictServer(t, writableSecrets) }
+func TestWritingSecretsManagerOnMoto(t *testing.T) { onMoto(t, writableSecrets) }
+func TestWritingParameterStore(t *testing.T)       { onStrictServer(t, writableParameters) }
+func TestWritingParameterStoreOnMoto(t *testing.T) { onMoto(t, writableParameters) }
+
+func writableSecrets(h *harness.Harness, config aws.Config) writable {
+	api := secretsmanager.NewFromConfig(config)
+	return writable{
+		open: awsstore.Open, conn: awsConnection(h, *config.BaseEndpoint), separator: "/",
+		abilities: store.Abilities{Binary: true, MaxSize: 64 << 10, Marks: true, CreateOnly: true, CheckAndSet: true, Recoverable: true},
+		seed: func(name, value string, has tags) {
+			input := &secretsmanager.CreateSecretInput{Name: &name, SecretString: &value}
+			for key, value := range has {
+				input.Tags = append(input.Tags, secretstypes.Tag{Key: &key, Value: &value})
+			}
+			_, err := api.CreateSecret(h.Context(), input)
+			h.Must(err)
+		},
+		tags: func(name string) tags {
+			secret, err := api.DescribeSecret(h.Context(), &secretsmanager.DescribeSecretInput{SecretId: &name})
+			h.Must(err)
+			has := tags{}
+			for _, tag := range secret.Tags {
+				has[*tag.Key] = *tag.Value
+			}
+			return has
+		},
+	}
+}
+
+func writableParameters(h *harness.Harness, config aws.Config) writable {
+	api := ssm.NewFromConfig(config)
+	return writable{
+		open: awsstore.Open, conn: awsConnection(h, *config.BaseEndpoint), root: store.ParameterPrefix, lead: "/", separator: "/",
+		abilities: store.Abilities{MaxSize: 4 << 10, Marks: true, CreateOnly: true},
+		seed: func(name, value string, has tags) {
+			input := &ssm.PutParameterInput{Name: &name, Value: &value, Type: ssmtypes.ParameterTypeSecureString}
+			for key, value := range has {
+				input.Tags = append(input.Tags, ssmtypes.Tag{Key: &key, Value: &value})
+			}
+			_, err := api.PutParameter(h.Context(), input)
+			h.Must(err)
+		},
+		tags: func(name string) tags {
+			out, err := api.ListTagsForResource(h.Context(), &ssm.ListTagsForResourceInput{ResourceType: ssmtypes.ResourceTypeForTaggingParameter, ResourceId: &name})
+			h.Must(err)
+			has := tags{}
+			for _, tag := range out.TagList {
+				has[*tag.Key] = *tag.Value
+			}
+			return has
+		},
+	}
 }

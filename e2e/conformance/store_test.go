@@ -17,12 +17,14 @@ func asStore(prefix string, s storeSubject) storeSubject {
 	s.ref = func(name string, maxAge time.Duration) store.Ref {
 		return store.Ref{Path: prefix + name, MaxAge: maxAge}
 	}
-	s.value = func(state store.State) string {
-		var field string
-		if json.Unmarshal(state.Fields["value"], &field) == nil {
-			return field
-		}
-		return string(state.Value)
-	}
+	s.value = valueOf
 	return s
+}
+
+func valueOf(state store.State) string {
+	var field string
+	if json.Unmarshal(state.Fields["value"], &field) == nil {
+		return field
+	}
+	return string(state.Value)
 }

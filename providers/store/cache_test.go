@@ -222,3 +222,57 @@ func BenchmarkMemoryPerAnswer(b *testing.B) {
 		runtime.KeepAlive(c)
 	}
 }
+
+// failedWriter is a store whose writes take a second, and may have arrived although they fail.
+type failedWriter struct {
+	*counter
+	Writer
+}
+
+func (failedWriter) Put(context.Context, Stored, State, string) error {
+	time.Sleep(time.Second)
+	return providers.ErrUnavailable
+}
+
+func TestAWriteOutdatesReadsThatAreOverOrUnderWay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cached := Cached(failedWriter{counter: &counter{}}).(writeThrough)
+		current, pinned, other := Ref{Path: "a", MaxAge: time.Hour}, Ref{Path: "a", Version: "1", MaxAge: time.Hour}, Ref{Path: "b", MaxAge: time.Hour}
+		wantRead(t, cached.cache, pinned, "1")
+		wantRead(t, cached.cache, other, "2")
+		var reader sync.WaitGroup
+		reader.Go(func() {
+			time.Sleep(time.Second / 2)
+			wantRead(t, cached.cache, current, "3")
+		})
+		if err := cached.Put(t.Context(), Stored{Path: "a"}, State{}, ""); !errors.Is(err, providers.ErrUnavailable) {
+			t.Errorf("Put gave %v", err)
+		}
+		wantRead(t, cached.cache, current, "4")
+		reader.Wait()
+		wantRead(t, cached.cache, current, "4")
+		wantRead(t, cached.cache, pinned, "5")
+		wantRead(t, cached.cache, other, "2")
+	})
+}
+
+func TestCachedHasTheAbilitiesOfItsStoreAndNoOthers(t *testing.T) {
+	type listing struct {
+		*counter
+		Lister
+	}
+	type both struct {
+		failedWriter
+		Lister
+	}
+	for _, live := range []Provider{&counter{}, failedWriter{}, listing{}, both{}} {
+		abilities := func(p Provider) [2]bool {
+			_, writes := p.(Writer)
+			_, lists := p.(Lister)
+			return [2]bool{writes, lists}
+		}
+		if got, want := abilities(Cached(live)), abilities(live); got != want {
+			t.Errorf("%T writes and lists: %v, cached: %v", live, want, got)
+		}
+	}
+}

@@ -78,6 +78,38 @@ func TestCanonical(t *testing.T) {
 	}
 }
 
+func TestFolder(t *testing.T) {
+	invalid, denied := providers.ErrInvalid, providers.ErrDenied
+	for _, tc := range []spelling{
+		{"vault", "/secret//data/Shop", "secret/data/Shop/", nil},
+		{"vault", "kv/", "kv/", nil},
+		{"vault", "/", "", invalid},
+		{"vault", "secret/data/shop/..", "", invalid},
+		{"vault", "secret/data/\n", "", invalid},
+		{"vault", "sys", "", denied},
+		{"aws", "/", "/", nil},
+		{"aws", "/Shop", "Shop", nil},
+		{"aws", "shop//", "shop/", nil},
+		{"aws", "shop/*", "", invalid},
+		{"aws", "SSM:", "ssm:/", nil},
+		{"aws", "ssm:shop", "ssm:/shop/", nil},
+		{"aws", "ssm:/aws/reference", "", denied},
+		{"azure", "/", "/", nil},
+		{"azure", "Shop--", "shop--", nil},
+		{"azure", "shop/", "", invalid},
+		{"rabbitmq", "/", "", invalid},
+	} {
+		naming := namings()[tc.store]
+		got, err := naming.Folder(tc.path)
+		if got != tc.want || !errors.Is(err, tc.err) {
+			t.Errorf("%s: Folder(%q) = %q, %v; want %q, %v", tc.store, tc.path, got, err, tc.want, tc.err)
+		}
+		if again, _ := naming.Folder(got); err == nil && again != got {
+			t.Errorf("%s: %q is spelled anew as %q", tc.store, got, again)
+		}
+	}
+}
+
 func TestPatternsAreSpelledLikePaths(t *testing.T) {
 	for _, tc := range []spelling{
 		{store: "vault", path: "/secret//data/{namespace}/**/", want: "secret/data/{namespace}/**"},

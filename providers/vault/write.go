@@ -213,8 +213,6 @@ func (c *client) change(ctx context.Context, capability string, write request) (
 		return false, lacks(capability, write.path)
 	case reply.says("check-and-set parameter did not match"):
 		return false, writing.Changed(write.path)
-	case reply.says("custom_metadata validation failed"):
-		return false, providers.Errorf(providers.ErrInvalid, "%q has no room for a mark in its custom metadata; remove two of its keys", write.path)
 	case reply.status == http.StatusRequestEntityTooLarge:
 		return false, providers.Errorf(providers.ErrInvalid, "the content for %q is past the size that Vault's listener takes", write.path)
 	case reply.status == http.StatusBadRequest:

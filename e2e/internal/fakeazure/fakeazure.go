@@ -57,6 +57,7 @@ type Server struct {
 	methods   []string
 	paths     []string
 	failLater bool
+	linkHost  string
 }
 
 // Start serves until the test ends.

@@ -78,6 +78,13 @@ func (s *Server) FailLaterPages(fail bool) {
 	s.failLater = fail
 }
 
+// LinkPagesTo has each page of a listing name another host for the next.
+func (s *Server) LinkPagesTo(host string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.linkHost = host
+}
+
 // Lag has each later deletion and recovery go on for n requests about that secret.
 func (s *Server) Lag(n int) {
 	s.mu.Lock()
@@ -225,7 +232,7 @@ func (s *Server) list(r *http.Request, _ *secret) (int, any) {
 	}
 	page := object{"value": items, "nextLink": nil}
 	if size < len(names) {
-		host := r.Host
+		host := cmp.Or(s.linkHost, r.Host)
 		if _, _, err := net.SplitHostPort(host); err != nil {
 			host += ":443"
 		}

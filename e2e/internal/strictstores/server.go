@@ -6,6 +6,7 @@ package strictstores
 
 import (
 	"cmp"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -131,7 +132,7 @@ func handle[In any](s *Server, service, action string, body *json.Decoder, do fu
 	return do(action, in)
 }
 
-// page cuts one page out of sorted names. A token is a page's number and the first name of the next.
+// page cuts one page out of sorted names. A token is a page's number and, in hexadecimal, the first name of the next.
 func (s *Server) page(names []string, token string, asked, most int, key string, describe func(string) object) (object, *fault) {
 	if asked < 0 || asked > most {
 		return nil, invalid("MaxResults is out of range")
@@ -142,14 +143,18 @@ func (s *Server) page(names []string, token string, asked, most int, key string,
 	}
 	s.pagesSent++
 	_, first, _ := strings.Cut(token, " ")
-	from, _ := slices.BinarySearch(names, first)
+	name, err := hex.DecodeString(first)
+	if err != nil {
+		return nil, &fault{Code: "InvalidNextToken"}
+	}
+	from, _ := slices.BinarySearch(names, string(name))
 	names = names[from:]
 	entries := []object{}
 	for _, name := range names[:min(size, len(names))] {
 		entries = append(entries, describe(name))
 	}
 	if size < len(names) {
-		return object{key: entries, "NextToken": fmt.Sprintf("%d %s", s.pagesSent, names[size])}, nil
+		return object{key: entries, "NextToken": fmt.Sprintf("%d %x", s.pagesSent, names[size])}, nil
 	}
 	return object{key: entries}, nil
 }
