@@ -10,9 +10,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 	vault "github.com/hashicorp/vault/api"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/e2e/internal/fakeazure"
 	"github.com/credkeel/credkeel/e2e/internal/harness"
+	"github.com/credkeel/credkeel/e2e/internal/strictstores"
 )
 
 const createPassword = "backendRef: {name: writer}\nkeysMap: {password: {path: %s, key: password, generate: {type: Password}}}\n"
@@ -196,4 +199,43 @@ func TestTwoClustersAndAKillEndWithOneValue(t *testing.T) {
 	first.operator.Restart()
 	first.WaitReady(d)
 	first.checkStored(d, path, 1)
+}
+
+func TestGenerateInTheOtherStores(t *testing.T) {
+	azure := fakeazure.Start(t)
+	f := alone(t, harness.Env(azure.Env()...))
+	strict := f.Stack.AWS
+	strict.URL = strictstores.Start(t).URL
+
+	// A refusal is a part of its message.
+	for backend, test := range map[string]struct {
+		listable
+		creating, adding string
+	}{
+		"secrets-manager": {listable: listableSecretsManager(f, strict)},
+		"parameter-store": {listable: listableParameterStore(f), adding: "no check-and-set"},
+		"key-vault":       {listable: listableKeyVault(azure), creating: "no create-only write", adding: "no create-only write"},
+	} {
+		// The Backends have one name for their logins, so that Secret gets the keys of them all.
+		login, own := &corev1.Secret{ObjectMeta: harness.Meta(f.operator.Namespace, loginRef.Name)}, []string{test.root + f.ns + "-*"}
+		f.Must(client.IgnoreAlreadyExists(f.Client.Create(f.Context(), login)))
+		f.Update(login, func() { login.StringData = test.login })
+		test.spec.Grants = []corev1alpha1.Grant{{Namespaces: []string{f.ns}, Secrets: &corev1alpha1.SecretsGrant{Paths: own, WritePaths: own}}}
+		f.Create(&corev1alpha1.Backend{ObjectMeta: harness.Meta(f.operator.Namespace, backend), Spec: test.spec})
+		test.put(f.ns+"-old", planted, nil)
+
+		for _, entry := range []struct{ name, key, refusal string }{{"-new", "", test.creating}, {"-old", "password", test.adding}} {
+			const spec = `{backendRef: {name: %s}, keysMap: {password: {path: "%s", key: "%s"%s}}}`
+			path := test.root + f.ns + entry.name
+			d := f.define(spec, backend, path, entry.key, ", generate: {type: Password}")
+			if entry.refusal != "" {
+				f.waitFailure(d, corev1alpha1.ReasonInvalidSpec, entry.refusal)
+				continue
+			}
+			f.WaitReady(d)
+			f.waitData(f.define(spec, backend, path, entry.key, "").Name, f.data(d))
+		}
+		other := f.define(`{backendRef: {name: %s}, keysMap: {v: {path: "%s", key: v}}}`, backend, test.root+f.ns+"-old")
+		f.waitData(other.Name, texts{"v": planted})
+	}
 }

@@ -19,7 +19,6 @@ func TestSharingASecret(t *testing.T) {
 		"the sample":         sharedSample,
 		"many writers":       sharedByMany,
 		"one owner a key":    oneOwnerForEachKey,
-		"only its own go":    onlyItsKeysGo,
 		"switching":          switchingOwnership,
 		"with a certificate": sharedCertificate,
 		"restart":            sharedRestart,
@@ -105,15 +104,18 @@ func oneOwnerForEachKey(f *fixture) {
 	f.waitData(secret.Name, texts{"theirs": "x", "key": "second", "more": "second"})
 }
 
-func onlyItsKeysGo(f *fixture) {
+func TestOnlyItsOwnKeysLeaveASharedSecret(t *testing.T) {
+	f := alone(t)
 	secret, next := f.open(), f.open()
 	d, path := f.sharer(secret, "key", "whenMissing: Delete")
 	f.WaitReady(d)
 
-	// Status is no help in finding the earlier Secret.
+	// Neither status nor memory is left to find the earlier Secret by.
+	f.operator.Stop()
 	d.Status.SecretName = ""
 	f.Must(f.Client.Status().Update(f.Context(), d))
 	f.Update(d, func() { d.Spec.Name = next.Name })
+	f.operator.Restart()
 	f.waitData(next.Name, texts{"theirs": "x", "key": "key"})
 	f.waitData(secret.Name, texts{"theirs": "x"})
 
