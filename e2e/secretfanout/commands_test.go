@@ -12,18 +12,24 @@ import (
 	"github.com/credkeel/credkeel/e2e/internal/harness"
 )
 
-// command runs credkeel with a fanout, unless that is nil, as its input. It checks the exit code, and what is printed.
-func (f *fixture) command(fan *fanout, line string, code int, parts ...string) string {
+func (f *fixture) manifest(fan *fanout) string {
+	manifest, err := yaml.Marshal(map[string]any{
+		"apiVersion": secretsv1alpha1.GroupVersion.String(), "kind": "SecretFanout", "metadata": harness.Meta(fan.Namespace, fan.Name), "spec": fan.Spec,
+	})
+	f.Must(err)
+	return string(manifest)
+}
+
+func (f *fixture) plan(scope string) string {
+	return "plan -f - --operator-namespace " + f.home + " --vault.auth-method token --vault.url " + f.vault.URL + " " + scope
+}
+
+// command runs credkeel on an input, and checks the exit code and what is printed.
+func (f *fixture) command(input, line string, code int, parts ...string) string {
 	f.t.Helper()
 	command := exec.CommandContext(f.Context(), f.Binary, strings.Fields(line)...)
 	command.Env = []string{"HOME=" + f.t.TempDir(), "KUBECONFIG=" + f.Stack.Kubernetes.Kubeconfig, "VAULT_TOKEN=" + f.Stack.Vault.Token}
-	if fan != nil {
-		manifest, err := yaml.Marshal(map[string]any{
-			"apiVersion": secretsv1alpha1.GroupVersion.String(), "kind": "SecretFanout", "metadata": harness.Meta(fan.Namespace, fan.Name), "spec": fan.Spec,
-		})
-		f.Must(err)
-		command.Stdin = strings.NewReader(string(manifest))
-	}
+	command.Stdin = strings.NewReader(input)
 	out, err := command.CombinedOutput()
 	if !errors.As(err, new(*exec.ExitError)) {
 		f.Must(err)
@@ -46,24 +52,26 @@ func TestCommands(t *testing.T) {
 	fan, path := f.synced("namespaces: [%s, %s]", a, b)
 	quoted := `Secret "` + fan.Name + `"`
 	validate := "validate -f - --operator-namespace " + f.home
-	plan := "plan -f - --operator-namespace " + f.home + " --vault.auth-method token --vault.url " + f.vault.URL + " --watch-namespaces " + strings.Join(f.tenants, ",")
+	plan := f.plan("--watch-namespaces " + strings.Join(f.tenants, ","))
 
-	f.command(fan, validate, 0, "0 errors, 0 warnings")
-	f.command(fan, plan, 0)
-	f.command(nil, "status --access -n "+f.home, 0, "SecretFanout/"+fan.Name, fan.Name+" secret "+path, fan.Name+" copy "+a)
+	f.command(f.manifest(fan), validate, 0, "0 errors, 0 warnings")
+	f.command(f.manifest(fan), plan, 0)
+	f.command("", "status --access -n "+f.home, 0, "SecretFanout/"+fan.Name, fan.Name+" secret "+path, fan.Name+" copy "+a)
 
 	kept := f.secret(a, fan.Name)
 	fan.Spec.Namespaces = []string{b, c}
-	if out := f.command(fan, plan, 2, "delete "+quoted+" in namespace "+a, "create "+quoted+" in namespace "+c); strings.Contains(out, b) {
+	if out := f.command(f.manifest(fan), plan, 2, "delete "+quoted+" in namespace "+a, "create "+quoted+" in namespace "+c); strings.Contains(out, b) {
 		t.Errorf("the plan names a namespace in which nothing changes: %s", out)
 	}
 	f.checkUntouched(kept)
 	f.checkAbsent(fan.Name, c)
 
 	fan.Spec.Namespaces = []string{"Team-*"}
-	f.command(fan, validate, 1, `namespaces[0] is "Team-*"`)
+	f.command(f.manifest(fan), validate, 1, `namespaces[0] is "Team-*"`)
 	fan.Spec.Namespaces, fan.Spec.Secret.Type = []string{"*"}, "kubernetes.io/tls"
-	f.command(fan, validate, 1, "needs the key tls.crt")
+	f.command(f.manifest(fan), validate, 1, "needs the key tls.crt")
+	fan.Namespace = ""
+	f.command(f.manifest(fan), validate, 0, "the object names no namespace")
 	fan.Namespace = a
-	f.command(fan, validate, 1, "served only in the operator's namespace")
+	f.command(f.manifest(fan), validate, 1, "served only in the operator's namespace")
 }

@@ -75,6 +75,7 @@ func TestClusterWide(t *testing.T) {
 	f.waitFailure(byPattern, corev1alpha1.ReasonDenied, "rbac.namespaceSelector")
 	f.waitFailure(byLabel, corev1alpha1.ReasonDenied, "rbac.namespaceSelector")
 	f.checkUntouched(kept)
+	f.command("", "doctor --service-account operator --controllers secretdefinition,-secretpush --operator-namespace "+f.home, 1, "may not list,watch namespaces")
 
 	t.Log("A listing that fails removes nothing either.")
 	mend := f.api.Fail(http.StatusInternalServerError, "", func(r harness.Request) bool { return r.Path == "/api/v1/namespaces" })
@@ -86,6 +87,11 @@ func TestClusterWide(t *testing.T) {
 	f.WaitReady(byLabel)
 	f.checkAbsent(byPattern.Name, b)
 	f.waitPassword(byName.Name, planted, later)
+
+	t.Log("A plan counts on a Namespace in its input.")
+	coming := f.prefix + "-coming"
+	f.command(f.manifest(byLabel)+"---\n{apiVersion: v1, kind: Namespace, metadata: {name: "+coming+", labels: {tier: gold}}}",
+		f.plan("--exclude-namespaces "+excluded), 2, `create Secret "`+byLabel.Name+`" in namespace `+coming)
 
 	t.Log("Namespaces come, change their labels and go.")
 	fresh := f.namespace("new", gold)

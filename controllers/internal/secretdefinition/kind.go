@@ -76,12 +76,6 @@ func New(env *loop.Env, wake func(queue.Key)) (loop.Kind[*secretsv1alpha1.Secret
 	return k, err
 }
 
-// NewKind is New without the error.
-func NewKind(env *loop.Env, wake func(queue.Key)) loop.Kind[*secretsv1alpha1.SecretDefinition, store.Provider] {
-	k, _ := New(env, wake)
-	return k
-}
-
 func newKind(env *loop.Env) (k *kind, err error) {
 	k = &kind{env: env, ledger: ledger.Store{API: env.API, Namespace: env.Scope.OperatorNamespace()}}
 	k.answers.arrived, k.answers.awaited = map[client.ObjectKey]*answer{}, map[client.ObjectKey]bool{}

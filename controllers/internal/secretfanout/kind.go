@@ -5,7 +5,7 @@
 // that, so nothing that a tenant can write is ever a source.
 //
 // Read kind.go (the wiring), original.go (the first part), selection.go (which namespaces),
-// observe.go, plan.go and spread.go (the second part), in that order.
+// observe.go, plan.go and spread.go (the second part), and deletion.go, in that order.
 package secretfanout
 
 import (
@@ -55,11 +55,11 @@ func Setup(env *loop.Env) error {
 	if err != nil {
 		return err
 	}
-	k.definitions = secretdefinition.NewKind(env, l.Wake)
 	env.Scope.OnNamespaceChange(func(string) {
 		env.Scope.Each(&fanout{}, env.Scope.OperatorNamespace(), func(f client.Object) { l.Wake(client.ObjectKeyFromObject(f)) })
 	})
-	return nil
+	k.definitions, err = secretdefinition.New(env, l.Wake)
+	return err
 }
 
 type kind struct {
@@ -91,12 +91,12 @@ func (k *kind) Sync(ctx context.Context, p *pass) (loop.Task[store.Provider], er
 	return &task{scope: k.scope, pass: p, view: view, source: source, selection: selection, want: want}, nil
 }
 
-// Teardown deletes the copies. Kubernetes collects the original.
+// Teardown deletes the copies and the generated values. Kubernetes collects the original.
 func (k *kind) Teardown(ctx context.Context, p *pass) (loop.Observer[store.Provider], error) {
 	if p.Object.Spec.DeletionPolicy == corev1alpha1.DeletionPolicyRetain {
 		return nil, k.Abandon(ctx, p)
 	}
-	return deletion{&task{scope: k.scope, pass: p}}, nil
+	return deletion{&task{scope: k.scope, pass: p, view: loop.View(p, definitionOf(p.Object))}}, nil
 }
 
 // Abandon has nothing to do for the copies, which have no owner reference.

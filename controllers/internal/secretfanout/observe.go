@@ -2,7 +2,6 @@ package secretfanout
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -17,7 +16,6 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/controllers/internal/scope"
 	"github.com/credkeel/credkeel/controllers/internal/secret"
-	"github.com/credkeel/credkeel/controllers/internal/text"
 	"github.com/credkeel/credkeel/providers/store"
 )
 
@@ -143,52 +141,4 @@ func (t *task) read(ctx context.Context, p *place, marked []string) (err error) 
 		}
 	}
 	return nil
-}
-
-// deletion is the task of a deleted fanout, which wants its Secret nowhere.
-type deletion struct{ *task }
-
-// Observe does not wait for a namespace that cannot be read, or a tenant could hold the deletion up for good.
-func (d deletion) Observe(ctx context.Context, _ store.Provider, _ loop.Read) (loop.Observation, time.Time, error) {
-	f := d.pass.Object
-	d.copies = d.pass.Secrets.Copies(d.owner(""), copyName(f))
-	marked := d.copies.Marked()
-	nowhere := selection{served: d.scope.Namespaces}
-	seen := leftovers{task: d.task, places: d.visit(ctx, nowhere.choose(nil, slices.Collect(maps.Keys(marked))), marked)}
-
-	if was, err := parseSelection(&f.Spec, d.scope.Namespaces, func(string, string) {}); err == nil && !d.scope.ClusterWide() {
-		watched, _ := d.scope.List(ctx) // Those of --watch-namespaces take no request.
-		for _, namespace := range watched {
-			if was.matches(namespace) && !d.scope.Readable(namespace.Name) {
-				seen.unreadable = append(seen.unreadable, namespace.Name)
-			}
-		}
-	}
-	return seen, time.Now(), ctx.Err()
-}
-
-// leftovers is what a deleted fanout still has.
-type leftovers struct {
-	*task
-	places     []place
-	unreadable []string
-}
-
-// Plan leaves its marks on an adopted copy, so that a fanout of the same name picks it up again.
-func (l leftovers) Plan(now time.Time) (loop.Plan, error) {
-	s := newSpread(l.task, now)
-	s.mayRemove = true
-	for _, p := range l.places {
-		p.strays = slices.DeleteFunc(slices.Clone(p.strays), s.retains)
-		s.add(p)
-	}
-	s.finish()
-	if len(l.unreadable) > 0 {
-		s.plan.Add(loop.Step{Text: "tell of the copies that stay", Quiet: true, SkipAfterFailure: true, Do: func(context.Context) error {
-			l.pass.Event(corev1.EventTypeWarning, "Abandoned",
-				fmt.Sprintf("any Secret %q stays in the namespaces that the operator cannot read: %s", copyName(l.pass.Object), text.Sample(l.unreadable, ", ")))
-			return nil
-		}})
-	}
-	return s.plan, nil
 }

@@ -204,13 +204,14 @@ func TestStatusNamesOnlyTheFirstFailures(t *testing.T) {
 	}
 }
 
-func TestADeletionLeavesWhatWasAdopted(t *testing.T) {
+func TestADeletionLeavesWhatWasAdoptedWithItsGeneratedValues(t *testing.T) {
+	release := loop.Plan{Steps: []*loop.Step{{Text: "delete the generated values"}}}
 	for policy, want := range map[corev1alpha1.DeletionPolicy][]string{
 		"":                                {`delete Secret "pull" in namespace a`},
-		corev1alpha1.DeletionPolicyDelete: {`delete Secret "pull" in namespace a`, `delete Secret "pull" in namespace b`},
+		corev1alpha1.DeletionPolicyDelete: {`delete Secret "pull" in namespace a`, `delete Secret "pull" in namespace b`, "delete the generated values"},
 	} {
 		places := []place{unwanted(copyIn("a", "pull", "v1")), unwanted(copyIn("b", "pull", "v1", "credkeel.io/adopted", "true"))}
-		plan, err := leftovers{task: newTask(policy), places: places}.Plan(now)
+		plan, err := leftovers{task: newTask(policy), places: places, release: release}.Plan(now)
 		if diff := cmp.Diff(want, plan.Changes()); err != nil || diff != "" {
 			t.Errorf("policy %q: %v (-want +got):\n%s", policy, err, diff)
 		}

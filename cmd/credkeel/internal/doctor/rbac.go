@@ -128,8 +128,9 @@ func (p Patient) restartRules(objects []overview.Object) map[string][]rbacv1.Pol
 			continue
 		}
 		for _, workload := range object.Restarts {
+			resource := workload.Resource()
 			rules[namespace] = append(rules[namespace], rbacv1.PolicyRule{
-				Verbs: []string{"get", "patch"}, APIGroups: []string{"apps"}, Resources: []string{strings.ToLower(workload.Kind) + "s"}, ResourceNames: []string{workload.Name},
+				Verbs: []string{"get", "patch"}, APIGroups: []string{resource.Group}, Resources: []string{resource.Resource}, ResourceNames: []string{workload.Name},
 			})
 		}
 	}

@@ -47,7 +47,8 @@ func Validate(ctx context.Context, input Input, options controllers.Options) (*V
 			continue
 		}
 		finding.Severity, finding.Reason, finding.Message = severityError, outcome.Reason, outcome.Err.Error()
-		byNamespace := outcome.Reason == corev1alpha1.ReasonDenied && outcome.Backend != "" || object.GroupVersionKind.Kind == "Backend"
+		byNamespace := outcome.Reason == corev1alpha1.ReasonDenied && (outcome.Backend != "" || object.GroupVersionKind.Kind == "SecretFanout") ||
+			object.GroupVersionKind.Kind == "Backend"
 		if byNamespace && !input.Given && object.Node.GetNamespace() == "" {
 			outcome.Doubt = "the object names no namespace, and -n gives none"
 		}
