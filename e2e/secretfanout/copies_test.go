@@ -229,3 +229,17 @@ func TestAFullQuotaHoldsUpNoOtherNamespace(t *testing.T) {
 		t.Error("the copies differ")
 	}
 }
+
+func TestADeletionFindsCopiesThatTheWatchHasYetToReport(t *testing.T) {
+	t.Parallel()
+	f := prepare(t, harness.New(t), 2)
+	hold := f.api.Lag("secrets")
+	f.run(harness.Watch(f.tenants...))
+	defer hold()()
+
+	fan, _ := f.synced("")
+	f.waitPassword(fan.Name, planted, f.tenants...)
+	f.Delete(fan)
+	f.WaitGone(fan)
+	f.checkAbsent(fan.Name, f.tenants...)
+}

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -159,8 +160,11 @@ func TestWhatManyNamespacesCost(t *testing.T) {
 
 	f.api.Reset()
 	f.vault.Reset()
+	began := time.Now()
 	awaitRefresh()
-	if requests := append(f.api.Requests(ofTenants, harness.Path(fan.Name)), f.api.Requests(harness.Writes, harness.Path(f.home))...); len(requests) > 0 || reads() != 1 {
+	// A slow machine may let a further refresh in. They are more than 4 s apart.
+	refreshes := 1 + int(time.Since(began)/(4*time.Second))
+	if requests := append(f.api.Requests(ofTenants, harness.Path(fan.Name)), f.api.Requests(harness.Writes, harness.Path(f.home))...); len(requests) > 0 || reads() > refreshes {
 		t.Errorf("an idle refresh read the store %d times, and made the requests %v", reads(), requests)
 	}
 

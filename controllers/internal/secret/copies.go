@@ -47,9 +47,11 @@ type knownCopy struct {
 
 // Setback is the last of the writes in a row that have failed in one namespace.
 type Setback struct {
-	Err   error
-	At    time.Time
-	Count int
+	Err error
+	At  time.Time
+	// Backoff grows with their count.
+	Backoff time.Duration
+	count   int
 }
 
 // Copies returns the waiter's Copies, which are from now on those of this owner and name.
@@ -201,7 +203,8 @@ func (c *Copies) Apply(ctx context.Context, namespace string, w *Write) error {
 	case failure.Raced(err), w.before != nil && apierrors.IsNotFound(err):
 		return failure.ErrRaced
 	default:
-		c.setbacks[namespace] = Setback{Err: fmt.Errorf("could not %s: %w", w, err), At: time.Now(), Count: c.setbacks[namespace].Count + 1}
+		count := c.setbacks[namespace].count + 1
+		c.setbacks[namespace] = Setback{Err: fmt.Errorf("could not %s: %w", w, err), At: time.Now(), Backoff: failure.Backoff(count), count: count}
 		return c.setbacks[namespace].Err
 	}
 	return nil

@@ -131,8 +131,8 @@ func TestPlan(t *testing.T) {
 		},
 		"a write that has just failed waits, and one that failed earlier goes last": {
 			seen: observation{places: []place{
-				{namespace: "a", wanted: true, setback: secret.Setback{Err: quota, At: now.Add(-time.Minute), Count: 20}},
-				{namespace: "b", wanted: true, setback: secret.Setback{Err: quota, At: now, Count: 3}},
+				{namespace: "a", wanted: true, setback: secret.Setback{Err: quota, At: now.Add(-time.Minute), Backoff: 30 * time.Second}},
+				{namespace: "b", wanted: true, setback: secret.Setback{Err: quota, At: now, Backoff: time.Second}},
 				wanted("c", nil),
 			}},
 			changes: []string{`create Secret "pull" in namespace c`, `create Secret "pull" in namespace a`},
@@ -140,7 +140,7 @@ func TestPlan(t *testing.T) {
 		},
 		"a namespace that is not there is no failure": {
 			seen: observation{places: []place{
-				{namespace: "a", wanted: true, setback: secret.Setback{Err: apierrors.NewNotFound(corev1.Resource("namespaces"), "a"), At: now, Count: 9}},
+				{namespace: "a", wanted: true, setback: secret.Setback{Err: apierrors.NewNotFound(corev1.Resource("namespaces"), "a"), At: now, Backoff: 30 * time.Second}},
 			}},
 			wakeIn: lookAgain,
 		},

@@ -206,7 +206,7 @@ func retryAt(setback secret.Setback) time.Time {
 	case absent(setback.Err):
 		return setback.At.Add(lookAgain)
 	default:
-		return setback.At.Add(min(125*time.Millisecond<<min(setback.Count, 8), 30*time.Second))
+		return setback.At.Add(setback.Backoff)
 	}
 }
 
