@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"time"
 
@@ -57,11 +58,11 @@ func newMigrateCommand() *cobra.Command {
 	set.BoolVarP(&f.inPlace, "in-place", "i", false, "with -f: rewrite the files instead of printing them")
 	set.BoolVar(&f.cluster, "cluster", false, "hand over the objects in the cluster; a dry run without --apply")
 	set.BoolVar(&f.Apply, "apply", false, "with --cluster: make the changes")
-	set.BoolVar(&f.AllowChanges, "allow-changes", false, "with --apply: go ahead even where Credkeel would change more than who owns things; never a broker user's password")
+	set.BoolVar(&f.AllowChanges, "allow-changes", false, "with --apply: go ahead even where Credkeel would change more than who owns things; never a broker user's password, a generated value or others' fields in a store")
 	set.BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "with --cluster: work in every namespace")
 	set.StringVarP(&f.Directory, "output-dir", "o", "", "with --cluster: write manifests with the live usernames, and their grants, to this directory")
 	set.DurationVar(&f.Timeout, "timeout", time.Minute, "with --apply: how long to wait for each answer from the operator")
-	set.StringSliceVar(&f.Kinds, "kinds", nil, "the kinds to migrate (default secretdefinition,user,group, and with -f also externalsecret,vaultstaticsecret)")
+	set.StringSliceVar(&f.Kinds, "kinds", nil, "the kinds to migrate (default secretdefinition,user,group, and with -f all): "+strings.Join(migrate.Kinds(), ", "))
 	set.StringVar(&f.OperatorNamespace, "operator-namespace", install.DefaultNamespace, "the namespace whose Backends are shared")
 	f.connection.Register(command)
 	command.MarkFlagsMutuallyExclusive("filename", "cluster")

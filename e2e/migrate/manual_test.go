@@ -10,18 +10,9 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/e2e/internal/harness"
 	"github.com/credkeel/credkeel/e2e/internal/originals"
-)
-
-var (
-	externalSecrets = schema.GroupVersion{Group: "external-secrets.io", Version: "v1"}
-	vaultOperator   = schema.GroupVersion{Group: "secrets.hashicorp.com", Version: "v1beta1"}
 )
 
 // steps returns the shell blocks under the manual's heading "Steps".
@@ -69,19 +60,6 @@ func (f *fixture) appRole() (mount, secretID string) {
 	return mount, reply.Data["secret_id"].(string)
 }
 
-// synced leaves the Secret of an ExternalSecret or VaultStaticSecret that exists.
-func (f *fixture) synced(kind schema.GroupVersionKind, name string) relic {
-	old := &unstructured.Unstructured{}
-	old.SetGroupVersionKind(kind)
-	old.SetNamespace(f.ns)
-	old.SetName(name)
-	f.Must(f.Get(old))
-	secret := &corev1.Secret{ObjectMeta: harness.Meta(f.ns, name), StringData: map[string]string{"password": "p"}}
-	secret.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(old, kind)}
-	f.Create(secret)
-	return newRelic(&secretsv1alpha1.SecretDefinition{ObjectMeta: harness.Meta(f.ns, name)}, func() any { return f.secretState(name) }, old)
-}
-
 // The manual's commands work on a whole cluster, with the operator in its default namespace.
 func TestTheManualsSteps(t *testing.T) {
 	t.Parallel()
@@ -90,13 +68,7 @@ func TestTheManualsSteps(t *testing.T) {
 	f.Create(&corev1.Namespace{ObjectMeta: harness.Meta("", own)})
 	f.sharedBackends(own)
 	f.Operator(harness.InNamespace(own))
-	for _, kind := range []schema.GroupVersionKind{
-		externalSecrets.WithKind("ExternalSecret"), externalSecrets.WithKind("SecretStore"),
-		vaultOperator.WithKind("VaultStaticSecret"), vaultOperator.WithKind("VaultAuth"), vaultOperator.WithKind("VaultConnection"),
-	} {
-		originals.InstallKind(f.Harness, strings.ToLower(kind.Kind)+"s", kind)
-	}
-	originals.InstallClusterKind(f.Harness, "clustersecretstores", externalSecrets.WithKind("ClusterSecretStore"))
+	originals.InstallVaultKinds(f.Harness)
 
 	mount, secretID := f.appRole()
 	f.PutKV(f.ns+"/db", map[string]any{"password": "p"})
@@ -128,9 +100,11 @@ func TestTheManualsSteps(t *testing.T) {
 {apiVersion: secrets.hashicorp.com/v1beta1, kind: VaultStaticSecret, metadata: {name: static},
  spec: {vaultAuthRef: static, type: kv-v2, mount: secret, path: %[4]s/db, destination: {name: static, create: true, transformation: {excludeRaw: true}}}}
 `, f.Stack.Vault.Token, secretID, f.Stack.Vault.URL, f.ns, mount), "-n", f.ns))
+	password := map[string]string{"password": "p"}
 	relics := []relic{
-		f.synced(externalSecrets.WithKind("ExternalSecret"), "local"), f.synced(externalSecrets.WithKind("ExternalSecret"), "shared"),
-		f.synced(vaultOperator.WithKind("VaultStaticSecret"), "static"),
+		f.synced(originals.ExternalSecrets.WithKind("ExternalSecret"), "local", password),
+		f.synced(originals.ExternalSecrets.WithKind("ExternalSecret"), "shared", password),
+		f.synced(originals.VaultOperator.WithKind("VaultStaticSecret"), "static", password),
 		f.user("orders"), f.user("billing", f.importing("billing", "password", "p")), f.definition("database"), f.group("developers", "alice"),
 	}
 

@@ -8,13 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
-	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/e2e/internal/harness"
 	"github.com/credkeel/credkeel/e2e/internal/originals"
 )
@@ -41,13 +35,7 @@ func TestConvertedManifestsAreAccepted(t *testing.T) {
 
 func TestVaultOperatorsAreHandedOver(t *testing.T) {
 	f := newFixture(t)
-	external, vault := schema.GroupVersion{Group: "external-secrets.io", Version: "v1"}, schema.GroupVersion{Group: "secrets.hashicorp.com", Version: "v1beta1"}
-	for _, kind := range []schema.GroupVersionKind{
-		external.WithKind("ExternalSecret"), external.WithKind("SecretStore"),
-		vault.WithKind("VaultStaticSecret"), vault.WithKind("VaultAuth"), vault.WithKind("VaultConnection"),
-	} {
-		originals.InstallKind(f.Harness, strings.ToLower(kind.Kind)+"s", kind)
-	}
+	originals.InstallVaultKinds(f.Harness)
 	root, mount := f.Vault(), harness.Name("approle")
 	write := func(path string, data map[string]any) map[string]any {
 		reply, err := root.Logical().Write(path, data)
@@ -82,20 +70,9 @@ func TestVaultOperatorsAreHandedOver(t *testing.T) {
  spec: {vaultAuthRef: auth, type: kv-v2, mount: secret, path: %[4]s/db,
   destination: {name: static, create: true, transformation: {excludeRaw: true, excludes: ["^admin_"]}}}}
 `, f.Stack.Vault.Token, secretID, f.Stack.Vault.URL, f.ns, mount), "-n", f.ns))
-	leave := func(kind schema.GroupVersionKind, name string, data map[string]string) relic {
-		old := &unstructured.Unstructured{}
-		old.SetGroupVersionKind(kind)
-		old.SetNamespace(f.ns)
-		old.SetName(name)
-		f.Must(f.Get(old))
-		secret := &corev1.Secret{ObjectMeta: harness.Meta(f.ns, name), StringData: data}
-		secret.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(old, kind)}
-		f.Create(secret)
-		return newRelic(&secretsv1alpha1.SecretDefinition{ObjectMeta: harness.Meta(f.ns, name)}, func() any { return f.secretState(name) }, old)
-	}
 	relics := []relic{
-		leave(external.WithKind("ExternalSecret"), "external", map[string]string{"password": "p&ss", "POOL_size": "5", "url": "p%26ss@db"}),
-		leave(vault.WithKind("VaultStaticSecret"), "static", map[string]string{"user": "app", "password": "p&ss", "pool": `{"size":5}`}),
+		f.synced(originals.ExternalSecrets.WithKind("ExternalSecret"), "external", map[string]string{"password": "p&ss", "POOL_size": "5", "url": "p%26ss@db"}),
+		f.synced(originals.VaultOperator.WithKind("VaultStaticSecret"), "static", map[string]string{"user": "app", "password": "p&ss", "pool": `{"size":5}`}),
 	}
 	f.Operator(harness.Watch(f.ns), harness.Controllers("secretdefinition"))
 

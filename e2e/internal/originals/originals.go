@@ -1,4 +1,4 @@
-// Package originals builds what the three operators that Credkeel replaces leave behind once
+// Package originals builds what the operators that Credkeel replaces leave behind once
 // they have synced an object and been switched off: the object with its finalizer and status,
 // its Secret, and what it stands for in the backend. The operators themselves are not run.
 package originals
@@ -42,14 +42,6 @@ func Install(h *harness.Harness) {
 // InstallKind gives the API server a namespaced kind that accepts anything.
 func InstallKind(h *harness.Harness, plural string, kind schema.GroupVersionKind) {
 	h.Must(client.IgnoreAlreadyExists(h.Client.Create(h.Context(), schemaless(plural, kind))))
-	waitServed(h, kind)
-}
-
-// InstallClusterKind is InstallKind for a kind that has no namespace.
-func InstallClusterKind(h *harness.Harness, plural string, kind schema.GroupVersionKind) {
-	definition := schemaless(plural, kind)
-	definition.Spec.Scope = apiextensionsv1.ClusterScoped
-	h.Must(client.IgnoreAlreadyExists(h.Client.Create(h.Context(), definition)))
 	waitServed(h, kind)
 }
 

@@ -9,10 +9,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -62,8 +58,11 @@ func Cluster(ctx context.Context, config *rest.Config, options ClusterOptions) e
 	if c.api, err = newClient(config); err != nil {
 		return err
 	}
-	items, err := c.list(ctx, conversion.Families)
+	items, err := c.list(ctx, conversion.Sources)
 	if err != nil {
+		return err
+	}
+	if items, err = c.withParents(ctx, items, conversion.Sources); err != nil {
 		return err
 	}
 	var unread error
@@ -72,7 +71,8 @@ func Cluster(ctx context.Context, config *rest.Config, options ClusterOptions) e
 		return unread
 	}
 
-	handovers := c.plan(items)
+	moves := c.plan(items)
+	handovers := slices.Concat(moves...)
 	// The manifests come first: they may be all that is left to go by.
 	if c.Directory != "" {
 		if err := c.export(ctx, handovers, conversion); err != nil {
@@ -82,26 +82,38 @@ func Cluster(ctx context.Context, config *rest.Config, options ClusterOptions) e
 	if c.Apply {
 		c.supplyLogins(ctx, handovers)
 	}
-	var group errgroup.Group
-	group.SetLimit(concurrency)
-	for _, h := range handovers {
-		group.Go(func() error {
-			h.item.Problem = h.run(ctx)
-			return nil
-		})
-	}
-	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
+	if err := runAll(ctx, moves); err != nil {
 		return fmt.Errorf("interrupted; run the command again to finish: %w", err)
 	}
 	for _, h := range handovers {
 		// The broker may have chosen the other of two passwords.
-		if c.Directory != "" && h.item.Problem == nil && client.Object(h.want) != h.item.Object {
+		if c.Directory != "" && h.item.Problem == nil && !slices.Contains(h.item.Objects(), client.Object(h.want)) {
 			if err := c.writeManifest(fileOf(h.want), h.want); err != nil {
 				return err
 			}
 		}
 	}
 	return c.report(items)
+}
+
+// runAll starts with the moves that read no Secret. The others may need one of theirs to be exportable.
+func runAll(ctx context.Context, moves []move) error {
+	for _, reading := range []bool{false, true} {
+		var group errgroup.Group
+		group.SetLimit(concurrency)
+		for _, m := range moves {
+			if item := m[0].item; len(item.Exports) > 0 == reading {
+				group.Go(func() error {
+					item.Problem = m.run(ctx)
+					return nil
+				})
+			}
+		}
+		if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func newClient(config *rest.Config) (client.Client, error) {
@@ -112,76 +124,26 @@ func newClient(config *rest.Config) (client.Client, error) {
 	return client.New(config, client.Options{Scheme: scheme, FieldOwner: "credkeel-migrate"})
 }
 
-// list reads the old objects, in whichever version the cluster prefers.
-func (c *cluster) list(ctx context.Context, families []convert.Family) (items []*convert.Item, err error) {
-	for _, family := range families {
-		for _, kind := range family.Kinds {
-			mapping, err := c.api.RESTMapper().RESTMapping(schema.GroupKind{Group: family.Group, Kind: kind})
-			if meta.IsNoMatchError(err) {
-				continue
-			} else if err != nil {
-				return nil, err
-			}
-			list := &unstructured.UnstructuredList{}
-			list.SetGroupVersionKind(mapping.GroupVersionKind)
-			// These serve other namespaces than their own.
-			everywhere := kind == "VaultAuth" || kind == "VaultConnection"
-			if everywhere {
-				err = c.api.List(ctx, list)
-			}
-			if !everywhere || apierrors.IsForbidden(err) {
-				err = c.api.List(ctx, list, client.InNamespace(c.Namespace))
-			}
-			if err != nil {
-				return nil, fmt.Errorf("listing %s: %w", mapping.Resource.GroupResource(), err)
-			}
-			for _, object := range list.Items {
-				text, err := object.MarshalJSON()
-				if err != nil {
-					return nil, err
-				}
-				items = append(items, convert.NewItem(mapping.GroupVersionKind, text))
-			}
-		}
-	}
-	return items, nil
-}
-
-// fetcher reads single objects. It leaves in failed the first error that is not a plain absence,
-// since taking an unread Secret for a missing one would change what a User becomes.
-func (c *cluster) fetcher(ctx context.Context, failed *error) func(schema.GroupKind, string, string) []byte {
-	return func(kind schema.GroupKind, namespace, name string) (text []byte) {
-		if name == "" || *failed != nil || kind.Group != "" && kind.Kind != "Policy" {
-			return nil
-		}
-		object := &unstructured.Unstructured{}
-		mapping, err := c.api.RESTMapper().RESTMapping(kind)
-		if err == nil {
-			object.SetGroupVersionKind(mapping.GroupVersionKind)
-			err = c.api.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, object)
-		}
-		if err == nil {
-			text, err = object.MarshalJSON()
-		}
-		if err != nil && !apierrors.IsNotFound(err) && !meta.IsNoMatchError(err) {
-			*failed = fmt.Errorf("reading %s %s: %w", kind.Kind, name, err)
-		}
-		return text
-	}
-}
-
-func (c *cluster) plan(items []*convert.Item) (handovers []*handover) {
+func (c *cluster) plan(items []*convert.Item) (moves []move) {
 	parts := map[*convert.Item][]*convert.Item{}
 	for _, item := range items {
-		parts[item.Into] = append(parts[item.Into], item)
-	}
-	for _, item := range items {
-		if want, ok := item.Object.(corev1alpha1.Object); ok {
-			untrack(want)
-			handovers = append(handovers, &handover{cluster: c, item: item, want: want, parts: parts[item]})
+		if !item.Source.Serves {
+			parts[item.Into] = append(parts[item.Into], item)
 		}
 	}
-	return handovers
+	for _, item := range items {
+		var m move
+		for _, object := range item.Objects() {
+			if want, ok := object.(corev1alpha1.Object); ok {
+				untrack(want)
+				m = append(m, &handover{cluster: c, item: item, want: want, parts: parts[item]})
+			}
+		}
+		if m != nil {
+			moves = append(moves, m)
+		}
+	}
+	return moves
 }
 
 // untrack drops the marks by which Argo CD, Flux and kubectl would prune an object that is not yet in Git.
@@ -205,9 +167,11 @@ func (c *cluster) report(items []*convert.Item) error {
 		needed[item.Store] = true
 	}
 	for _, item := range items {
-		switch isStore := slices.Contains([]string{"SecretStore", "ClusterSecretStore", "VaultAuth", "VaultConnection"}, item.Kind.Kind); {
-		case isStore && !needed[item]:
-		case isStore:
+		switch {
+		case item.Source.Serves && !needed[item]:
+		case item.Object == nil && item.Into == nil && item.Problem == nil:
+			// It was listed only in case it was part of another.
+		case item.Source.Serves:
 			c.Report.Line(terminal.Plain, fmt.Sprintf("%s: needs %s, which -o writes for you to review and apply", item, describe(item.Object)))
 			for _, note := range item.Notes {
 				c.Report.Line(terminal.Yellow, "  note: "+note)

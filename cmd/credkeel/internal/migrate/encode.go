@@ -30,8 +30,13 @@ func nodeOf(object client.Object) (*yaml.Node, error) {
 	}
 	version := keyIndex(node, "apiVersion")
 	node.Content = slices.Concat(node.Content[version:version+2], node.Content[:version], node.Content[version+2:])
-	for _, field := range []string{"refreshInterval", "timeout"} {
-		if duration := child(child(node, "spec"), field); duration != nil {
+	spec := child(node, "spec")
+	durations := []*yaml.Node{child(spec, "refreshInterval"), child(spec, "timeout")}
+	if certificate := child(spec, "certificate"); certificate != nil {
+		durations = append(durations, child(certificate, "ttl"))
+	}
+	for _, duration := range durations {
+		if duration != nil {
 			duration.Value = regexp.MustCompile(`(\dh)0m0s$|(\dm)0s$`).ReplaceAllString(duration.Value, "$1$2")
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -19,11 +20,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
-	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/apis/dropin/ack"
 	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
-	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/cmd/credkeel/internal/migrate/convert"
 	"github.com/credkeel/credkeel/cmd/credkeel/internal/terminal"
 )
@@ -44,7 +43,7 @@ func (c *cluster) export(ctx context.Context, handovers []*handover, conversion 
 			objects[name] = backend
 		}
 	}
-	done, err := c.handedOver(ctx, conversion.Families)
+	done, err := c.handedOver(ctx, conversion.Sources)
 	if err != nil {
 		return err
 	}
@@ -93,12 +92,28 @@ func (c *cluster) placeStore(ctx context.Context, store *convert.Item) (string, 
 		return name, want, nil
 	case err != nil:
 		return "", nil, fmt.Errorf("reading %s: %w", describe(want), err)
-	case equality.Semantic.DeepDerivative(want.Spec, live.Spec):
+	case absorbs(live, want):
 		return name, live, c.asManifest(live)
 	}
 	name += ".proposed"
 	c.Report.Line(terminal.Yellow, fmt.Sprintf("%s: note: %s exists and says something else, so this one is in %s; merge the two, or rename the store", store, describe(want), name))
 	return name, want, nil
+}
+
+// absorbs reports whether live is the Backend that was wanted, but for what its grants allow beyond
+// reading, and adds that. Each run knows only the objects that are left.
+func absorbs(live, want *corev1alpha1.Backend) bool {
+	plain := want.Spec.DeepCopy()
+	for _, grant := range plain.Grants {
+		*grant.Secrets = corev1alpha1.SecretsGrant{Paths: grant.Secrets.Paths}
+	}
+	if !equality.Semantic.DeepDerivative(*plain, live.Spec) {
+		return false
+	}
+	for i, grant := range want.Spec.Grants {
+		convert.Widen(live.Spec.Grants[i].Secrets, grant.Secrets)
+	}
+	return true
 }
 
 func (c *cluster) writeManifest(name string, object client.Object) error {
@@ -131,8 +146,14 @@ func fileOf(object client.Object) string {
 }
 
 // handedOver returns the objects of earlier runs, whose old objects may be gone in part or whole.
-func (c *cluster) handedOver(ctx context.Context, families []convert.Family) (objects []client.Object, err error) {
-	for _, list := range []client.ObjectList{&brokerv1alpha1.UserList{}, &iamv1alpha1.GroupList{}, &secretsv1alpha1.SecretDefinitionList{}} {
+func (c *cluster) handedOver(ctx context.Context, sources []convert.Source) (objects []client.Object, err error) {
+	lists := map[reflect.Type]client.ObjectList{}
+	for _, source := range sources {
+		for _, list := range source.Becomes {
+			lists[reflect.TypeOf(list)] = list
+		}
+	}
+	for _, list := range lists {
 		if err := c.api.List(ctx, list, client.InNamespace(c.Namespace)); meta.IsNoMatchError(err) {
 			continue
 		} else if err != nil {
@@ -143,7 +164,7 @@ func (c *cluster) handedOver(ctx context.Context, families []convert.Family) (ob
 			from := object.GetAnnotations()[migratedAnnotation]
 			// A read-only Group stays in mode Observe, and has no parts that could be missing.
 			_, isGroup := object.(*iamv1alpha1.Group)
-			if !slices.ContainsFunc(families, func(f convert.Family) bool { return f.Group == from }) || onTrial(object) && (!isGroup || c.hasOld(ctx, object)) {
+			if !slices.ContainsFunc(sources, func(s convert.Source) bool { return s.Group == from }) || onTrial(object) && (!isGroup || c.hasOld(ctx, object)) {
 				return nil
 			}
 			if object.SyncSpec().Mode == corev1alpha1.ModeEnforce {

@@ -47,7 +47,8 @@ func TestAStoreReplacesNoBackendOfItsName(t *testing.T) {
 	} {
 		cluster := &cluster{api: fake.NewClientBuilder().WithScheme(scheme).WithObjects(backend("https://live", corev1alpha1.KindSecretDefinition)).Build()}
 		cluster.Directory, cluster.Report = t.TempDir(), terminal.New(io.Discard)
-		item := &convert.Item{Store: &convert.Item{Object: backend(c.store)}}
+		item := &convert.Item{}
+		item.Store = &convert.Item{Result: convert.Result{Object: backend(c.store)}}
 		if err := cluster.export(t.Context(), []*handover{{item: item, want: definition}}, convert.Options{}); err != nil {
 			t.Fatal(err)
 		}

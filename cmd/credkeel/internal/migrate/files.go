@@ -39,11 +39,12 @@ func Files(ctx context.Context, files []*manifest.File, out io.Writer, options O
 			return err
 		}
 		for _, d := range s.documents {
-			layout.place(d.item, file.Name, conversion.Families)
+			layout.place(d.item, file.Name, conversion.Sources)
 			items = append(items, d.item)
 		}
 		sources = append(sources, s)
 	}
+	conversion.Offline = true
 	convert.Convert(items, conversion)
 
 	texts, err := rewrite(sources)
@@ -58,10 +59,10 @@ func Files(ctx context.Context, files []*manifest.File, out io.Writer, options O
 	if err != nil {
 		return err
 	}
-	return reportFiles(sources, conversion.Families, options.Report)
+	return reportFiles(sources, conversion.Sources, options.Report)
 }
 
-func reportFiles(sources []*source, families []convert.Family, out *terminal.Printer) error {
+func reportFiles(sources []*source, kinds []convert.Source, out *terminal.Printer) error {
 	t, newBackends := tally{out: out}, false
 	for _, s := range sources {
 		for _, d := range s.documents {
@@ -69,7 +70,7 @@ func reportFiles(sources []*source, families []convert.Family, out *terminal.Pri
 			var outcome string
 			switch {
 			case item.Object != nil:
-				outcome = "now Credkeel's " + describe(item.Object)
+				outcome = "now Credkeel's " + describeAll(item.Objects())
 			case item.Into != nil:
 				outcome = "folded into " + describe(item.Into.Object)
 			case item.Problem == nil:
@@ -78,14 +79,19 @@ func reportFiles(sources []*source, families []convert.Family, out *terminal.Pri
 			if _, ok := item.Object.(*corev1alpha1.Backend); ok && !item.Present {
 				newBackends = true
 			}
+			if item.Present && item.Widened {
+				item.Notes = append(item.Notes, "its Backend is there from an earlier run and stays as it is; credkeel validate names the grants that it lacks")
+			}
 			if item.Shared {
 				outcome += "; also kept, for objects that stay"
 			}
 			t.add(manifest.Position(s.Name, d.line)+": "+item.String(), outcome, item.Problem, item.Notes)
 		}
-		for _, family := range families {
-			if isKustomization(s.Name) && bytes.Contains(s.Text, []byte(family.Group)) {
-				out.Line(terminal.Yellow, fmt.Sprintf("%s: note: it names %s; point its patches at the new kinds", s.Name, family.Group))
+		named := map[string]bool{}
+		for _, kind := range kinds {
+			if isKustomization(s.Name) && !named[kind.Group] && bytes.Contains(s.Text, []byte(kind.Group)) {
+				named[kind.Group] = true
+				out.Line(terminal.Yellow, fmt.Sprintf("%s: note: it names %s; point its patches at the new kinds", s.Name, kind.Group))
 			}
 		}
 	}
@@ -189,7 +195,7 @@ func kustomizations(files []*manifest.File) layout {
 
 // place keeps an overlay's Permission out of a base's User, where every environment would get
 // it, and keeps defaults out of a patch, where they would override the base.
-func (l layout) place(item *convert.Item, path string, families []convert.Family) {
+func (l layout) place(item *convert.Item, path string, kinds []convert.Source) {
 	item.Directory = filepath.Dir(path)
 	for item.Place = item.Directory; !l.roots[item.Place]; item.Place = filepath.Dir(item.Place) {
 		if item.Place == filepath.Dir(item.Place) {
@@ -197,10 +203,7 @@ func (l layout) place(item *convert.Item, path string, families []convert.Family
 			break
 		}
 	}
-	converted := func(f convert.Family) bool {
-		return f.Group == item.Kind.Group && slices.Contains(f.Kinds, item.Kind.Kind)
-	}
-	if l.patches[filepath.Clean(path)] && slices.ContainsFunc(families, converted) {
+	if l.patches[filepath.Clean(path)] && convert.Includes(kinds, item.Kind.GroupKind()) {
 		item.Problem = errors.New("it is a kustomize patch; edit it to fit what its target became")
 	}
 }

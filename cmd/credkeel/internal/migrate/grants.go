@@ -44,6 +44,9 @@ func (n *needs) add(ctx context.Context, object client.Object) error {
 	if !ok || synced.SyncSpec().BackendRef != nil || object.GetNamespace() == n.OperatorNamespace {
 		return nil
 	}
+	if definition, ok := object.(*secretsv1alpha1.SecretDefinition); ok && len(definition.Spec.KeysMap) == 0 {
+		return nil // It only generates.
+	}
 	if n.shared == nil {
 		n.shared, n.services = &corev1alpha1.BackendList{}, map[string]*service{}
 		err := n.api.List(ctx, n.shared, client.InNamespace(n.OperatorNamespace))

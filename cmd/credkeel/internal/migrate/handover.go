@@ -3,7 +3,6 @@ package migrate
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -16,12 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
-	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/cmd/credkeel/internal/migrate/convert"
 )
@@ -29,75 +26,112 @@ import (
 // migratedAnnotation is on the objects that a hand-over created, and names the API group they came from.
 const migratedAnnotation = "credkeel.io/migrated-from"
 
-var errSilent = errors.New("the operator did not answer; check that it runs this kind's reconciler and watches this namespace, or raise --timeout")
-
-// A handover moves one object, with the parts that are folded into it.
+// A move takes one old object, with the parts that are folded into it, to its successors.
 //
-// The new object is first tried in mode Observe. Its switch to Enforce is the point of no return:
+// Each new object is first tried in mode Observe. Its switch to Enforce is the point of no return:
 // the old objects go only after it, and from then on its spec is never worked out again, as some
-// of them may be gone. So the cluster alone says how far a hand-over got.
+// of them may be gone. So the cluster alone says how far a move got.
+type move []*handover
+
+// A handover is the share of one successor in a move.
 type handover struct {
 	*cluster
 
 	item  *convert.Item
 	parts []*convert.Item
 	want  corev1alpha1.Object
+	// have is what had want's name when the move began, or nil.
+	have corev1alpha1.Object
 }
 
-func (h *handover) run(ctx context.Context) error {
-	have, err := h.current(ctx)
-	if err != nil {
-		return err
+// run takes every successor through each stage before any goes on to the next.
+func (m move) run(ctx context.Context) error {
+	stages := []func(*handover, context.Context) error{(*handover).prepare}
+	if m[0].Apply {
+		stages = append(stages, (*handover).test, (*handover).enforce)
 	}
-	// An earlier run may have settled on the other password.
-	if other := h.item.Otherwise; other != nil && have != nil && !onTrial(have) && covers(have, other.Object.(corev1alpha1.Object)) {
-		h.turnTo(other)
-	}
-	if err := h.rehearse(ctx, have); err != nil {
-		return err
-	}
-	if !h.Apply {
-		if h.item.Otherwise != nil {
-			h.item.Notes = append(h.item.Notes, "that goes by its status; --apply keeps whichever of the two passwords the broker accepts")
+	for _, stage := range stages {
+		for _, h := range m {
+			if err := stage(h, ctx); err != nil && len(m) > 1 {
+				return fmt.Errorf("as %s: %w", describe(h.want), err)
+			} else if err != nil {
+				return err
+			}
 		}
+	}
+	if !m[0].Apply {
 		return nil
 	}
-	if h.silent.Load() {
-		return errSilent
-	}
-	mode := cmp.Or(h.want.SyncSpec().Mode, corev1alpha1.ModeEnforce)
-	if have == nil || onTrial(have) {
-		err = h.try(ctx, mode)
-	} else {
-		err = h.tryApplied(ctx, have, mode)
-	}
-	if err != nil {
+	if err := m[0].retire(ctx); err != nil || !m[0].item.Source.Rewrites {
 		return err
 	}
-	verdict, err := h.ask(ctx, nil, mode)
-	if err != nil {
-		return err
-	}
-	if verdict.Status != metav1.ConditionTrue && (mode == corev1alpha1.ModeEnforce || verdict.Reason != corev1alpha1.ReasonDrifted) {
-		return fmt.Errorf("its successor is %s: %s", verdict.Reason, verdict.Message)
-	}
-	if err := h.retire(ctx); err != nil {
-		return err
-	}
-	// The topology operator may have written the user a last time, without the ownership tag.
-	// If this look fails, the next refresh puts the tag back.
-	if _, isUser := h.want.(*brokerv1alpha1.User); isUser {
-		_, _ = h.ask(ctx, nil, mode)
+	// The old operator may have written a last time, without the mark of ownership.
+	// If this look fails, the next refresh puts the mark back.
+	for _, h := range m {
+		_, _ = h.ask(ctx, nil, h.mode())
 	}
 	return nil
 }
 
-// try runs the new object in mode Observe, and fails unless it may go on to mode.
-func (h *handover) try(ctx context.Context, mode corev1alpha1.Mode) error {
+// mode is the one that the successor ends up in.
+func (h *handover) mode() corev1alpha1.Mode {
+	return cmp.Or(h.want.SyncSpec().Mode, corev1alpha1.ModeEnforce)
+}
+
+// prepare changes nothing, and is all of a dry run.
+func (h *handover) prepare(ctx context.Context) (err error) {
+	if h.have, err = h.current(ctx); err != nil {
+		return err
+	}
+	// An earlier run may have settled on the other password.
+	if other := h.item.Otherwise; other != nil && h.have != nil && !onTrial(h.have) && covers(h.have, other.Object.(corev1alpha1.Object)) {
+		h.turnTo(other)
+	}
+	if err := h.rehearse(ctx); err != nil {
+		return err
+	}
+	if !h.Apply && h.item.Otherwise != nil {
+		h.item.Notes = append(h.item.Notes, "that goes by its status; --apply keeps whichever of the two passwords the broker accepts")
+	}
+	return nil
+}
+
+// test fails unless the successor may leave mode Observe.
+func (h *handover) test(ctx context.Context) error {
+	switch {
+	case h.silent.Load():
+		return errSilent
+	case h.have == nil || onTrial(h.have):
+		return h.try(ctx)
+	default:
+		return h.tryApplied(ctx)
+	}
+}
+
+func (h *handover) enforce(ctx context.Context) error {
+	verdict, err := h.ask(ctx, nil, h.mode())
+	if err == nil && verdict.Status != metav1.ConditionTrue && (h.mode() == corev1alpha1.ModeEnforce || verdict.Reason != corev1alpha1.ReasonDrifted) {
+		return fmt.Errorf("its successor is %s: %s", verdict.Reason, verdict.Message)
+	}
+	return err
+}
+
+// offer gives the successor the Secrets that it needs. The live values come first, so that it never sees one without the other.
+func (h *handover) offer(ctx context.Context) error {
+	for _, step := range []func(context.Context, client.Client) error{h.keepLiveValues, h.allowExports} {
+		if err := step(ctx, h.api); err != nil {
+			return err
+		}
+	}
+	return h.offerSecrets(ctx)
+}
+
+// try runs the new object in mode Observe, and judges what it would do.
+func (h *handover) try(ctx context.Context) error {
 	if err := h.inheritSecret(ctx); err != nil {
 		return err
 	}
-	if err := h.offerSecret(ctx); err != nil {
+	if err := h.offer(ctx); err != nil {
 		return err
 	}
 	verdict, err := h.ask(ctx, h.trial(), corev1alpha1.ModeObserve)
@@ -106,43 +140,65 @@ func (h *handover) try(ctx context.Context, mode corev1alpha1.Mode) error {
 	}
 	if other := h.item.Otherwise; other != nil && setsPassword(verdict) {
 		h.turnTo(other)
-		return h.try(ctx, mode)
+		return h.try(ctx)
 	}
-	return h.judge(ctx, verdict, mode)
+	return h.judge(ctx, verdict, h.mode())
 }
 
 // tryApplied is try for a new object that is past its trial, or that someone applied without one.
-// A User of that sort would enforce its Secret's password as soon as it was offered the Secret, so
-// it is put on trial first. Its spec stays as it was applied, unless that password is not in use.
-func (h *handover) tryApplied(ctx context.Context, have corev1alpha1.Object, mode corev1alpha1.Mode) error {
-	secret, err := h.secret(ctx)
+// One of that sort may do lasting harm as soon as it gets its Secret, and is then put on trial first.
+// Its spec stays as it was applied, unless it is a User whose password is not in use.
+func (h *handover) tryApplied(ctx context.Context) error {
+	risky, err := h.risky(ctx)
 	if err != nil {
 		return err
+	} else if !risky {
+		return h.offer(ctx)
 	}
-	if _, isUser := have.(*brokerv1alpha1.User); !isUser || !h.writesSecret() || secret == nil || secret.Annotations[corev1alpha1.OwnerAnnotation] != "" {
-		return h.offerSecret(ctx)
-	}
-	trial := have.DeepCopyObject().(corev1alpha1.Object)
+	trial := h.have.DeepCopyObject().(corev1alpha1.Object)
 	trial.SyncSpec().Mode = corev1alpha1.ModeObserve
+	if push, ok := trial.(*secretsv1alpha1.SecretPush); ok {
+		push.Spec.Adopt = true
+	}
 	annotate(trial, migratedAnnotation, h.item.Kind.Group)
-	if err := h.api.Patch(ctx, trial, client.MergeFrom(have)); err != nil {
+	if err := h.api.Patch(ctx, trial, client.MergeFrom(h.have)); err != nil {
 		return err
 	}
 	// The offer must not reach a pass that began before the trial did.
 	if _, err := h.ask(ctx, nil, corev1alpha1.ModeObserve); err != nil {
 		return err
 	}
-	if err := h.offerSecret(ctx); err != nil {
+	if err := h.offer(ctx); err != nil {
 		return err
 	}
 	verdict, err := h.ask(ctx, nil, corev1alpha1.ModeObserve)
-	if err != nil {
+	switch _, isUser := trial.(*brokerv1alpha1.User); {
+	case err != nil:
 		return err
+	case !isUser:
+		return h.judge(ctx, verdict, h.mode())
+	case setsPassword(verdict), verdict.Status != metav1.ConditionTrue && verdict.Reason != corev1alpha1.ReasonDrifted:
+		return h.try(ctx)
+	default:
+		return nil
 	}
-	if setsPassword(verdict) || verdict.Status != metav1.ConditionTrue && verdict.Reason != corev1alpha1.ReasonDrifted {
-		return h.try(ctx, mode)
+}
+
+// risky reports whether an object that was applied could, untried, replace a password or remove something from a store.
+func (h *handover) risky(ctx context.Context) (bool, error) {
+	switch h.have.(type) {
+	case *brokerv1alpha1.User:
+		secret, err := h.secret(ctx, h.secretKeys()[0])
+		return h.writesSecret() && secret != nil && secret.Annotations[corev1alpha1.OwnerAnnotation] == "", err
+	case *secretsv1alpha1.SecretPush, *secretsv1alpha1.SecretFanout:
+		return !h.pastTrial(), nil
+	default:
+		return len(h.item.Live) > 0 && !h.pastTrial(), nil
 	}
-	return nil
+}
+
+func (h *handover) pastTrial() bool {
+	return h.have != nil && h.have.GetAnnotations()[migratedAnnotation] != "" && !onTrial(h.have)
 }
 
 func (h *handover) turnTo(other *convert.Alternative) {
@@ -175,8 +231,8 @@ func (h *handover) trial() corev1alpha1.Object {
 }
 
 // rehearse finds out, with no change, whether every write of the hand-over would be accepted.
-func (h *handover) rehearse(ctx context.Context, have corev1alpha1.Object) error {
-	switch {
+func (h *handover) rehearse(ctx context.Context) error {
+	switch have := h.have; {
 	case have == nil:
 		if err := h.api.Create(ctx, h.trial(), client.DryRunAll); err != nil {
 			return fmt.Errorf("its successor cannot be created: %w", err)
@@ -187,12 +243,18 @@ func (h *handover) rehearse(ctx context.Context, have corev1alpha1.Object) error
 	case onTrial(have) || !covers(have, h.want):
 		return errors.New("an object of Credkeel's by this name says something else; make the two agree")
 	}
-	secret, err := h.secret(ctx)
-	if err := cmp.Or(err, h.checkClaim(secret)); err != nil {
+	for _, key := range h.secretKeys() {
+		secret, err := h.secret(ctx, key)
+		if err := cmp.Or(err, h.checkClaim(secret)); err != nil {
+			return err
+		}
+	}
+	dry := client.NewDryRunClient(h.api)
+	if err := cmp.Or(h.keepLiveValues(ctx, dry), h.allowExports(ctx, dry)); err != nil {
 		return err
 	}
 	for _, old := range append(slices.Clone(h.parts), h.item) {
-		if err := h.remove(ctx, old, client.NewDryRunClient(h.api)); err != nil {
+		if err := h.remove(ctx, old, dry); err != nil {
 			return err
 		}
 	}
@@ -217,89 +279,18 @@ func covers(have, want corev1alpha1.Object) bool {
 		has.Username = cmp.Or(has.Username, wants.Username)
 		has.Permissions, has.TopicPermissions = wants.Permissions, wants.TopicPermissions
 	}
-	return equality.Semantic.DeepEqual(specOf(have), specOf(want))
+	if push, ok := have.(*secretsv1alpha1.SecretPush); ok {
+		push.Spec.Adopt = true // A manifest has that only where it is safe without a trial.
+	}
+	return equality.Semantic.DeepEqual(specOf(have).Interface(), specOf(want).Interface())
 }
 
 func subset[T comparable](some, all []T) bool {
 	return !slices.ContainsFunc(some, func(entry T) bool { return !slices.Contains(all, entry) })
 }
 
-// specOf returns a pointer to an object's spec.
-func specOf(object corev1alpha1.Object) any {
-	switch object := object.(type) {
-	case *brokerv1alpha1.User:
-		return &object.Spec
-	case *iamv1alpha1.Group:
-		return &object.Spec
-	default:
-		return &object.(*secretsv1alpha1.SecretDefinition).Spec
-	}
-}
-
-// ask sets the new object's mode, and all that it declares if from is given, and returns the
-// operator's verdict on a fresh look at the backend. A busy backend or cluster gets more than one chance.
-func (h *handover) ask(ctx context.Context, from corev1alpha1.Object, mode corev1alpha1.Mode) (verdict metav1.Condition, err error) {
-	for range 3 {
-		if verdict, err = h.askOnce(ctx, from, mode); err != nil || !passing(verdict.Reason) {
-			break
-		}
-	}
-	return verdict, err
-}
-
-// passing reports whether a failure with this reason may be over by the next look.
-func passing(reason string) bool {
-	return reason == corev1alpha1.ReasonBackendUnavailable || reason == corev1alpha1.ReasonKubernetesUnavailable || reason == corev1alpha1.ReasonWriteConflict
-}
-
-func (h *handover) askOnce(ctx context.Context, from corev1alpha1.Object, mode corev1alpha1.Mode) (verdict metav1.Condition, err error) {
-	request := "migrate-" + rand.Text()[:10]
-	err = retry.RetryOnConflict(patience(), func() error {
-		have, err := h.current(ctx)
-		switch {
-		case err != nil:
-			return err
-		case have == nil && from == nil:
-			return errors.New("its successor was deleted meanwhile; run the command again")
-		case have == nil:
-			annotate(from, corev1alpha1.ReconcileAtAnnotation, request)
-			return h.api.Create(ctx, from)
-		case from != nil && !onTrial(have):
-			return errors.New("its successor was changed meanwhile; run the command again")
-		case from != nil:
-			reflect.ValueOf(specOf(have)).Elem().Set(reflect.ValueOf(specOf(from)).Elem())
-			have.SetLabels(from.GetLabels())
-			have.SetAnnotations(from.GetAnnotations())
-		}
-		have.SyncSpec().Mode = mode
-		annotate(have, corev1alpha1.ReconcileAtAnnotation, request)
-		return h.api.Update(ctx, have)
-	})
-	if err != nil {
-		return verdict, err
-	}
-
-	waiting, cancel := context.WithTimeout(ctx, h.Timeout)
-	defer cancel()
-	backoff := wait.Backoff{Duration: 25 * time.Millisecond, Factor: 1.5, Steps: 10, Cap: time.Second}
-	err = backoff.DelayFunc().Until(waiting, true, false, func(ctx context.Context) (bool, error) {
-		have, err := h.current(ctx)
-		if err != nil || have == nil {
-			return false, err
-		}
-		status := have.SyncStatus()
-		ready := meta.FindStatusCondition(status.Conditions, corev1alpha1.ConditionReady)
-		if ready == nil || status.LastHandledReconcileAt != request || status.ObservedGeneration != have.GetGeneration() {
-			return false, nil
-		}
-		verdict = *ready
-		return true, nil
-	})
-	if err != nil && waiting.Err() != nil {
-		h.silent.Store(true)
-		return verdict, errSilent
-	}
-	return verdict, err
+func specOf(object corev1alpha1.Object) reflect.Value {
+	return reflect.ValueOf(object).Elem().FieldByName("Spec")
 }
 
 // patience is for writes that race with an operator's.

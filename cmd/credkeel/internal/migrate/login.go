@@ -34,7 +34,7 @@ func (c *cluster) supplyLogins(ctx context.Context, handovers []*handover) {
 		seen[store] = true
 		// Applying the Backend is what says that somebody has reviewed where the login goes.
 		want, live := store.Object.(*corev1alpha1.Backend), &corev1alpha1.Backend{}
-		if c.api.Get(ctx, client.ObjectKeyFromObject(want), live) != nil || !equality.Semantic.DeepDerivative(want.Spec.Vault, live.Spec.Vault) {
+		if c.api.Get(ctx, client.ObjectKeyFromObject(want), live) != nil || !sameLogin(want.Spec, live.Spec) {
 			continue
 		}
 		for _, key := range store.Login {
@@ -49,6 +49,10 @@ func (c *cluster) supplyLogins(ctx context.Context, handovers []*handover) {
 		}
 	}
 	c.awaitLogins(ctx, supplied)
+}
+
+func sameLogin(want, live corev1alpha1.BackendSpec) bool {
+	return equality.Semantic.DeepDerivative(want.Vault, live.Vault) && equality.Semantic.DeepDerivative(want.AWS, live.AWS)
 }
 
 // supply adds a key to the target, unless it has one of that name.

@@ -48,8 +48,8 @@ func TestALoginIsCopiedOnlyWhereItBelongs(t *testing.T) {
 		cluster := &cluster{api: fake.NewClientBuilder().WithScheme(scheme).WithObjects(c.live...).Build()}
 		cluster.Report = terminal.New(&out)
 		from := client.ObjectKey{Namespace: "eso", Name: "login"}
-		store := &convert.Item{Object: backend("https://v"), Login: []convert.LoginKey{{Secret: from, Key: "token", From: from, FromKey: "t"}}}
-		cluster.supplyLogins(t.Context(), []*handover{{item: &convert.Item{Store: store}}})
+		store := &convert.Item{Result: convert.Result{Object: backend("https://v"), Login: []convert.LoginKey{{Secret: from, Key: "token", From: from, FromKey: "t"}}}}
+		cluster.supplyLogins(t.Context(), []*handover{{item: &convert.Item{Result: convert.Result{Store: store}}}})
 
 		var got corev1.Secret
 		if err := cluster.api.Get(t.Context(), client.ObjectKey{Namespace: "own", Name: "login"}, &got); client.IgnoreNotFound(err) != nil {

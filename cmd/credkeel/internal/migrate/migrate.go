@@ -3,7 +3,6 @@ package migrate
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -30,37 +29,24 @@ type Options struct {
 }
 
 // Kinds returns all that Options.Kinds may hold.
-func Kinds() (names []string) {
-	for _, family := range convert.Families() {
-		names = append(names, strings.ToLower(family.Kinds[0]))
-	}
-	return names
-}
+func Kinds() []string { return convert.Names() }
 
 func (o Options) conversion(ctx context.Context) (convert.Options, error) {
-	options := convert.Options{OperatorNamespace: o.OperatorNamespace}
-	chosen := map[int]bool{}
+	var names []string
 	for _, kind := range o.Kinds {
-		at := slices.Index(Kinds(), strings.TrimSuffix(strings.ToLower(strings.TrimSpace(kind)), "s"))
-		if at < 0 {
-			return options, fmt.Errorf("--kinds: %q is none of %s", kind, strings.Join(Kinds(), ", "))
+		name := strings.TrimSuffix(strings.ToLower(strings.TrimSpace(kind)), "s")
+		if !slices.Contains(Kinds(), name) {
+			return convert.Options{}, fmt.Errorf("--kinds: %q is none of %s", kind, strings.Join(Kinds(), ", "))
 		}
-		if !chosen[at] {
-			chosen[at], options.Families = true, append(options.Families, convert.Families()[at])
-		}
+		names = append(names, name)
 	}
 	server, err := admission.New()
-	options.Check = func(object client.Object) error {
-		text, err := json.Marshal(object)
-		if err != nil {
-			return err
-		}
-		if _, refusals := server.Admit(ctx, text, "default", nil); len(refusals) > 0 {
-			return fmt.Errorf("the API server would refuse the result: %s", refusals[0])
-		}
-		return nil
-	}
-	return options, err
+	c := checker{server: server, operatorNamespace: o.OperatorNamespace}
+	return convert.Options{
+		Sources: convert.Select(names...), OperatorNamespace: o.OperatorNamespace,
+		Check:  func(object client.Object) error { _, err := c.admit(ctx, object); return err },
+		Review: func(object, backend client.Object) error { return c.review(ctx, object, backend) },
+	}, err
 }
 
 // A tally prints what became of each object, and counts.
@@ -88,6 +74,14 @@ func (t *tally) finish(verb string) error {
 		return err
 	}
 	return ErrIncomplete
+}
+
+func describeAll(objects []client.Object) string {
+	var names []string
+	for _, object := range objects {
+		names = append(names, describe(object))
+	}
+	return strings.Join(names, " and ")
 }
 
 func describe(object client.Object) string {

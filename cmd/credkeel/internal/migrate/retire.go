@@ -17,7 +17,10 @@ import (
 
 // retire removes the old objects. The main one goes last, since it is what the next run starts from.
 func (h *handover) retire(ctx context.Context) error {
-	err := h.freeSecret(ctx)
+	if !h.item.Source.Children.Empty() {
+		return h.retireParent(ctx)
+	}
+	err := h.freeSecrets(ctx)
 	for _, old := range append(slices.Clone(h.parts), h.item) {
 		if err == nil {
 			err = h.remove(ctx, old, h.api)
@@ -61,7 +64,7 @@ func (h *handover) remove(ctx context.Context, old *convert.Item, api client.Cli
 }
 
 func (h *handover) removable(old *convert.Item, live *metav1.PartialObjectMetadata) error {
-	foreign := slices.IndexFunc(live.Finalizers, func(name string) bool { return !strings.Contains(name, old.Kind.Group) })
+	foreign := slices.IndexFunc(live.Finalizers, func(name string) bool { return !strings.Contains(name, old.Kind.Group) && name != old.Source.Finalizer })
 	switch controller := metav1.GetControllerOf(live); {
 	case live.DeletionTimestamp != nil:
 		return errors.New("it is being deleted; let its operator finish that")

@@ -27,17 +27,23 @@ const (
 	managedAnnotationsAnnotation = "credkeel.io/managed-annotations"
 )
 
-// secret returns the metadata of the Secret that the old object may have written, or nil if there is none.
-func (h *handover) secret(ctx context.Context) (*metav1.PartialObjectMetadata, error) {
-	key := client.ObjectKeyFromObject(h.want)
+// secretKeys names the Secrets that the old objects may have written.
+func (h *handover) secretKeys() (keys []client.ObjectKey) {
 	switch want := h.want.(type) {
 	case *brokerv1alpha1.User:
-		key.Name = convert.GeneratedSecret(want.Name)
+		keys = append(keys, client.ObjectKey{Namespace: want.Namespace, Name: convert.GeneratedSecret(want.Name)})
 	case *secretsv1alpha1.SecretDefinition:
-		key.Name = cmp.Or(want.Spec.Name, want.Name)
-	default:
-		return nil, nil
+		keys = append(keys, client.ObjectKey{Namespace: want.Namespace, Name: cmp.Or(want.Spec.Name, want.Name)})
+	case *secretsv1alpha1.SecretFanout:
+		for _, child := range h.parts {
+			keys = append(keys, client.ObjectKey{Namespace: child.Meta.Namespace, Name: cmp.Or(want.Spec.Secret.Name, want.Name)})
+		}
 	}
+	return keys
+}
+
+// secret returns the metadata of a Secret, or nil if there is none.
+func (h *handover) secret(ctx context.Context, key client.ObjectKey) (*metav1.PartialObjectMetadata, error) {
 	secret := &metav1.PartialObjectMetadata{}
 	secret.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Secret"))
 	if err := h.api.Get(ctx, key, secret); err != nil {
@@ -71,6 +77,9 @@ func (h *handover) checkClaim(secret *metav1.PartialObjectMetadata) error {
 }
 
 func (h *handover) owner() string {
+	if fanout, ok := h.want.(*secretsv1alpha1.SecretFanout); ok {
+		return "SecretFanout/" + fanout.Namespace + "/" + fanout.Name
+	}
 	return h.want.GetObjectKind().GroupVersionKind().Kind + "/" + h.want.GetName()
 }
 
@@ -79,9 +88,9 @@ func (h *handover) wrote(secret *metav1.PartialObjectMetadata) bool {
 	switch {
 	case slices.ContainsFunc(secret.OwnerReferences, h.isOld):
 		return true
-	case metav1.GetControllerOf(secret) != nil:
+	case metav1.GetControllerOf(secret) != nil && !h.sharesSecret():
 		return false
-	case h.item.Kind.Kind == "ExternalSecret":
+	case h.item.Kind.Kind == "ExternalSecret", h.item.Source.Children.Kind == "ExternalSecret":
 		return secret.Annotations["reconcile.external-secrets.io/data-hash"] != ""
 	default:
 		// A definition's own label, such as Helm's, can take the place of secrets-manager's.
@@ -92,12 +101,24 @@ func (h *handover) wrote(secret *metav1.PartialObjectMetadata) bool {
 
 // isOld goes by name, because a restore changes every UID.
 func (h *handover) isOld(ref metav1.OwnerReference) bool {
-	return ref.Kind == h.item.Kind.Kind && ref.Name == h.item.Meta.Name && strings.HasPrefix(ref.APIVersion, h.item.Kind.Group+"/")
+	is := func(old *convert.Item) bool {
+		return ref.Kind == old.Kind.Kind && ref.Name == old.Meta.Name && strings.HasPrefix(ref.APIVersion, old.Kind.Group+"/")
+	}
+	return is(h.item) || slices.ContainsFunc(h.parts, is)
 }
 
-func (h *handover) editSecret(ctx context.Context, edit func(*metav1.PartialObjectMetadata)) error {
+func (h *handover) editSecrets(ctx context.Context, edit func(*metav1.PartialObjectMetadata)) error {
+	for _, key := range h.secretKeys() {
+		if err := h.editSecret(ctx, key, edit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h *handover) editSecret(ctx context.Context, key client.ObjectKey, edit func(*metav1.PartialObjectMetadata)) error {
 	return retry.RetryOnConflict(patience(), func() error {
-		secret, err := h.secret(ctx)
+		secret, err := h.secret(ctx, key)
 		if err := cmp.Or(err, h.checkClaim(secret)); err != nil || secret == nil {
 			return err
 		}
@@ -109,22 +130,24 @@ func (h *handover) editSecret(ctx context.Context, edit func(*metav1.PartialObje
 	})
 }
 
-// offerSecret lets the new object adopt the Secret.
-func (h *handover) offerSecret(ctx context.Context) error {
+// offerSecrets lets the new object adopt the Secrets, or its keys in one that it shares.
+func (h *handover) offerSecrets(ctx context.Context) error {
 	if !h.writesSecret() {
 		return nil
+	} else if h.sharesSecret() {
+		return h.editSecrets(ctx, h.offerKeys)
 	}
-	return h.editSecret(ctx, func(secret *metav1.PartialObjectMetadata) {
+	return h.editSecrets(ctx, func(secret *metav1.PartialObjectMetadata) {
 		if secret.Annotations[corev1alpha1.OwnerAnnotation] == "" {
 			annotate(secret, corev1alpha1.AdoptAnnotation, "true")
 		}
 	})
 }
 
-// inheritSecret is offerSecret for a Secret that Credkeel wrote in drop-in mode, and so owns
+// inheritSecret is offerSecrets for a Secret that Credkeel wrote in drop-in mode, and so owns
 // already. Counted as adopted, it gains no keys, and loses no label that the new object lacks.
 func (h *handover) inheritSecret(ctx context.Context) error {
-	return h.editSecret(ctx, func(secret *metav1.PartialObjectMetadata) {
+	return h.editSecrets(ctx, func(secret *metav1.PartialObjectMetadata) {
 		if secret.Annotations[corev1alpha1.OwnerAnnotation] == h.owner() {
 			secret.Annotations[adoptedAnnotation] = "true"
 			delete(secret.Annotations, managedLabelsAnnotation)
@@ -133,13 +156,36 @@ func (h *handover) inheritSecret(ctx context.Context) error {
 	})
 }
 
-// freeSecret keeps the Secret from being collected with the old object. One that the new object
+// freeSecrets keeps each Secret from being collected with the old object. One that the new object
 // does not write is no longer on offer either, or dropping the import would bring its password back.
-func (h *handover) freeSecret(ctx context.Context) error {
-	return h.editSecret(ctx, func(secret *metav1.PartialObjectMetadata) {
+func (h *handover) freeSecrets(ctx context.Context) error {
+	return h.editSecrets(ctx, func(secret *metav1.PartialObjectMetadata) {
 		if !h.writesSecret() && slices.ContainsFunc(secret.OwnerReferences, h.isOld) {
 			delete(secret.Annotations, corev1alpha1.AdoptAnnotation)
 		}
 		secret.OwnerReferences = slices.DeleteFunc(secret.OwnerReferences, h.isOld)
 	})
+}
+
+// allowExports lets the new object read the Secrets that the old one did.
+func (h *handover) allowExports(ctx context.Context, api client.Client) error {
+	for _, name := range h.item.Exports {
+		secret, err := h.secret(ctx, client.ObjectKey{Namespace: h.want.GetNamespace(), Name: name})
+		switch {
+		case err != nil:
+			return err
+		case secret == nil:
+			return fmt.Errorf("Secret %q, which it reads, does not exist", name)
+		case secret.Annotations[secretsv1alpha1.ExportableAnnotation] == "true":
+			continue
+		case strings.HasPrefix(secret.Annotations[corev1alpha1.OwnerAnnotation], "SecretDefinition/"):
+			return fmt.Errorf("Secret %q, which it reads, belongs to %s; set exportable: true on that", name, secret.Annotations[corev1alpha1.OwnerAnnotation])
+		}
+		patch := client.MergeFrom(secret.DeepCopy())
+		annotate(secret, secretsv1alpha1.ExportableAnnotation, "true")
+		if err := api.Patch(ctx, secret, patch); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -96,6 +96,13 @@ func rewrite(sources []*source) (texts [][]byte, err error) {
 			edit(d.node, want)
 			results[d.item] = d.node
 		}
+		for _, object := range slices.Backward(d.item.More) {
+			next, err := nodeOf(object)
+			if err != nil {
+				return nil, err
+			}
+			d.section.splice(d.node, d.node, next)
+		}
 	}
 	for _, d := range documents {
 		if d.item.Into != nil && !d.item.Shared {

@@ -36,7 +36,7 @@ func TestOnlyARefusalNarrowsTheListOfLogins(t *testing.T) {
 			},
 		}).Build()}
 		c.Namespace = "shop"
-		if _, err := c.list(t.Context(), []convert.Family{{Group: version.Group, Kinds: []string{"VaultAuth"}}}); !errors.Is(err, want) {
+		if _, err := c.list(t.Context(), convert.Select("vaultstaticsecret")); !errors.Is(err, want) {
 			t.Errorf("listing all namespaces gives %v: got %v, want %v", answer, err, want)
 		}
 	}
@@ -53,7 +53,7 @@ func TestExportSaysWhichBackendsItCouldNotRead(t *testing.T) {
 		},
 	}).Build()}
 	c.OperatorNamespace, c.Report = "ops", terminal.New(&report)
-	_, _, err := c.placeStore(t.Context(), &convert.Item{Object: &corev1alpha1.Backend{}})
+	_, _, err := c.placeStore(t.Context(), &convert.Item{Result: convert.Result{Object: &corev1alpha1.Backend{}}})
 	if err := errors.Join(err, (&needs{cluster: c}).add(t.Context(), &brokerv1alpha1.User{})); err != nil {
 		t.Fatal(err)
 	}

@@ -35,6 +35,20 @@ func TestJudge(t *testing.T) {
 		`adopt group "g"; adopt group "g"; and 3 more`:                  needsFlag,
 		`adopt user "set the password" and set its tags`:                needsFlag,
 		`create user "a"`: needsFlag,
+
+		`adopt secret "a; remove field b"`:                         passes,
+		`adopt secret "a": change field b`:                         needsFlag,
+		`adopt secret "a": remove field b`:                         never,
+		`adopt secret "a": add field b; remove fields c, d`:        never,
+		`adopt secret "a": replace whatever it holds`:              never,
+		`generate .credkeel-salt and create Secret "g"`:            passes,
+		`generate .credkeel-salt, a and create Secret "g"`:         never,
+		`adopt Secret "s" (metadata); but the template is missing`: needsFlag,
+
+		`adopt Secret "s" (metadata) in namespace a; and 99 more`:                                    passes,
+		`adopt Secret "s" (metadata) in namespace a; and 9 more; but namespace b has a conflict`:     needsFlag,
+		`adopt Secret "s" (change key k) in namespace a; adopt Secret "s" (metadata) in namespace b`: needsFlag,
+
 		`adopt user "a" and set its password and set its tags`:                   never,
 		`set the password of user "a"`:                                           never,
 		`create Secret "s"; set the password and tags of user "a"; close things`: never,

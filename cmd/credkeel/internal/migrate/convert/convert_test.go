@@ -49,7 +49,7 @@ func TestConvert(t *testing.T) {
 			want: `"restart":[{"kind":"Deployment","name":"web"},{"kind":"StatefulSet","name":"web"},{"kind":"DaemonSet","name":"log"}]`,
 		},
 		"the right to restart":        {in: restarting("]"), want: "rbac.restart"},
-		"an Argo rollout":             {in: restarting("{kind: argo.Rollout, name: web}]"), want: `kind "argo.Rollout" cannot be carried over`},
+		"an Argo rollout":             {in: restarting("{kind: argo.Rollout, name: web}]"), want: `{"kind":"Rollout","name":"web"}`},
 		"restarts that were off":      {in: restarting("], hmacSecretData: false"), want: "rolloutRestartTargets is dropped", not: `"restart"`},
 		"a number for a name":         {in: group(named + "spec: {name: 7}"), want: "needs quotes"},
 		"a namespace's policy":        {in: group(named+"spec: {name: g}") + object("v1", "Namespace", "metadata: {name: shop, annotations: {iam.services.k8s.aws/deletion-policy: retain}}"), want: `"Retain"`},
@@ -62,39 +62,53 @@ func TestConvert(t *testing.T) {
 		"an adopted group keeps all": {in: group(`metadata: {name: a, annotations: {services.k8s.aws/adoption-policy: adopt, services.k8s.aws/adoption-fields: '{"name": "g"}'}}, spec: {}`), want: `"name":"g"`, not: "policies"},
 		"an adoption has no spec":    {in: group(`metadata: {name: a, annotations: {services.k8s.aws/adoption-fields: '{"name": "g"}'}}`), want: `"name":"g"`},
 	} {
-		file, err := manifest.Parse(name, []byte(c.in))
-		if err != nil {
-			t.Fatal(err)
-		}
-		var items []*Item
-		for _, d := range file.Documents {
-			items = append(items, NewItem(d.GroupVersionKind, d.JSON))
-		}
-		Convert(items, Options{
-			Families: Families(), OperatorNamespace: "own",
-			Check: func(client.Object) error { return nil },
-			Fetch: func(schema.GroupKind, string, string) []byte { return nil },
-		})
-		var got string
-		if first := items[0]; first.Problem != nil {
-			got = first.Problem.Error()
-		} else {
-			var shown struct {
-				Spec  json.RawMessage
-				Notes []string
-			}
-			text, _ := json.Marshal(first.Object)
-			if err := json.Unmarshal(text, &shown); err != nil {
-				t.Fatal(err)
-			}
-			shown.Notes = first.Notes
-			text, _ = json.Marshal(shown)
-			got = string(text)
-		}
-		if !strings.Contains(got, c.want) || c.not != "" && strings.Contains(got, c.not) {
+		if got := outcome(t, c.in); !strings.Contains(got, c.want) || c.not != "" && strings.Contains(got, c.not) {
 			t.Errorf("%s: got %s\nwant %s and not %q", name, got, c.want, c.not)
 		}
 	}
+}
+
+func convertText(t *testing.T, text string) (items []*Item) {
+	t.Helper()
+	file, err := manifest.Parse("in.yaml", []byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, d := range file.Documents {
+		items = append(items, NewItem(d.GroupVersionKind, d.JSON))
+	}
+	Convert(items, Options{
+		Sources: Select(Names()...), OperatorNamespace: "own",
+		Check:  func(client.Object) error { return nil },
+		Review: func(_, _ client.Object) error { return nil },
+		Fetch:  func(schema.GroupKind, string, string) []byte { return nil },
+	})
+	return items
+}
+
+// outcome returns the specs and notes that the first object gets, as JSON, or else why it stays.
+func outcome(t *testing.T, text string) string {
+	t.Helper()
+	first := convertText(t, text)[0]
+	if first.Problem != nil {
+		return first.Problem.Error()
+	}
+	var all []byte
+	for _, object := range first.Objects() {
+		var shown struct {
+			Metadata struct{ Name string }
+			Spec     json.RawMessage
+			Notes    []string
+		}
+		text, _ := json.Marshal(object)
+		if err := json.Unmarshal(text, &shown); err != nil {
+			t.Fatal(err)
+		}
+		shown.Notes = first.Notes
+		text, _ = json.Marshal(shown)
+		all = append(all, text...)
+	}
+	return string(all)
 }
 
 func TestAPIPath(t *testing.T) {

@@ -73,7 +73,7 @@ func TestCredentials(t *testing.T) {
 		for _, d := range file.Documents {
 			items = append(items, NewItem(d.GroupVersionKind, d.JSON))
 		}
-		options := Options{Families: Families(), Check: func(client.Object) error { return nil }}
+		options := Options{Sources: Select(Names()...), Check: func(client.Object) error { return nil }}
 		if !c.files {
 			options.Fetch = func(schema.GroupKind, string, string) []byte { return nil }
 		}

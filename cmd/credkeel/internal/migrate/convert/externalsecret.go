@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
-	"strings"
+	"slices"
+	"time"
 
-	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,12 +19,9 @@ import (
 
 // externalSecretSpec is as much of an ExternalSecret, in v1beta1 or v1, as can be carried over.
 type externalSecretSpec struct {
-	StoreRef struct {
-		Name string `json:"name"`
-		Kind string `json:"kind"`
-	} `json:"secretStoreRef"`
-	RefreshPolicy   string `json:"refreshPolicy"`
-	RefreshInterval string `json:"refreshInterval"`
+	StoreRef        storeRef `json:"secretStoreRef"`
+	RefreshPolicy   string   `json:"refreshPolicy"`
+	RefreshInterval duration `json:"refreshInterval"`
 	Target          struct {
 		Name           string            `json:"name"`
 		CreationPolicy string            `json:"creationPolicy"`
@@ -35,39 +32,43 @@ type externalSecretSpec struct {
 	Data []struct {
 		SecretKey string    `json:"secretKey"`
 		RemoteRef remoteRef `json:"remoteRef"`
+		SourceRef sourceRef `json:"sourceRef"`
 	} `json:"data"`
-	DataFrom []struct {
-		Extract remoteRef `json:"extract"`
-		Rewrite []rewrite `json:"rewrite"`
-	} `json:"dataFrom"`
+	DataFrom []dataFrom `json:"dataFrom"`
 }
 
-type externalTemplate struct {
-	Type          corev1.SecretType `json:"type"`
-	EngineVersion string            `json:"engineVersion"`
-	MergePolicy   string            `json:"mergePolicy"`
-	Data          map[string]string `json:"data"`
-	Metadata      struct {
-		Labels      map[string]string `json:"labels"`
-		Annotations map[string]string `json:"annotations"`
-	} `json:"metadata"`
+// A duration is an interval as it was written. Empty means External Secrets' default.
+type duration string
+
+func (d duration) never() bool {
+	interval, err := time.ParseDuration(string(d))
+	return err == nil && interval <= 0
 }
 
-type remoteRef struct {
-	Key                string `json:"key"`
-	Property           string `json:"property"`
-	Version            string `json:"version"`
-	MetadataPolicy     string `json:"metadataPolicy"`
-	ConversionStrategy string `json:"conversionStrategy"`
-	DecodingStrategy   string `json:"decodingStrategy"`
-	NullBytePolicy     string `json:"nullBytePolicy"`
+func (d duration) convert(item *Item) (*metav1.Duration, error) {
+	return refreshInterval(item, cmp.Or(string(d), "1h"))
 }
 
-type rewrite struct {
-	Regexp struct {
-		Source string `json:"source"`
-		Target string `json:"target"`
-	} `json:"regexp"`
+type storeRef struct {
+	Name string `json:"name"`
+	Kind string `json:"kind"`
+}
+
+type sourceRef struct {
+	StoreRef     storeRef      `json:"storeRef"`
+	GeneratorRef *generatorRef `json:"generatorRef"`
+}
+
+// An externalConversion is the work on one ExternalSecret's spec.
+type externalConversion struct {
+	*converter
+
+	item *Item
+	old  externalSecretSpec
+	spec secretsv1alpha1.SecretDefinitionSpec
+	// templates holds the text of the old templates by key, as far as it is known.
+	templates map[string]string
+	inputs    inputs
 }
 
 func (c *converter) externalSecret(item *Item) (client.Object, error) {
@@ -75,144 +76,168 @@ func (c *converter) externalSecret(item *Item) (client.Object, error) {
 	if err := item.decode(&old); err != nil {
 		return nil, err
 	}
-	kind, namespace := cmp.Or(old.StoreRef.Kind, "SecretStore"), item.Meta.Namespace
-	if kind == "ClusterSecretStore" {
-		namespace = anyNamespace
-	}
-	store, err := c.find(item, schema.GroupKind{Group: externalSecretsGroup, Kind: kind}, namespace, old.StoreRef.Name, true)
-	if err != nil {
-		return nil, err
-	}
-	spec := secretsv1alpha1.SecretDefinitionSpec{Name: old.Target.Name}
-	if spec.BackendRef, err = backendRef(item, store); err != nil {
-		return nil, err
-	}
-	var from secretStoreSpec
-	err = cmp.Or(store.decode(&from), old.lifecycle(item, &spec), old.Target.Template.convert(&spec))
-	if err == nil {
-		err = old.sources(from.Provider.Vault, &spec)
-	}
+	spec, err := c.externalSpec(item, old)
 	return spelledLike(secretsv1alpha1.ValueFormatExternalSecrets, newDefinition(item, spec)), err
 }
 
-// spelledLike has a definition write what is not a string as the old operator does. Manifests do
+func (c *converter) externalSpec(item *Item, old externalSecretSpec) (secretsv1alpha1.SecretDefinitionSpec, error) {
+	e := &externalConversion{converter: c, item: item, old: old, spec: secretsv1alpha1.SecretDefinitionSpec{Name: old.Target.Name}}
+	for _, step := range []func() error{e.template, e.keysMap, e.dataFrom, e.ownership, e.refresh, e.whenMissing} {
+		if err := step(); err != nil {
+			return e.spec, err
+		}
+	}
+	if len(old.Data)+len(old.DataFrom) == 0 && old.StoreRef.Name != "" {
+		if _, err := e.store(sourceRef{}); err != nil {
+			return e.spec, err
+		}
+	}
+	if len(item.Live) > 0 && c.Offline {
+		item.note("to keep what is in use under %s, hand over with --cluster --apply before you apply this, which copies it to Secret %q; "+
+			`or make that Secret yourself, with the annotation %s: "true". Otherwise Credkeel draws anew`,
+			keysNamed(slices.Sorted(maps.Keys(e.spec.Generate))), secretsv1alpha1.GeneratedSecretName(item.Meta.Name), corev1alpha1.AdoptAnnotation)
+	}
+	err := e.inputs.apply(item, &e.spec)
+	return e.spec, err
+}
+
+// spelledLike has an object write what is not a string as the old operator does. Manifests do
 // not show whether the store holds any such value, or will.
-func spelledLike(format string, definition *secretsv1alpha1.SecretDefinition) *secretsv1alpha1.SecretDefinition {
-	metav1.SetMetaDataAnnotation(&definition.ObjectMeta, secretsv1alpha1.ValueFormatAnnotation, format)
-	return definition
+func spelledLike(format string, object client.Object) client.Object {
+	annotations := object.GetAnnotations()
+	if annotations == nil {
+		annotations = map[string]string{}
+	}
+	annotations[secretsv1alpha1.ValueFormatAnnotation] = format
+	object.SetAnnotations(annotations)
+	return object
 }
 
-func (old externalSecretSpec) lifecycle(item *Item, spec *secretsv1alpha1.SecretDefinitionSpec) (err error) {
-	switch policy := old.Target.CreationPolicy; policy {
-	case "", "Owner":
-		spec.DeletionPolicy = corev1alpha1.DeletionPolicyDelete
-	case "Orphan":
-		spec.DeletionPolicy = corev1alpha1.DeletionPolicyRetain
-	default:
-		return unsupported("creationPolicy", policy, "a SecretDefinition owns the whole of its Secret")
+// findStore returns the SecretStore or ClusterSecretStore that item means.
+func (c *converter) findStore(item *Item, ref storeRef) (*Item, error) {
+	if ref.Name == "" {
+		return nil, errors.New("it names no store")
 	}
-	if policy := cmp.Or(old.RefreshPolicy, "Periodic"); policy != "Periodic" {
-		return unsupported("refreshPolicy", policy, "a SecretDefinition is always refreshed")
+	kind, namespace := schema.GroupKind{Group: externalSecretsGroup, Kind: cmp.Or(ref.Kind, "SecretStore")}, item.Meta.Namespace
+	if sourceOf(kind).ClusterWide {
+		namespace = anyNamespace
 	}
-	if old.Target.Immutable {
-		return errors.New("its Secret never changes, and Credkeel replaces an immutable Secret when the store does; drop target.immutable, and pin a version")
-	}
-	if cmp.Or(old.Target.DeletionPolicy, "Retain") != "Retain" {
-		item.note("the Secret now keeps its content when the secret is deleted from Vault")
-	}
-	spec.RefreshInterval, err = refreshInterval(item, cmp.Or(old.RefreshInterval, "1h"))
-	return err
+	return c.find(item, kind, namespace, ref.Name, true)
 }
 
-func (old externalSecretSpec) sources(vault vaultProvider, spec *secretsv1alpha1.SecretDefinitionSpec) error {
-	spec.KeysMap = map[string]secretsv1alpha1.KeySource{}
-	for _, entry := range old.Data {
-		source, key, err := entry.RemoteRef.convert(vault)
-		if err != nil {
-			return err
-		}
-		if key == "" {
-			return fmt.Errorf("key %q has no property, and so is the whole secret as JSON; name one, or use dataFrom", entry.SecretKey)
-		}
-		spec.KeysMap[entry.SecretKey] = secretsv1alpha1.KeySource{Source: source, Key: key}
+func providerOf(store *Item) (vaultProvider, error) {
+	var spec secretStoreSpec
+	err := store.decode(&spec)
+	return spec.Provider.Vault, err
+}
+
+// store makes the spec read from the store of an entry, and returns its settings.
+func (e *externalConversion) store(ref sourceRef) (vaultProvider, error) {
+	store, err := e.findStore(e.item, cmp.Or(ref.StoreRef, e.old.StoreRef))
+	if err == nil {
+		err = e.use(store)
 	}
-	for _, entry := range old.DataFrom {
-		source, key, err := entry.Extract.convert(vault)
-		if err != nil {
-			return err
-		}
-		prefix, err := prefixOf(entry.Rewrite)
-		if err != nil {
-			return err
-		}
-		spec.DataFrom = append(spec.DataFrom, secretsv1alpha1.DataSource{Source: source, Key: key, Prefix: prefix})
+	if err != nil {
+		return vaultProvider{}, err
+	}
+	return providerOf(store)
+}
+
+// use gives the spec the Backend of a store or generator. Two local ones with the same server and login count as one.
+func (e *externalConversion) use(store *Item) (err error) {
+	first := e.item.Store
+	if e.spec.BackendRef, err = backendRef(e.item, store); err != nil || first == nil || first == store {
+		return err
+	}
+	if one, other := first.Object.(*corev1alpha1.Backend).Spec, store.Object.(*corev1alpha1.Backend).Spec; one.Grants != nil || !equality.Semantic.DeepEqual(one, other) {
+		return fmt.Errorf("it reads from both %s and %s, and its successor has one Backend; split it in two", first, store)
 	}
 	return nil
 }
 
-func (r remoteRef) convert(vault vaultProvider) (source secretsv1alpha1.Source, key string, err error) {
-	source = secretsv1alpha1.Source{Path: vault.apiPath(r.Key), Version: r.Version}
-	key = strings.ReplaceAll(r.Property, `\.`, ".")
+func (e *externalConversion) ownership() error {
+	switch policy := e.old.Target.CreationPolicy; policy {
+	case "", "Owner":
+		e.spec.DeletionPolicy = corev1alpha1.DeletionPolicyDelete
+	case "Orphan":
+		e.spec.DeletionPolicy = corev1alpha1.DeletionPolicyRetain
+	case "Merge", "CreateOrMerge":
+		if e.old.Target.Immutable {
+			return errors.New("it makes a Secret immutable that it shares with others; drop target.immutable")
+		}
+		e.spec.Ownership, e.spec.DeletionPolicy, e.spec.Type = secretsv1alpha1.OwnershipKeys, corev1alpha1.DeletionPolicyRetain, ""
+		if len(e.spec.Labels)+len(e.spec.Annotations) > 0 {
+			e.item.note("the labels and annotations of the Secret that it shares are no longer kept up")
+		}
+		e.spec.Labels, e.spec.Annotations = nil, nil
+		e.item.note(`Secret %q must exist, with the annotation %s: "true"; a hand-over sets that and passes on the keys, and the Secret's manifest needs it too`,
+			cmp.Or(e.spec.Name, e.item.Meta.Name), secretsv1alpha1.MergeAnnotation)
+	default:
+		return unsupported("creationPolicy", policy, "a SecretDefinition always writes a Secret")
+	}
+	return nil
+}
+
+func (e *externalConversion) issued() bool {
+	return e.spec.Dynamic != nil || e.spec.Certificate != nil || e.spec.RegistryToken != nil
+}
+
+func (e *externalConversion) refresh() (err error) {
+	policy := secretsv1alpha1.RefreshPolicy(e.old.RefreshPolicy)
 	switch {
-	case r.Key == "":
-		err = errors.New("an entry has no key")
-	case cmp.Or(r.MetadataPolicy, "None") != "None":
-		err = unsupported("metadataPolicy", r.MetadataPolicy, "a SecretDefinition reads values only")
-	case cmp.Or(r.ConversionStrategy, "Default") != "Default":
-		err = unsupported("conversionStrategy", r.ConversionStrategy, "name such keys in data")
-	case cmp.Or(r.NullBytePolicy, "Ignore") != "Ignore":
-		err = unsupported("nullBytePolicy", r.NullBytePolicy, "values are copied as they are")
-	case strings.ContainsAny(key, `#*?|@\`):
-		err = unsupported("property", r.Property, "a key is a name or a dotted path, and no query")
-	case r.DecodingStrategy == "Base64", r.DecodingStrategy == "Base64URL":
-		source.Encoding = secretsv1alpha1.EncodingBase64
-	case cmp.Or(r.DecodingStrategy, "None") != "None":
-		err = unsupported("decodingStrategy", r.DecodingStrategy, "say Base64 or None")
+	case policy == "CreatedOnce", e.old.Target.Immutable:
+		policy = secretsv1alpha1.RefreshOnce
+	case policy == secretsv1alpha1.RefreshOnChange:
+	case policy != "" && policy != secretsv1alpha1.RefreshPeriodic:
+		return unsupported("refreshPolicy", e.old.RefreshPolicy, "say Periodic, OnChange or CreatedOnce")
+	case e.old.RefreshInterval.never():
+		policy = secretsv1alpha1.RefreshOnce
+	default:
+		policy = ""
 	}
-	return source, key, err
-}
-
-// prefixOf accepts the rewrites that only put something before each key.
-func prefixOf(rewrites []rewrite) (prefix string, err error) {
-	for _, r := range rewrites {
-		target := regexp.MustCompile(`^([^$]*)\$(?:1|\{1\})$`).FindStringSubmatch(r.Regexp.Target)
-		if target == nil || !regexp.MustCompile(`^\^?\(\.[*+]\)\$?$`).MatchString(r.Regexp.Source) {
-			return "", unsupported("rewrite", r.Regexp.Source, "only a prefix can be added; name other keys in data")
+	e.spec.Immutable = e.old.Target.Immutable
+	reads := len(e.spec.KeysMap)+len(e.spec.DataFrom) > 0
+	switch {
+	case policy == "":
+		if len(e.spec.Generate) > 0 {
+			e.item.note("its generated values are no longer drawn anew at each refresh, but only on %s", secretsv1alpha1.RotateAtAnnotation)
 		}
-		prefix = target[1] + prefix
+		e.spec.RefreshInterval, err = e.old.RefreshInterval.convert(e.item)
+	case e.issued():
+		e.item.note("it was not refreshed, and is now: what is issued is replaced before it ends")
+	case reads || len(e.spec.Generate) == 0:
+		// Values that are only generated are drawn once under any policy.
+		e.spec.RefreshPolicy = policy
 	}
-	return prefix, nil
+	return err
 }
 
-func (t *externalTemplate) convert(spec *secretsv1alpha1.SecretDefinitionSpec) error {
-	if t == nil {
+// whenMissing carries over deletionPolicy, under which External Secrets drops the keys of a secret that is gone.
+func (e *externalConversion) whenMissing() error {
+	policy := cmp.Or(e.old.Target.DeletionPolicy, "Retain")
+	switch {
+	case policy != "Retain" && policy != "Delete" && policy != "Merge":
+		return unsupported("deletionPolicy", policy, "say Retain, Delete or Merge")
+	case policy == "Retain", len(e.spec.KeysMap)+len(e.spec.DataFrom) == 0:
 		return nil
+	case policy == "Merge", e.issued(), len(e.spec.Generate) > 0, e.spec.RefreshPolicy == secretsv1alpha1.RefreshOnce:
+	case slices.ContainsFunc(e.spec.DataFrom, func(from secretsv1alpha1.DataSource) bool { return from.Find != nil }):
+		e.item.note("the Secret is now emptied, and not deleted, when nothing is found")
+	default:
+		e.spec.WhenMissing = secretsv1alpha1.WhenMissingDelete
 	}
-	if version := cmp.Or(t.EngineVersion, "v2"); version != "v2" {
-		return unsupported("engineVersion", version, "move to v2 first")
+	fields := false
+	for key, source := range e.spec.KeysMap {
+		source.Optional, fields = true, fields || source.Key != ""
+		e.spec.KeysMap[key] = source
 	}
-	for _, entries := range []map[string]string{t.Metadata.Labels, t.Metadata.Annotations} {
-		for key, value := range entries {
-			if strings.Contains(key+value, "{{") {
-				return errors.New("its Secret's labels or annotations are templates, and Credkeel puts no secret there")
-			}
-		}
+	for i := range e.spec.DataFrom {
+		e.spec.DataFrom[i].Optional = true
 	}
-	spec.Type = t.Type
-	setMetadata(spec, t.Metadata.Labels, t.Metadata.Annotations)
-	if len(t.Data) > 0 {
-		spec.Template = &secretsv1alpha1.Template{Data: t.Data, IncludeInputs: new(t.MergePolicy == "Merge")}
+	if fields {
+		e.item.note("a key now also leaves the Secret when only its property is deleted from Vault")
 	}
-	return checkTemplates(t.Data)
-}
-
-// setMetadata gives the Secret these entries alone, and none of the definition's.
-func setMetadata(spec *secretsv1alpha1.SecretDefinitionSpec, labels, annotations map[string]string) {
-	spec.Labels, spec.Annotations = map[string]secretsv1alpha1.LabelValue{}, map[string]string{}
-	for key, value := range labels {
-		spec.Labels[key] = secretsv1alpha1.LabelValue(value)
-	}
-	maps.Copy(spec.Annotations, annotations)
+	return nil
 }
 
 func unsupported(field, value, advice string) error {

@@ -120,6 +120,16 @@ type storeConversion struct {
 	problem     error
 }
 
+func (c *converter) convertStore(item *Item) *storeConversion {
+	return &storeConversion{converter: c, item: item, clusterWide: item.Source.ClusterWide}
+}
+
+// perNamespace reports whether a login is taken from each namespace that is served. That of a
+// ClusterGenerator always is, whatever namespace it gives.
+func (s *storeConversion) perNamespace(given string) bool {
+	return s.clusterWide && (given == "" || s.item.Kind.Kind == clusterGenerator)
+}
+
 func (c *converter) secretStore(item *Item) (client.Object, error) {
 	var spec secretStoreSpec
 	if err := item.decode(&spec); err != nil && spec.Provider.Vault.Server == "" {
@@ -127,7 +137,16 @@ func (c *converter) secretStore(item *Item) (client.Object, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	s := &storeConversion{converter: c, item: item, clusterWide: item.Kind.Kind == "ClusterSecretStore"}
+	paths := grantPaths("**")
+	if from := spec.Provider.Vault; from.Path != "" {
+		paths = grantPaths(from.apiPath("**"))
+	}
+	return c.vaultBackend(item, spec, paths)
+}
+
+// vaultBackend returns the Backend for a store or a generator. If that is shared, it grants paths to the namespaces that the item served.
+func (c *converter) vaultBackend(item *Item, spec secretStoreSpec, paths *corev1alpha1.SecretsGrant) (client.Object, error) {
+	s := c.convertStore(item)
 	from := spec.Provider.Vault
 	vault := &corev1alpha1.Vault{URL: corev1alpha1.URL(from.Server), Namespace: from.Namespace, TLS: s.tls(from), Auth: s.login(from.Auth)}
 	if from.Auth.Namespace != "" && from.Auth.Namespace != from.Namespace {
@@ -135,10 +154,6 @@ func (c *converter) secretStore(item *Item) (client.Object, error) {
 	}
 
 	var grants []corev1alpha1.Grant
-	paths := grantPaths("**")
-	if from.Path != "" {
-		paths = grantPaths(from.apiPath("**"))
-	}
 	grant := func(namespaces ...string) {
 		grants = append(grants, corev1alpha1.Grant{Namespaces: namespaces, Secrets: paths})
 	}
@@ -163,7 +178,7 @@ func (c *converter) secretStore(item *Item) (client.Object, error) {
 			item.note("copy Secret %q to namespace %s", ref.Name, c.OperatorNamespace)
 		}
 	}
-	return c.newBackend(item, vault, grants), s.problem
+	return c.newBackend(item, corev1alpha1.BackendSpec{Vault: vault, Grants: grants}), s.problem
 }
 
 func (s *storeConversion) fail(err error) { s.problem = cmp.Or(s.problem, err) }
@@ -221,7 +236,7 @@ func (s *storeConversion) login(from vaultLogin) (auth corev1alpha1.VaultAuth) {
 func (s *storeConversion) jwt(path, role string, account *accountSelector, token *keySelector, audiences []string) *corev1alpha1.VaultJWTAuth {
 	auth := &corev1alpha1.VaultJWTAuth{VaultMount: mount(path), Role: role}
 	switch {
-	case account != nil && (!s.clusterWide || account.Namespace == ""):
+	case account != nil && (!s.clusterWide || s.perNamespace(account.Namespace)):
 		s.fail(asTenant(s.item, auth, account.Name, slices.Compact(slices.Concat(account.Audiences, audiences))))
 	case account == nil && token != nil:
 		auth.SecretRef = new(s.secret(*token, "token"))
@@ -236,7 +251,7 @@ func (s *storeConversion) jwt(path, role string, account *accountSelector, token
 // secret refers to a login's Secret, and notes how that must change for a Backend to read key from it.
 func (s *storeConversion) secret(from keySelector, key string) corev1alpha1.SecretRef {
 	switch {
-	case s.clusterWide && from.Namespace == "":
+	case s.perNamespace(from.Namespace):
 		s.fail(fmt.Errorf("it takes Secret %q from each namespace; give each a local Backend instead", from.Name))
 	case s.clusterWide && from.Namespace != s.OperatorNamespace:
 		s.item.note("copy Secret %q from namespace %s to %s", from.Name, from.Namespace, s.OperatorNamespace)

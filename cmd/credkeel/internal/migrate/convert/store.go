@@ -28,16 +28,12 @@ type LoginKey struct {
 }
 
 // newBackend returns a store's Backend: a local one, or with grants a shared one.
-func (c *converter) newBackend(item *Item, vault *corev1alpha1.Vault, grants []corev1alpha1.Grant) *corev1alpha1.Backend {
-	backend := &corev1alpha1.Backend{
-		TypeMeta:   typeMeta(corev1alpha1.GroupVersion, "Backend"),
-		ObjectMeta: item.meta(),
-		Spec:       corev1alpha1.BackendSpec{Vault: vault, Grants: grants},
-	}
-	if grants == nil {
+func (c *converter) newBackend(item *Item, spec corev1alpha1.BackendSpec) *corev1alpha1.Backend {
+	backend := &corev1alpha1.Backend{TypeMeta: typeMeta(corev1alpha1.GroupVersion, "Backend"), ObjectMeta: item.meta(), Spec: spec}
+	if spec.Grants == nil {
 		return backend
 	}
-	if backend.Namespace = c.OperatorNamespace; item.Kind.Kind != "ClusterSecretStore" {
+	if backend.Namespace = c.OperatorNamespace; !item.Source.ClusterWide {
 		// No namespace has a dot in its name, so two stores cannot end up with one name.
 		backend.Name = item.Meta.Namespace + "." + item.Meta.Name
 	}
@@ -56,12 +52,23 @@ func (c *converter) namesakes(backend client.Object) []*Item {
 func (c *converter) checkNamesakes(store *Item, backend *corev1alpha1.Backend) error {
 	for _, item := range c.namesakes(backend) {
 		var other corev1alpha1.Backend
-		_ = json.Unmarshal(item.JSON, &other) // One that cannot be read leads to no Vault.
-		if vault := other.Spec.Vault; item.Place == store.Place && (vault == nil || vault.URL != backend.Spec.Vault.URL) {
+		_ = json.Unmarshal(item.JSON, &other) // One that cannot be read leads nowhere.
+		if item.Place == store.Place && serverOf(other.Spec) != serverOf(backend.Spec) {
 			return fmt.Errorf("it would become %s, which is in the input and leads elsewhere; rename one", item)
 		}
 	}
 	return nil
+}
+
+func serverOf(spec corev1alpha1.BackendSpec) string {
+	switch {
+	case spec.Vault != nil:
+		return string(spec.Vault.URL)
+	case spec.AWS != nil:
+		return spec.AWS.Region + " " + spec.AWS.RoleARN
+	default:
+		return ""
+	}
 }
 
 // backendRef makes item read from the Backend that store became.
@@ -82,7 +89,7 @@ func asTenant(item *Item, auth *corev1alpha1.VaultJWTAuth, account string, audie
 	switch {
 	case len(audiences) > 1:
 		return errors.New("a Backend asks for one audience; keep the one that Vault's role checks")
-	case item.Meta.Namespace == "" && item.Kind.Kind != "ClusterSecretStore":
+	case item.Meta.Namespace == "" && !item.Source.ClusterWide:
 		return errors.New("a ServiceAccount login needs a shared Backend, whose grant must name this namespace; set metadata.namespace")
 	case len(audiences) == 1:
 		auth.Audience = audiences[0]
@@ -108,41 +115,71 @@ func refreshInterval(item *Item, written string) (*metav1.Duration, error) {
 	case err != nil:
 		return nil, fmt.Errorf("the refresh interval %q is no duration such as 90s or 1h", written)
 	case interval <= 0:
-		return nil, errors.New("it is never refreshed, and a SecretDefinition always is; give it an interval, and pin a version if need be")
+		return nil, errors.New("it is never refreshed, and its successor would be; give it an interval")
 	case interval < shortest:
 		item.note("its refresh interval is raised to %s", shortest)
 	}
 	return &metav1.Duration{Duration: max(interval, shortest)}, nil
 }
 
-// settleStores keeps each store that something which stays may name, be it of a kind that is
-// never converted. A default is used without being named.
+// settleStores keeps each object that serves others if something which stays may name it, be that
+// of a kind that is never converted. A default is used without being named, and so is a store that
+// is chosen by its labels.
 func (c *converter) settleStores() {
-	for _, kinds := range [][]string{{"SecretStore", "ClusterSecretStore", "VaultAuth"}, {"VaultConnection"}} {
-		var staying []*Item
+	var staying []*Item
+	for _, item := range c.items {
+		if operatorOf(item) != "" && item.Object == nil && item.Into == nil && !item.Source.Serves {
+			staying = append(staying, item)
+		}
+	}
+	for _, source := range Sources() {
+		if !source.Serves {
+			continue
+		}
+		for _, store := range c.all(source.Group, source.Kind) {
+			c.settleStore(store, staying)
+		}
+		// A VaultAuth that stays needs its VaultConnection, which is the next row.
 		for _, item := range c.items {
-			ours := item.Kind.Group == externalSecretsGroup || item.Kind.Group == vaultOperatorGroup
-			if ours && (item.Object == nil || item.Shared) && item.Kind.Kind != "VaultConnection" && !slices.Contains(kinds, item.Kind.Kind) {
+			if item.Kind.GroupKind() == source.GroupKind && source.Kind == "VaultAuth" && (item.Object == nil || item.Shared) {
 				staying = append(staying, item)
 			}
 		}
-		for _, kind := range kinds {
-			for _, store := range slices.Concat(c.all(externalSecretsGroup, kind), c.all(vaultOperatorGroup, kind)) {
-				if store.Into != nil && store.Into.Object == nil {
-					store.Into = nil
-				}
-				if store.Object == nil && store.Into == nil {
-					store.Problem = errors.New("no VaultAuth that was converted uses it")
-					continue
-				}
-				if backend := store.Object; backend != nil {
-					store.Present = slices.ContainsFunc(c.namesakes(backend), func(other *Item) bool { return other.Directory == store.Directory })
-				}
-				store.Shared = slices.ContainsFunc(staying, func(user *Item) bool {
-					return user.Kind.Group == store.Kind.Group && (store.Meta.Name == "default" || bytes.Contains(user.JSON, []byte(store.Meta.Name+`"`)))
-				})
-			}
-		}
+	}
+}
+
+func (c *converter) settleStore(store *Item, staying []*Item) {
+	if store.Into != nil && store.Into.Object == nil {
+		store.Into = nil
+	}
+	if store.Object == nil && store.Into == nil {
+		store.Problem = fmt.Errorf("no %s that was converted uses it", store.Source.users)
+		return
+	}
+	if backend := store.Object; backend != nil {
+		store.Present = slices.ContainsFunc(c.namesakes(backend), func(other *Item) bool { return other.Directory == store.Directory })
+	}
+	store.Shared = slices.ContainsFunc(staying, func(user *Item) bool {
+		return operatorOf(user) == operatorOf(store) &&
+			(store.Meta.Name == "default" || bytes.Contains(user.JSON, []byte(store.Meta.Name+`"`)) || bytes.Contains(user.JSON, []byte(`"labelSelector"`)))
+	})
+}
+
+// operatorOf returns the main API group of the Vault operator that an item belongs to, if it does.
+func operatorOf(item *Item) string {
+	if item.Kind.Group == vaultOperatorGroup {
+		return vaultOperatorGroup
+	}
+	if item.Kind.Group == externalSecretsGroup || item.Kind.Group == generatorsGroup {
+		return externalSecretsGroup
+	}
+	return ""
+}
+
+// takeIn makes part go into item, unless it has gone into another.
+func takeIn(part, item *Item) {
+	if part.Into == nil || part.Into.Object == nil {
+		part.Into = item
 	}
 }
 

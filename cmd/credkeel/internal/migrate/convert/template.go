@@ -3,56 +3,81 @@ package convert
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"regexp"
-	"slices"
+	"strconv"
 	"strings"
-	"text/template"
 )
 
-// commonFunctions are those of Sprig, which both Vault operators use, that a SecretDefinition also has.
-const commonFunctions = `upper lower trim trimAll trimPrefix trimSuffix hasPrefix hasSuffix contains replace repeat
-	indent nindent trunc splitList join quote squote toString b64enc b64dec b32enc b32dec sha256sum sha512sum
-	fromJson toJson toPrettyJson list dict keys hasKey get default empty coalesce ternary int add sub`
+const quotedText = `"(?:[^"\\]|\\.)*"|` + "`[^`]*`"
 
-func checkTemplates(templates map[string]string) error {
-	functions := template.FuncMap{}
-	for name := range strings.FieldsSeq(commonFunctions) {
-		functions[name] = fmt.Sprint
+var (
+	actionPattern = regexp.MustCompile(`(?s)\{\{(?:` + quotedText + `|.)*?\}\}`)
+	// wordPattern matches a lookup in the input by name, a string, or a chain of fields.
+	wordPattern   = regexp.MustCompile(`\b(?:index|get) +[.$] +(?:` + quotedText + `)|` + quotedText + `|[\w$)]*(?:\.\w+)+`)
+	lookupPattern = regexp.MustCompile(`^(?:index|get) +[.$] +(.*)$`)
+	identifier    = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+)
+
+// field returns the template expression for an input.
+func field(name string) string {
+	if identifier.MatchString(name) {
+		return "$." + name
 	}
-	for _, key := range slices.Sorted(maps.Keys(templates)) {
-		parsed, err := template.New(key).Funcs(functions).Parse(templates[key])
-		if err != nil {
-			return fmt.Errorf("a SecretDefinition cannot run its %w", err)
-		}
-		if len(parsed.Templates()) > 1 {
-			return fmt.Errorf("template %q defines others, which Credkeel does not allow", key)
-		}
+	return "index $ " + strconv.Quote(name)
+}
+
+func replaceWords(text string, replace func(word string) string) string {
+	return actionPattern.ReplaceAllStringFunc(text, func(action string) string { return wordPattern.ReplaceAllStringFunc(action, replace) })
+}
+
+// fieldsOf splits a word such as $.a.b into "$" and the names. There are none unless it starts at the input.
+func fieldsOf(word string) (root string, names []string) {
+	chain := strings.TrimPrefix(word, "$")
+	if !strings.HasPrefix(chain, ".") {
+		return "", nil
 	}
-	return nil
+	return word[:len(word)-len(chain)], strings.Split(chain[1:], ".")
+}
+
+// inputOf returns the name of the input that a word or an action's first command reads, or "".
+func inputOf(word string) string {
+	if lookup := lookupPattern.FindStringSubmatch(word); lookup != nil {
+		name, _ := strconv.Unquote(lookup[1])
+		return name
+	}
+	if _, names := fieldsOf(word); len(names) == 1 {
+		return names[0]
+	}
+	return ""
+}
+
+// replaceInputs puts an expression in the place of each input for which there is one.
+func replaceInputs(text string, expression func(name string) string) string {
+	return replaceWords(text, func(word string) string {
+		if replacement := expression(inputOf(word)); replacement != "" {
+			return "(" + replacement + ")"
+		}
+		return word
+	})
 }
 
 // unwrapSecrets rewrites a template of the Vault Secrets Operator, whose input has the values
 // under .Secrets, for an input that is the values, each as text.
 func unwrapSecrets(text string) (rewritten string, err error) {
-	const quoted = `"(?:[^"\\]|\\.)*"|` + "`[^`]*`"
-	words := regexp.MustCompile(quoted + `|[\w$)]*(?:\.\w+)+`)
-	rewritten = regexp.MustCompile(`(?s)\{\{(?:`+quoted+`|.)*?\}\}`).ReplaceAllStringFunc(text, func(action string) string {
-		return words.ReplaceAllStringFunc(action, func(word string) string {
-			root := word[:len(word)-len(strings.TrimPrefix(word, "$"))]
-			fields := strings.Split(word[len(root):], ".")
-			switch {
-			case fields[0] != "" || len(fields) < 2:
-				return word
-			case fields[1] != "Secrets":
-				err = fmt.Errorf("a template reads %s, and only .Secrets can be carried over", word)
-			case len(fields) > 3:
-				return fmt.Sprintf("(fromJson %s.%s).%s", root, fields[2], strings.Join(fields[3:], "."))
-			case len(fields) > 2:
-				return root + "." + fields[2]
-			}
+	rewritten = replaceWords(text, func(word string) string {
+		switch root, names := fieldsOf(word); {
+		case len(names) == 0:
+			return word
+		case names[0] != "Secrets":
+			err = fmt.Errorf("a template reads %s, and only .Secrets can be carried over", word)
+			return word
+		case len(names) > 2:
+			return fmt.Sprintf("(fromJson %s.%s).%s", root, names[1], strings.Join(names[2:], "."))
+		case len(names) > 1:
+			return root + "." + names[1]
+		default:
 			return cmp.Or(root, ".")
-		})
+		}
 	})
 	return rewritten, err
 }

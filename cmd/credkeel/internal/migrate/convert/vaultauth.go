@@ -73,7 +73,7 @@ func (c *converter) vaultAuth(item *Item) (client.Object, error) {
 		namespaces := slices.Compact(slices.Sorted(slices.Values(append(old.AllowedNamespaces, item.Meta.Namespace))))
 		grants = []corev1alpha1.Grant{{Namespaces: namespaces, Secrets: grantPaths("**")}}
 	}
-	backend := c.newBackend(item, &corev1alpha1.Vault{Namespace: old.Namespace, Auth: auth}, grants)
+	backend := c.newBackend(item, corev1alpha1.BackendSpec{Vault: &corev1alpha1.Vault{Namespace: old.Namespace, Auth: auth}, Grants: grants})
 
 	connection, err := c.follow(item, "VaultConnection", old.ConnectionRef)
 	if err != nil {
@@ -82,9 +82,7 @@ func (c *converter) vaultAuth(item *Item) (client.Object, error) {
 	if err := c.connect(connection, &backend.Spec); err != nil {
 		return nil, fmt.Errorf("%s cannot be folded in: %w", connection, err)
 	}
-	if connection.Into == nil || connection.Into.Object == nil {
-		connection.Into = item
-	}
+	takeIn(connection, item)
 	return backend, nil
 }
 

@@ -50,13 +50,13 @@ spec: {secretStoreRef: {name: vault}, dataFrom: [{find: {path: shop}}]}
 ---
 apiVersion: external-secrets.io/v1
 kind: ExternalSecret
-metadata: {name: merged, namespace: shop}
-spec: {secretStoreRef: {name: vault}, target: {creationPolicy: Merge}, dataFrom: [{extract: {key: secret/shop}}]}
+metadata: {name: unwritten, namespace: shop}
+spec: {secretStoreRef: {name: vault}, target: {creationPolicy: None}, dataFrom: [{extract: {key: secret/shop}}]}
 ---
 apiVersion: external-secrets.io/v1
 kind: ExternalSecret
 metadata: {name: keystore, namespace: shop}
 spec:
   secretStoreRef: {name: vault}
-  target: {template: {data: {cert: "{{ .p12 | pkcs12cert }}"}}}
+  target: {template: {data: {cert: "{{ .p12 | rsaDecrypt }}"}}}
   dataFrom: [{extract: {key: secret/shop}}]
