@@ -61,7 +61,8 @@ func BenchmarkFanout(b *testing.B) {
 
 	before, started = requests(), time.Now()
 	r.Create(team(namespaces))
-	r.Eventually(func() error { return r.Get(&corev1.Secret{ObjectMeta: harness.Meta(team(namespaces).Name, fanout.Name)}) })
+	fresh := &corev1.Secret{ObjectMeta: harness.Meta(team(namespaces).Name, fanout.Name)}
+	r.Eventually(func() error { return r.Get(fresh) })
 	b.ReportMetric(float64(time.Since(started).Milliseconds()), "ms-new-namespace")
 	r.apiWrites() // The count is to include status and the event.
 	b.ReportMetric(requests()-before, "requests/new-namespace")
