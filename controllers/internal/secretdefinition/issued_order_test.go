@@ -127,3 +127,15 @@ func TestAFanoutsRecordLastsAsLongAsItsToken(t *testing.T) {
 		t.Error("the record is swept up too soon, or never")
 	}
 }
+
+// Records hold these, so another spelling would have every lease and certificate issued anew at an upgrade.
+func TestTheDigestsOfReleasedOrdersStay(t *testing.T) {
+	for spec, want := range map[string]string{
+		dynamic: "6320a427869dc1e5b6154b86d2b2fa5a",
+		"certificate: {path: pki/issue/app, commonName: a, ttl: 1h}": "3685e0be126e52540f2e565b41995963",
+	} {
+		if got := ledger.Digest(observed(t, spec).spec.Order); got != want {
+			t.Errorf("%s: got %s, want %s", spec, got, want)
+		}
+	}
+}
