@@ -59,10 +59,14 @@ type Connection struct {
 	Trusted bool
 	// Tenant is the namespace that the client logs in for, if each has its own identity.
 	Tenant string
-	// JWT returns a fresh token for a Kubernetes or JWT login. It is nil if each tenant has its
-	// own identity and Tenant is empty: such a client only checks that the system is up.
+	// JWT returns a fresh token of the tenant's ServiceAccount, or for Vault's Kubernetes or JWT login.
+	// It is nil if each tenant has its own identity and Tenant is empty: such a client only checks
+	// that the system is up.
 	// Its errors are passed on as they are, so they are never ErrNotFound, which means a missing secret.
 	JWT func(ctx context.Context) (string, error)
+	// TenantAnnotation reads the annotation of the tenant's ServiceAccount that the Backend's type asks
+	// for, and is nil if that asks for none. The tenant wrote it. It fails as JWT does, and if there is none.
+	TenantAnnotation func(ctx context.Context) (string, error)
 	// OnExpiry, if set, is told when the client's login expires, after each login or renewal.
 	// The zero time means never.
 	OnExpiry func(time.Time)

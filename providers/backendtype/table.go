@@ -63,6 +63,7 @@ func withVaultLogin(auth *corev1alpha1.VaultAuth, t Type) Type {
 	switch t.JWT = cmp.Or(auth.Kubernetes, auth.JWT); {
 	case t.JWT != nil:
 		t.Login, t.LoginKeys = t.JWT.SecretRef, []string{"token"}
+		t.Tenant = Tenant{ServiceAccountName: t.JWT.ServiceAccountName, Audience: cmp.Or(t.JWT.Audience, "vault")}
 	case auth.AppRole != nil:
 		t.Login, t.LoginKeys = &auth.AppRole.SecretRef, []string{"role_id", "secret_id"}
 	case auth.Token != nil:

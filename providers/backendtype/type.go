@@ -26,6 +26,8 @@ type Type struct {
 	LoginKeys []string
 	// JWT is set for a Kubernetes or JWT login to Vault.
 	JWT *corev1alpha1.VaultJWTAuth
+	// Tenant says how each namespace logs in for itself, if it names a ServiceAccount.
+	Tenant Tenant
 
 	// SpellPath and CheckPath are set for a secret store, and make up its store.Naming.
 	// SpellPath removes the differences that the store ignores. CheckPath refuses a spelled
@@ -35,6 +37,19 @@ type Type struct {
 	// Folder does both for the path of a listing. It is set for a store that can list.
 	Folder func(string) (string, error)
 }
+
+// Tenant describes a login with a token of a ServiceAccount in each tenant's namespace. The type's
+// provider then gets a Connection for each namespace, and one for none that only checks health.
+type Tenant struct {
+	ServiceAccountName string
+	// Audience is what the tokens are good for. They are never sent if the API server accepts it too.
+	Audience string
+	// Annotation, if set, is the ServiceAccount's annotation that names whom it logs in as.
+	Annotation string
+}
+
+// PerTenant reports whether each namespace logs in under an identity of its own.
+func (t Type) PerTenant() bool { return t.Tenant.ServiceAccountName != "" }
 
 // Blanks returns an otherwise empty spec of each type, in the order of BackendSpec's fields.
 func Blanks() []corev1alpha1.BackendSpec {

@@ -11,15 +11,11 @@ import (
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/providers"
+	"github.com/credkeel/credkeel/providers/internal/tenant"
 )
 
 // method is one way to obtain a token.
 type method func(ctx context.Context) (*token, error)
-
-func perTenant(auth corev1alpha1.VaultAuth) bool {
-	jwt := cmp.Or(auth.Kubernetes, auth.JWT)
-	return jwt != nil && jwt.ServiceAccountName != ""
-}
 
 func (l *Logins) newMethod(conn providers.Connection, server *server) (method, error) {
 	switch auth := conn.Spec.Vault.Auth; {
@@ -79,10 +75,7 @@ func jwtMethod(conn providers.Connection, server *server, auth *corev1alpha1.Vau
 	if conn.JWT == nil {
 		return nil, providers.Errorf(providers.ErrInvalid, "the Backend has no JWT to log in to Vault with; set secretRef")
 	}
-	role := auth.Role
-	if conn.Tenant != "" {
-		role = strings.ReplaceAll(role, "{namespace}", conn.Tenant)
-	}
+	role := tenant.Expand(conn, auth.Role)
 	refused := mount.refused(fmt.Sprintf("check that role %q exists there and is bound to the token's subject and audience", role))
 	return func(ctx context.Context) (*token, error) {
 		jwt, err := conn.JWT(ctx)

@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"github.com/credkeel/credkeel/providers"
+	"github.com/credkeel/credkeel/providers/internal/tenant"
 	"github.com/credkeel/credkeel/providers/internal/writing"
 	"github.com/credkeel/credkeel/providers/store"
 )
@@ -34,8 +35,8 @@ func (l *Logins) Open(conn providers.Connection) (store.Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	if perTenant(conn.Spec.Vault.Auth) && conn.Tenant == "" {
-		return healthOnly{server}, nil
+	if tenant.Missing(conn) {
+		return tenant.HealthOnly(server.checkHealth), nil
 	}
 	method, err := l.newMethod(conn, server)
 	if err != nil {
@@ -68,12 +69,10 @@ func (c *client) Close() error {
 	return nil
 }
 
-// healthOnly stands for a Backend whose tenants each log in for themselves.
-type healthOnly struct{ server *server }
-
-func (h healthOnly) Check(ctx context.Context) error {
+// checkHealth needs no login.
+func (s *server) checkHealth(ctx context.Context) error {
 	// Health is served in the root namespace alone.
-	root := *h.server
+	root := *s
 	root.namespace = ""
 	reply, err := root.send(ctx, "", request{
 		method: http.MethodGet,
@@ -88,9 +87,3 @@ func (h healthOnly) Check(ctx context.Context) error {
 	}
 	return nil
 }
-
-func (healthOnly) Observe(context.Context, store.Ref) (store.State, error) {
-	return store.State{}, providers.Errorf(providers.ErrInvalid, "this Backend logs in as each tenant, and no tenant was named")
-}
-
-func (healthOnly) Close() error { return nil }

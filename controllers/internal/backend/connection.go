@@ -81,8 +81,8 @@ func (b *liveBackend) newConnection(s settings) (*connection, error) {
 		clients:  map[clientKey]*liveClient{},
 	}
 	switch config := &b.registry.config; {
-	case perTenant(t):
-		c.tenantTokens = &tenantTokens{api: config.API, rest: config.REST, auth: t.JWT}
+	case t.PerTenant():
+		c.tenantTokens = &tenantTokens{api: config.API, rest: config.REST, login: t.Tenant}
 	case t.JWT != nil && t.Login != nil:
 		c.common.JWT = fixedToken(s.credentials["token"])
 	case t.JWT != nil:
@@ -95,7 +95,8 @@ func (b *liveBackend) newConnection(s settings) (*connection, error) {
 func (c *connection) client(kind corev1alpha1.Kind, namespace string) (providers.Client, error) {
 	key, made := clientKey{kind: kind}, c.common
 	if c.tenantTokens != nil && namespace != "" {
-		key.tenant, made.Tenant, made.JWT = namespace, namespace, c.tenantTokens.tokenFor(namespace)
+		key.tenant, made.Tenant = namespace, namespace
+		made.JWT, made.TenantAnnotation = c.tenantTokens.tokenFor(namespace), c.tenantTokens.annotationFor(namespace)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

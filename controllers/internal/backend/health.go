@@ -94,7 +94,7 @@ func (r *Registry) diagnose(ctx context.Context, b *liveBackend, backend *corev1
 	if flaws := r.flaws(ctx, b, &backend.Spec); len(flaws) > 0 {
 		return status.Verdict{Reason: corev1alpha1.ReasonInvalidSpec, Message: text.Sample(flaws, "; ")}, nil
 	}
-	if perTenant(t) {
+	if t.PerTenant() {
 		return status.Verdict{Reason: corev1alpha1.ReasonSynced, Message: "the backend is up; each namespace logs in for itself"}, nil
 	}
 	return status.Verdict{Reason: corev1alpha1.ReasonSynced, Message: "the backend is up and accepts the credentials"}, nil

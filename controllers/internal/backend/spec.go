@@ -1,12 +1,6 @@
 package backend
 
-import (
-	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
-	"github.com/credkeel/credkeel/providers/backendtype"
-)
-
-// perTenant reports whether each namespace logs in under an identity of its own.
-func perTenant(t backendtype.Type) bool { return t.JWT != nil && t.JWT.ServiceAccountName != "" }
+import corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 
 // connectionSpec returns the part of a spec that a client depends on, so that a change to
 // grants or mode keeps the client and its login.

@@ -1,7 +1,6 @@
 package backend
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"strings"
@@ -18,16 +17,14 @@ import (
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/providers"
+	"github.com/credkeel/credkeel/providers/backendtype"
 )
 
 // The chart replaces the name with those that its Backends log in as.
 // +kubebuilder:rbac:groups="",resources=serviceaccounts/token,verbs=create,resourceNames=vault-auth,roleName=tenant-tokens
 
-const (
-	defaultAudience = "vault"
-	// A token is used for one login, so it gets the shortest life that the API server allows.
-	tokenSeconds = 600
-)
+// A token is used for one login, so it gets the shortest life that the API server allows.
+const tokenSeconds = 600
 
 type tokenSource = func(context.Context) (string, error)
 
@@ -48,23 +45,23 @@ func tokenFromFile(path string) tokenSource {
 
 // tenantTokens asks for tokens of the tenants' ServiceAccounts.
 type tenantTokens struct {
-	api  client.Client
-	rest *rest.Config
-	auth *corev1alpha1.VaultJWTAuth
+	api   client.Client
+	rest  *rest.Config
+	login backendtype.Tenant
 	// audienceIsSafe is set once the API server has refused a token with this audience.
 	audienceIsSafe atomic.Bool
 }
 
 func (t *tenantTokens) tokenFor(namespace string) tokenSource {
 	return func(ctx context.Context) (string, error) {
-		name, audience := t.auth.ServiceAccountName, cmp.Or(t.auth.Audience, defaultAudience)
+		name, audience := t.login.ServiceAccountName, t.login.Audience
 		account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
 		request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{
 			Audiences: []string{audience}, ExpirationSeconds: new(int64(tokenSeconds)),
 		}}
 		switch err := t.api.SubResource("token").Create(ctx, account, request); {
 		case apierrors.IsNotFound(err):
-			return "", failure.MissingLogin{Err: providers.Errorf(providers.ErrRejected, "ServiceAccount %s/%s, which the Backend logs in as, does not exist; create it", namespace, name)}
+			return "", missingAccount(namespace, name)
 		case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 			return "", failure.MissingLogin{Err: providers.Errorf(providers.ErrRejected, "namespace %s is being deleted, so its ServiceAccount %s gets no more tokens", namespace, name)}
 		case apierrors.IsForbidden(err):
@@ -77,6 +74,34 @@ func (t *tenantTokens) tokenFor(namespace string) tokenSource {
 		}
 		return request.Status.Token, nil
 	}
+}
+
+// annotationFor returns nil if the login needs no annotation.
+func (t *tenantTokens) annotationFor(namespace string) func(context.Context) (string, error) {
+	name, key := t.login.ServiceAccountName, t.login.Annotation
+	if key == "" {
+		return nil
+	}
+	return func(ctx context.Context) (string, error) {
+		var account corev1.ServiceAccount
+		switch err := t.api.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &account); {
+		case apierrors.IsNotFound(err):
+			return "", missingAccount(namespace, name)
+		case apierrors.IsForbidden(err):
+			return "", providers.Errorf(providers.ErrRejected, "the operator may not read ServiceAccount %s/%s for its annotation %s; allow it to get serviceaccounts of that name", namespace, name, key)
+		case err != nil:
+			return "", kubernetesFailed("ServiceAccount %s/%s could not be read: %v", namespace, name, err)
+		}
+		value := strings.TrimSpace(account.Annotations[key])
+		if value == "" {
+			return "", providers.Errorf(providers.ErrRejected, "ServiceAccount %s/%s has no annotation %s; add it, to say whom the namespace logs in as", namespace, name, key)
+		}
+		return value, nil
+	}
+}
+
+func missingAccount(namespace, name string) error {
+	return failure.MissingLogin{Err: providers.Errorf(providers.ErrRejected, "ServiceAccount %s/%s, which the Backend logs in as, does not exist; create it", namespace, name)}
 }
 
 // checkAudience makes sure that whoever receives the token cannot act in the cluster with it.
@@ -96,7 +121,7 @@ func (t *tenantTokens) checkAudience(ctx context.Context, audience, token string
 		t.audienceIsSafe.Store(true)
 		return nil
 	case err == nil, apierrors.IsForbidden(err):
-		return providers.Errorf(providers.ErrDenied, "the API server accepts tokens with audience %q, so they are never sent to Vault; give the Backend another audience", audience)
+		return providers.Errorf(providers.ErrDenied, "the API server accepts tokens with audience %q, so they are never sent to the backend; give the Backend another audience", audience)
 	default:
 		return kubernetesFailed("it could not be asked about audience %q: %v", audience, err)
 	}

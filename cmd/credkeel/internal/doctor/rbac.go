@@ -57,8 +57,8 @@ func (p Patient) checkRBAC(ctx context.Context, r *Report, objects []overview.Ob
 		if !ok {
 			continue
 		}
-		if login := backendtype.Of(&backend.Spec).JWT; login != nil && login.ServiceAccountName != "" {
-			accounts = append(accounts, login.ServiceAccountName)
+		if t := backendtype.Of(&backend.Spec); t.PerTenant() {
+			accounts = append(accounts, t.Tenant.ServiceAccountName)
 		}
 	}
 	rules, err := shippedRules(slices.Compact(slices.Sorted(slices.Values(features))))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/credkeel/credkeel/controllers"
 	"github.com/credkeel/credkeel/providers"
+	"github.com/credkeel/credkeel/providers/backendtype"
 )
 
 // ErrNoIdentity means that a backend knows the operator by something that only its pod has.
@@ -24,15 +25,15 @@ func guarded[P any](a Ambient, open func(providers.Connection) (P, error)) func(
 	return func(c providers.Connection) (provider P, err error) {
 		allowed, login, advice := a.Others, "its pod's", "set --own-identity to use this machine's"
 		switch {
-		case len(c.Credentials) > 0:
+		case len(c.Credentials) > 0, backendtype.Of(&c.Spec).PerTenant():
 			allowed = true
 		case c.Spec.AWS != nil:
 			allowed, login, advice = a.AWS, "its pod's AWS role", "set --own-identity to use your own credentials for that account"
 		case c.Spec.AzureKeyVault != nil:
 			allowed, login = a.Azure, "its pod's Azure identity"
 		case c.Spec.Vault != nil:
-			// Only a JWT login for no tenant reads the operator's token.
-			allowed = a.Vault || c.JWT == nil || c.Tenant != ""
+			// Only a JWT login reads the operator's token.
+			allowed = a.Vault || c.JWT == nil
 			login, advice = "its ServiceAccount's token", "give one with --service-account-token-file"
 		}
 		if !allowed {

@@ -7,6 +7,9 @@ feature, and this picks the features that the values ask for.
 {{- $accounts := .Values.rbac.tenantServiceAccounts | default list -}}
 {{- range $backend := compact (values (.Values.backends | default dict)) -}}
   {{- range $backend.grants }}{{ $selects = or $selects (hasKey . "namespaceSelector") }}{{ end -}}
+  {{- range $type := list "aws" "azureKeyVault" "gcp" -}}
+    {{- with dig $type "serviceAccountName" "" $backend }}{{ $accounts = append $accounts . }}{{ end -}}
+  {{- end -}}
   {{- range $method := list "kubernetes" "jwt" -}}
     {{- with dig "vault" "auth" $method "serviceAccountName" "" $backend }}{{ $accounts = append $accounts . }}{{ end -}}
   {{- end -}}
