@@ -9,7 +9,7 @@
 //	plan.go      the plan and status
 //	teardown.go  what becomes of a deleted push's secret
 //
-// cycle.go finds a push that would feed its own source, and upstream.go wakes one when that may have changed.
+// cycle.go finds a push that would feed its own source, and upstream.go wakes one when other objects change that bear on it.
 package secretpush
 
 import (

@@ -83,7 +83,7 @@ func (c claimant) judge(text string) holder {
 		return nobody
 	case !ok:
 		return otherPush
-	case c.namesake(m) && (m.cluster == c.own.cluster || m.cluster == c.predecessor):
+	case c.namedIn(text) && (m.cluster == c.own.cluster || m.cluster == c.predecessor):
 		return thisPush
 	case m.retained:
 		return formerPush
@@ -92,7 +92,9 @@ func (c claimant) judge(text string) holder {
 	}
 }
 
-func (c claimant) namesake(m mark) bool {
+// namedIn reports whether a mark names this push, in whichever cluster.
+func (c claimant) namedIn(text string) bool {
+	m, _ := parseMark(text)
 	return m.namespace == c.own.namespace && m.name == c.own.name
 }
 

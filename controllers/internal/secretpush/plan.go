@@ -84,10 +84,12 @@ func (o observation) conflict() error {
 	switch owner := o.claimant.describe(o.stored.Mark); {
 	case o.holder == thisPush, o.holder == nobody && o.stored.Presence == store.Absent:
 		return nil
-	case o.holder == otherPush:
-		return conflict("belongs to %s; choose another path, or delete that push and set adopt on this one", owner)
 	case o.stored.Presence == store.Deleted:
 		return conflict("was deleted, and is not this push's to recover; choose another path, or recover or purge it in the store")
+	case o.holder == otherPush && o.claimant.namedIn(o.stored.Mark):
+		return conflict("belongs to %s; if this cluster has replaced that one, give the operator --take-over-from, and otherwise choose another path", owner)
+	case o.holder == otherPush:
+		return conflict("belongs to %s; choose another path, or take it over with adopt once that push is gone", owner)
 	case o.pass.Object.Spec.Adopt:
 		return nil
 	case o.holder == formerPush:

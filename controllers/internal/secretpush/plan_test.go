@@ -178,6 +178,15 @@ func exportable(data map[string]string) *corev1.Secret {
 	return secret
 }
 
+func TestAnEditThatGotPastTheSchemaIsToldOf(t *testing.T) {
+	writer := &recorder{}
+	o := observation{target: targetOf(pushSpec{}), source: source{value: []byte("1")}, stored: present(ownMark, "1"), holder: thisPush, writer: writer}
+	o.pass.Object.Status.Path = "earlier"
+	if got := outcome(t, o, writer); got != "LeftBehind" {
+		t.Errorf("got %q, want only the warning", got)
+	}
+}
+
 func TestALostCheckAndSetIsTriedAgain(t *testing.T) {
 	o := observation{target: targetOf(pushSpec{}), source: source{value: []byte("1")}, stored: storedAs(store.Absent, "", ""), writer: &recorder{err: providers.Errorf(providers.ErrConflict, "changed")}}
 	plan, err := o.Plan(time.Time{})

@@ -57,6 +57,8 @@ func (t *task) Observe(ctx context.Context, provider store.Provider, _ loop.Read
 		return nil, asOf, err
 	}
 	if o.holder = t.claimant.judge(o.stored.Mark); o.holder == otherPush && t.pass.Object.Spec.Adopt {
+		// When a push is renamed, the new one may come before the old one has gone.
+		t.kind.upstream.add(key, pathTopic(t.path))
 		o.holder, err = t.recheck(ctx, o.stored.Mark)
 	}
 	return o, asOf, err

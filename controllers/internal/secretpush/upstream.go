@@ -13,7 +13,7 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/scope"
 )
 
-// upstream remembers what each push's last search for a cycle asked about, as topics, and wakes
+// upstream remembers what each push's last pass asked about other objects, as topics, and wakes
 // the push when an object comes, goes or changes that could answer otherwise.
 type upstream struct {
 	wake func(client.ObjectKey)
