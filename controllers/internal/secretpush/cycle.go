@@ -51,10 +51,12 @@ func (k *kind) refuseCycle(ctx context.Context, from target) (hasWriter bool, er
 	s := &search{kind: k, from: from, key: client.ObjectKeyFromObject(push), routes: map[client.ObjectKey][]string{}}
 	k.upstream.forget(s.key)
 	s.follow(push.Namespace, push.Spec.SecretRef.Name, nil)
-	for i := 0; i < len(s.pending); i++ {
-		for _, w := range s.writersOf(ctx, s.pending[i]) {
+	for len(s.pending) > 0 {
+		secret := s.pending[0]
+		s.pending = s.pending[1:]
+		for _, w := range s.writersOf(ctx, secret) {
 			hasWriter = true
-			route := slices.Concat([]string{s.name(w.kind, w.object)}, s.routes[s.pending[i]])
+			route := slices.Concat([]string{s.name(w.kind, w.object)}, s.routes[secret])
 			if s.followInputs(ctx, w, route) {
 				return true, invalid("%s would flow back into Secret %q through %s; push to a path that nothing on that route reads",
 					from, push.Spec.SecretRef.Name, text.Sample(route, ", "))
@@ -66,7 +68,7 @@ func (k *kind) refuseCycle(ctx context.Context, from target) (hasWriter bool, er
 
 func (s *search) follow(namespace, name string, route []string) {
 	secret := client.ObjectKey{Namespace: namespace, Name: name}
-	if _, known := s.routes[secret]; !known && len(s.pending) < maxUpstream {
+	if _, known := s.routes[secret]; !known && len(s.routes) < maxUpstream {
 		s.routes[secret], s.pending = route, append(s.pending, secret)
 	}
 }

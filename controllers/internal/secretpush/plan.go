@@ -134,7 +134,7 @@ func (o observation) write() (loop.Step, error) {
 }
 
 func (o observation) step(difference string, do func(context.Context) error) loop.Step {
-	step := loop.Step{Text: o.verb() + " " + o.target.String(), Do: func(ctx context.Context) error { return retryIfChanged(do(ctx)) }}
+	step := loop.Step{Text: fmt.Sprintf("%s %s", o.verb(), o.target), Do: func(ctx context.Context) error { return retryIfChanged(do(ctx)) }}
 	switch adopts := o.holder != thisPush && o.stored.Presence == store.Present; {
 	case o.mayRead && difference != "":
 		step.Text += ": " + difference
