@@ -123,7 +123,9 @@ func (s *Server) StaleReads(lag time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.lag = lag; lag == 0 {
-		clear(s.past)
+		clear(s.groups.past)
+		clear(s.users.past)
+		clear(s.roles.past)
 	}
 }
 

@@ -1,10 +1,8 @@
 package strictiam
 
 import (
-	"maps"
 	"net/http"
 	"net/url"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,17 +19,6 @@ type wireGroup struct {
 	CreateDate time.Time
 }
 
-type wireUser struct {
-	UserName string
-	ID       string `xml:"UserId"`
-	Arn      string
-	Groups   []string `xml:"GroupList>member"`
-}
-
-type wireAttached struct{ PolicyName, PolicyArn string }
-
-type wireInline struct{ PolicyName, PolicyDocument string }
-
 type wireGroupDetail struct {
 	wireGroup
 	Inline   []wireInline   `xml:"GroupPolicyList>member"`
@@ -40,31 +27,26 @@ type wireGroupDetail struct {
 
 // wirePage is the reply to any listing. Each fills in its own lists.
 type wirePage struct {
-	IsTruncated  bool
-	Marker       string `xml:",omitempty"`
-	Group        *wireGroup
-	Users        []wireUser        `xml:"Users>member"`
-	Attached     []wireAttached    `xml:"AttachedPolicies>member"`
-	PolicyNames  []string          `xml:"PolicyNames>member"`
-	UserDetails  []wireUser        `xml:"UserDetailList>member"`
-	GroupDetails []wireGroupDetail `xml:"GroupDetailList>member"`
+	IsTruncated        bool
+	Marker             string `xml:",omitempty"`
+	Group              *wireGroup
+	Users              []wirePrincipal   `xml:"Users>member"`
+	Groups             []wireGroup       `xml:"Groups>member"`
+	Attached           []wireAttached    `xml:"AttachedPolicies>member"`
+	PolicyNames        []string          `xml:"PolicyNames>member"`
+	Keys               []wireKey         `xml:"AccessKeyMetadata>member"`
+	Profiles           []wireProfile     `xml:"InstanceProfiles>member"`
+	UserDetails        []wirePrincipal   `xml:"UserDetailList>member"`
+	RoleDetails        []wirePrincipal   `xml:"RoleDetailList>member"`
+	GroupDetails       []wireGroupDetail `xml:"GroupDetailList>member"`
+	MFADevices         []wireHeld        `xml:"MFADevices>member"`
+	Certificates       []wireHeld        `xml:"Certificates>member"`
+	SSHKeys            []wireHeld        `xml:"SSHPublicKeys>member"`
+	ServiceCredentials []wireHeld        `xml:"ServiceSpecificCredentials>member"`
 }
 
 func (s *Server) wireGroup(g *group) wireGroup {
 	return wireGroup{Path: g.path, GroupName: g.name, ID: g.id, Arn: s.groupARN(g), CreateDate: g.created}
-}
-
-func (s *Server) wireUser(u *user, groups []string) wireUser {
-	return wireUser{UserName: u.name, ID: u.id, Arn: s.arn("user/" + u.name), Groups: groups}
-}
-
-func attached(arn string) wireAttached {
-	return wireAttached{PolicyName: path.Base(arn), PolicyArn: arn}
-}
-
-// wire percent-encodes the document as RFC 3986 does, where a space is never a plus sign.
-func (p inlinePolicy) wire() wireInline {
-	return wireInline{PolicyName: p.name, PolicyDocument: strings.ReplaceAll(url.QueryEscape(p.document), "+", "%20")}
 }
 
 // list returns one page of sorted keys, calling add for each. A marker holds the next key,
@@ -98,44 +80,22 @@ func (s *Server) list(params url.Values, keys []string, add func(page *wirePage,
 
 func (s *Server) readGroup(call Call) (any, *Fault) {
 	name := call.Params.Get("GroupName")
-	g := s.visible(fold(name))
+	g := s.groups.visible(name)
 	if g == nil {
 		return nil, noSuch("group", name)
 	}
-	switch call.Action {
-	case "GetGroup":
-		page, fault := s.list(call.Params, g.members, func(page *wirePage, member string) {
-			if u := s.users[member]; u != nil {
-				page.Users = append(page.Users, s.wireUser(u, nil))
-			}
-		})
-		if fault == nil {
-			page.Group = new(s.wireGroup(g))
-		}
-		return page, fault
-	case "ListAttachedGroupPolicies":
-		return s.list(call.Params, g.policies, func(page *wirePage, arn string) {
-			page.Attached = append(page.Attached, attached(arn))
-		})
-	case "ListGroupPolicies":
-		return s.list(call.Params, slices.Sorted(maps.Keys(g.inline)), func(page *wirePage, key string) {
-			page.PolicyNames = append(page.PolicyNames, g.inline[key].name)
-		})
-	default:
-		policy, ok := g.inline[fold(call.Params.Get("PolicyName"))]
-		if !ok {
-			return nil, noSuch("group policy", call.Params.Get("PolicyName"))
-		}
-		return policy.wire(), nil
+	if call.Action != "GetGroup" {
+		return s.readPolicies("Group", g.policySet, call)
 	}
-}
-
-func (s *Server) readUser(name string) (any, *Fault) {
-	u := s.users[fold(name)]
-	if u == nil {
-		return nil, noSuch("user", name)
+	page, fault := s.list(call.Params, g.members, func(page *wirePage, member string) {
+		if u := s.users.get(member); u != nil {
+			page.Users = append(page.Users, s.wireNames(u))
+		}
+	})
+	if fault == nil {
+		page.Group = new(s.wireGroup(g))
 	}
-	return struct{ User wireUser }{s.wireUser(u, nil)}, nil
+	return page, fault
 }
 
 func (s *Server) readPolicy(arn string) (any, *Fault) {
@@ -147,46 +107,57 @@ func (s *Server) readPolicy(arn string) (any, *Fault) {
 	}{arn}, nil
 }
 
-// authorizationDetails lists users and groups as one sequence, as far as the filter has them.
+// authorizationDetails lists groups, roles and users as one sequence, as far as the filter has them.
 func (s *Server) authorizationDetails(params url.Values) (any, *Fault) {
-	var filter []string
-	for name, values := range params {
-		if strings.HasPrefix(name, "Filter.member.") {
-			filter = append(filter, values...)
+	filter := members(params, "Filter", "")
+	var keys []string
+	add := func(kind, name string) {
+		if filter == nil || slices.Contains(filter, kind) {
+			keys = append(keys, kind+"/"+name)
 		}
 	}
-	var keys []string
-	groups, joined := s.visibleGroups(), map[string][]string{}
+	groups, users, roles, joined := s.groups.allVisible(), s.users.allVisible(), s.roles.allVisible(), map[string][]string{}
 	for name, g := range groups {
-		if filter == nil || slices.Contains(filter, "Group") {
-			keys = append(keys, "group/"+name)
-		}
+		add("Group", name)
 		for _, member := range g.members {
 			joined[member] = append(joined[member], g.name)
 		}
 	}
-	if filter == nil || slices.Contains(filter, "User") {
-		for name := range s.users {
-			keys = append(keys, "user/"+name)
-		}
+	for name := range users {
+		add("User", name)
+	}
+	for name := range roles {
+		add("Role", name)
 	}
 	slices.Sort(keys)
 	return s.list(params, keys, func(page *wirePage, key string) {
-		if kind, name, _ := strings.Cut(key, "/"); kind == "user" {
-			page.UserDetails = append(page.UserDetails, s.wireUser(s.users[name], joined[name]))
-		} else {
-			page.GroupDetails = append(page.GroupDetails, s.groupDetail(groups[name]))
+		switch kind, name, _ := strings.Cut(key, "/"); kind {
+		case "User":
+			detail := s.wirePrincipal(users[name])
+			detail.Groups = joined[name]
+			detail.Attached, detail.UserPolicies = users[name].wirePolicies()
+			page.UserDetails = append(page.UserDetails, detail)
+		case "Role":
+			detail := s.wirePrincipal(roles[name])
+			detail.MaxSessionDuration = 0
+			detail.Attached, detail.RolePolicies = roles[name].wirePolicies()
+			page.RoleDetails = append(page.RoleDetails, detail)
+		default:
+			detail := wireGroupDetail{wireGroup: s.wireGroup(groups[name])}
+			detail.Attached, detail.Inline = groups[name].wirePolicies()
+			page.GroupDetails = append(page.GroupDetails, detail)
 		}
 	})
 }
 
-func (s *Server) groupDetail(g *group) wireGroupDetail {
-	detail := wireGroupDetail{wireGroup: s.wireGroup(g)}
-	for _, arn := range g.policies {
-		detail.Attached = append(detail.Attached, attached(arn))
+// members returns a list parameter, or one field, such as ".Key", of each of its entries.
+func members(params url.Values, list, field string) []string {
+	var values []string
+	for {
+		value, ok := params[list+".member."+strconv.Itoa(len(values)+1)+field]
+		if !ok {
+			return values
+		}
+		values = append(values, value[0])
 	}
-	for _, policy := range g.inline {
-		detail.Inline = append(detail.Inline, policy.wire())
-	}
-	return detail
 }

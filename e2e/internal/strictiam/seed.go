@@ -24,12 +24,12 @@ func (s *Server) AddUsers(names ...string) {
 
 func (s *Server) addUsers(names []string) {
 	for _, name := range names {
-		if s.users[fold(name)] == nil {
-			s.users[fold(name)] = &user{name: name, id: newID("AIDA")}
+		if s.users.get(name) == nil {
+			s.users.store(name, newPrincipal("User", name, ""), 0)
 		}
 	}
-	if len(s.users) > userQuota {
-		s.t.Errorf("strictiam: %d users are more than IAM's quota of %d", len(s.users), userQuota)
+	if len(s.users.now) > userQuota {
+		s.t.Errorf("strictiam: %d users are more than IAM's quota of %d", len(s.users.now), userQuota)
 	}
 }
 
@@ -37,11 +37,11 @@ func (s *Server) addUsers(names []string) {
 func (s *Server) DeleteUser(name string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.users, fold(name))
-	for key, g := range s.groups {
+	s.users.store(name, nil, 0)
+	for key, g := range s.groups.now {
 		next := *g
 		next.members = without(g.members, fold(name))
-		s.groups[key] = &next
+		s.groups.now[key] = &next
 	}
 }
 
@@ -68,7 +68,7 @@ func (s *Server) PutGroup(seed Group) Group {
 func (s *Server) EditGroup(name string, edit func(*Group)) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	g := s.groups[fold(name)]
+	g := s.groups.get(name)
 	if g == nil {
 		return false
 	}
@@ -86,13 +86,8 @@ func (s *Server) seed(g group, content Group) *group {
 	}
 	slices.Sort(g.members)
 	g.members = slices.Compact(g.members)
-	g.policies = slices.Compact(slices.Sorted(slices.Values(content.Policies)))
-	g.inline = map[string]inlinePolicy{}
-	for name, document := range content.InlinePolicies {
-		g.inline[fold(name)] = inlinePolicy{name, document}
-	}
-	s.groups[fold(g.name)] = &g
-	delete(s.past, fold(g.name))
+	g.policySet = newPolicySet(content.Policies, content.InlinePolicies)
+	s.groups.store(g.name, &g, 0)
 	return &g
 }
 
@@ -100,15 +95,14 @@ func (s *Server) seed(g group, content Group) *group {
 func (s *Server) DeleteGroup(name string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.groups, fold(name))
-	delete(s.past, fold(name))
+	s.groups.store(name, nil, 0)
 }
 
 // Group returns a group by its name in any letter case.
 func (s *Server) Group(name string) (Group, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	g := s.groups[fold(name)]
+	g := s.groups.get(name)
 	if g == nil {
 		return Group{}, false
 	}
@@ -120,22 +114,19 @@ func (s *Server) Groups() []Group {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var groups []Group
-	for _, name := range slices.Sorted(maps.Keys(s.groups)) {
-		groups = append(groups, s.export(s.groups[name]))
+	for _, name := range slices.Sorted(maps.Keys(s.groups.now)) {
+		groups = append(groups, s.export(s.groups.get(name)))
 	}
 	return groups
 }
 
 func (s *Server) export(g *group) Group {
-	out := Group{Name: g.name, Path: g.path, ID: g.id, ARN: s.groupARN(g), InlinePolicies: map[string]string{}}
+	out := Group{Name: g.name, Path: g.path, ID: g.id, ARN: s.groupARN(g)}
 	for _, member := range g.members {
-		out.Members = append(out.Members, s.users[member].name)
+		out.Members = append(out.Members, s.users.get(member).name)
 	}
 	slices.Sort(out.Members)
-	out.Policies = append(out.Policies, g.policies...)
-	for _, policy := range g.inline {
-		out.InlinePolicies[policy.name] = policy.document
-	}
+	out.Policies, out.InlinePolicies = g.exportPolicies()
 	return out
 }
 

@@ -1,6 +1,6 @@
 // Package strictiam is a loopback IAM and STS server for one account. It speaks the query
 // protocol to the real SDK and enforces what moto does not: signatures, the format and
-// case-insensitivity of names, paging, quotas, the order of deletion and role trust. It can
+// case-insensitivity of names, paging, quotas, tags, access keys, the order of deletion and role trust. It can
 // also be made to misbehave as IAM does. Its rules come from AWS's documentation, not from
 // a comparison with AWS itself.
 package strictiam
@@ -39,11 +39,15 @@ type Server struct {
 	t testing.TB
 
 	mu         sync.Mutex
-	users      map[string]*user  // by folded name
-	groups     map[string]*group // by folded name
-	past       map[string][]replaced
-	policies   map[string]bool // by ARN
-	roles      map[string]Trust
+	users      *table[principal]
+	roles      *table[principal]
+	groups     *table[group]
+	policies   map[string]bool      // by ARN
+	trusts     map[string]Trust     // by ARN
+	lastUsed   map[string]time.Time // by key id
+	keyLag     time.Duration
+	roleQuota  int
+	userQuota  int
 	keys       map[string]key
 	tagged     map[string]bool // by the caller's ARN
 	groupQuota int
@@ -63,11 +67,14 @@ func StartIn(t testing.TB, partition string) *Server {
 		Account:    fmt.Sprintf("%012d", rand.Int64N(1e12)),
 		Partition:  partition,
 		t:          t,
-		users:      map[string]*user{},
-		groups:     map[string]*group{},
-		past:       map[string][]replaced{},
+		users:      newTable[principal](),
+		roles:      newTable[principal](),
+		groups:     newTable[group](),
 		policies:   map[string]bool{},
-		roles:      map[string]Trust{},
+		trusts:     map[string]Trust{},
+		lastUsed:   map[string]time.Time{},
+		roleQuota:  roleQuota,
+		userQuota:  userQuota,
 		tagged:     map[string]bool{},
 		groupQuota: defaultGroupQuota,
 	}
@@ -141,14 +148,21 @@ func (s *Server) dispatch(call Call) (any, *Fault) {
 		return s.authorizationDetails(call.Params)
 	case "GetGroup", "ListAttachedGroupPolicies", "ListGroupPolicies", "GetGroupPolicy":
 		return s.readGroup(call)
-	case "GetUser":
-		return s.readUser(call.Params.Get("UserName"))
+	case "GetAccessKeyLastUsed":
+		return s.keyLastUsed(call.Params.Get("AccessKeyId"))
 	case "GetPolicy":
 		return s.readPolicy(call.Params.Get("PolicyArn"))
 	case "CreateGroup":
 		return s.createGroup(call.Params)
-	default:
+	}
+	switch {
+	case call.Params.Has("GroupName"):
 		return nil, s.changeGroup(call)
+	case call.Params.Has("RoleName"):
+		return s.onPrincipal("Role", call)
+	default:
+		// IAM takes a missing UserName to mean the caller, which no caller here should ever mean.
+		return s.onPrincipal("User", call)
 	}
 }
 

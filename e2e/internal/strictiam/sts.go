@@ -50,11 +50,16 @@ func (s *Server) AddRole(name string, trust Trust) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	arn := s.arn("role/" + name)
-	s.roles[arn] = trust
+	s.trusts[arn] = trust
+	if under, name := path.Split("/" + name); s.roles.get(name) == nil {
+		role := newPrincipal("Role", name, under)
+		role.trust = `{"Statement":[{"Effect":"Allow","Principal":{"AWS":"` + s.arn("root") + `"},"Action":"sts:AssumeRole"}]}`
+		s.roles.store(name, role, 0)
+	}
 	return arn
 }
 
-// AddKey makes an access key that calls as the named user.
+// AddKey makes an access key that calls as the named user, which need not exist and does not list it.
 func (s *Server) AddKey(user string) (accessKeyID, secretAccessKey string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -84,7 +89,7 @@ func (s *Server) ExpireSessions() {
 
 func (s *Server) assumeRole(call Call) (any, *Fault) {
 	role := call.Params.Get("RoleArn")
-	trust, exists := s.roles[role]
+	trust, exists := s.trusts[role]
 	switch {
 	case !exists, (call.Action == "AssumeRoleWithWebIdentity") != (trust.WebIdentityToken != ""):
 		return nil, accessDenied(call)
@@ -115,7 +120,7 @@ func (s *Server) authenticate(r *http.Request, body []byte, service string) (str
 	}
 	id, region, headers := parts[1], parts[2], strings.Split(parts[3], ";")
 	s.mu.Lock()
-	k, known := s.keys[id]
+	k, known := s.accepted(id)
 	s.mu.Unlock()
 	keys := aws.Credentials{AccessKeyID: id, SecretAccessKey: k.secret, SessionToken: k.token}
 	switch {
@@ -126,6 +131,9 @@ func (s *Server) authenticate(r *http.Request, body []byte, service string) (str
 	case k.expired:
 		return "", faultf(http.StatusForbidden, "ExpiredToken", "The security token included in the request is expired")
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lastUsed[id] = thisSecond()
 	return k.caller, nil
 }
 

@@ -11,19 +11,26 @@ import (
 var (
 	groupOrPolicyName = regexp.MustCompile(`^[\w+=,.@-]{1,128}$`)
 	groupPath         = regexp.MustCompile(`^/([!-~]{1,510}/)?$`)
+	policyARN         = regexp.MustCompile(`^arn:[a-z-]+:iam::\w+:policy/.+$`)
+	policyText        = regexp.MustCompile(`^[\t\n\r\x{20}-\x{FF}]+$`)
 
 	formats = map[string]*regexp.Regexp{
-		"GroupName":       groupOrPolicyName,
-		"NewGroupName":    groupOrPolicyName,
-		"PolicyName":      groupOrPolicyName,
-		"UserName":        regexp.MustCompile(`^[\w+=,.@-]{1,64}$`),
-		"Path":            groupPath,
-		"NewPath":         groupPath,
-		"PolicyArn":       regexp.MustCompile(`^arn:[a-z-]+:iam::\w+:policy/.+$`),
-		"PolicyDocument":  regexp.MustCompile(`^[\t\n\r\x{20}-\x{FF}]+$`),
-		"MaxItems":        regexp.MustCompile(`^([1-9][0-9]{0,2}|1000)$`),
-		"RoleSessionName": regexp.MustCompile(`^[\w+=,.@-]{2,64}$`),
-		"ExternalId":      regexp.MustCompile(`^[\w+=,.@:/-]{2,}$`),
+		"GroupName":                groupOrPolicyName,
+		"NewGroupName":             groupOrPolicyName,
+		"PolicyName":               groupOrPolicyName,
+		"UserName":                 regexp.MustCompile(`^[\w+=,.@-]{1,64}$`),
+		"RoleName":                 regexp.MustCompile(`^[\w+=,.@-]{1,64}$`),
+		"AccessKeyId":              regexp.MustCompile(`^\w{16,128}$`),
+		"Status":                   regexp.MustCompile(`^(Active|Inactive)$`),
+		"PermissionsBoundary":      policyARN,
+		"AssumeRolePolicyDocument": policyText,
+		"Path":                     groupPath,
+		"NewPath":                  groupPath,
+		"PolicyArn":                policyARN,
+		"PolicyDocument":           policyText,
+		"MaxItems":                 regexp.MustCompile(`^([1-9][0-9]{0,2}|1000)$`),
+		"RoleSessionName":          regexp.MustCompile(`^[\w+=,.@-]{2,64}$`),
+		"ExternalId":               regexp.MustCompile(`^[\w+=,.@:/-]{2,}$`),
 	}
 )
 
