@@ -16,7 +16,7 @@ type Kind[O corev1alpha1.Object, P providers.Client] interface {
 	Sync(ctx context.Context, pass *Pass[O]) (Task[P], error)
 
 	// Teardown returns what plans to delete or retain the things that a deleted object owns, or nil
-	// if the backend has nothing to do. That only takes away, so it needs no grant.
+	// if the backend has nothing to do. That only takes away, so the loop asks for no grant.
 	Teardown(ctx context.Context, pass *Pass[O]) (Observer[P], error)
 
 	// Abandon runs in place of Teardown when a deleted object leaves the backend as it is: it

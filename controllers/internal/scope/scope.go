@@ -39,7 +39,7 @@ const (
 	Tenants Where = 1 << iota
 	// Operator is the operator's own namespace, whether or not it is also a tenant.
 	Operator
-	// Optional, added to those, is for a kind that an install may lack the CRD of or the rights on.
+	// Optional is added to those for a kind that an install may lack the CRD of or the rights on.
 	// Its watch starts when they arrive, and holds up no other.
 	Optional
 )
