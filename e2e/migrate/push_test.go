@@ -59,6 +59,7 @@ func TestPushSecretsAreHandedOver(t *testing.T) {
 	f.Operator(harness.Watch(f.ns), harness.InNamespace(own), harness.Controllers("secretdefinition"))
 
 	args := []string{"--kinds=externalsecret,pushsecret", "--operator-namespace", own}
+	f.Create(&corev1.Secret{ObjectMeta: harness.Meta(own, "login"), StringData: map[string]string{"token": f.Stack.Vault.Token}})
 	f.applyBackends(0, args)
 
 	t.Log("a converted manifest that writes single fields adopts nothing by itself")

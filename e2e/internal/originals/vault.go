@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -44,7 +45,7 @@ func InstallVaultKinds(h *harness.Harness) {
 
 // ExternalSecret leaves an ExternalSecret that exists as External Secrets 2.9.0 does once it has
 // written data: with its finalizer, and a Secret that it controls or, if one was there, has merged into.
-func ExternalSecret(h *harness.Harness, old client.Object, name string, data map[string]string) {
+func ExternalSecret(h *harness.Harness, old *unstructured.Unstructured, name string, data map[string]string) {
 	h.Update(old, func() { old.SetFinalizers([]string{"externalsecrets.external-secrets.io/externalsecret-cleanup"}) })
 	secret := &corev1.Secret{ObjectMeta: harness.Meta(old.GetNamespace(), name)}
 	h.Must(client.IgnoreNotFound(h.Get(secret)))
@@ -56,6 +57,11 @@ func ExternalSecret(h *harness.Harness, old client.Object, name string, data map
 		h.Must(h.Client.Update(h.Context(), secret, manager))
 		return
 	}
+	secretType, _, _ := unstructured.NestedString(old.Object, "spec", "target", "template", "type")
+	if immutable, _, _ := unstructured.NestedBool(old.Object, "spec", "target", "immutable"); immutable {
+		secret.Immutable = new(true)
+	}
+	secret.Type = corev1.SecretType(secretType)
 	secret.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(old, ExternalSecrets.WithKind("ExternalSecret"))}
 	h.Must(h.Client.Create(h.Context(), secret, manager))
 }
