@@ -52,10 +52,10 @@ func (f *fixture) store(name string, data map[string]any) {
 }
 
 // applyBackends applies the Backends that a dry run with these arguments writes, and waits until the operator has seen them.
-func (f *fixture) applyBackends(code int, args []string) {
+func (f *fixture) applyBackends(args []string) {
 	f.t.Helper()
 	dir := f.t.TempDir()
-	f.migrate(code, append([]string{"-o", dir}, args...))
+	f.migrate(0, append([]string{"-o", dir}, args...))
 	files, err := filepath.Glob(filepath.Join(dir, "*", "backend-*.yaml"))
 	f.Must(err)
 	for _, file := range files {

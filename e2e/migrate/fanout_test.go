@@ -60,7 +60,7 @@ func TestAClusterExternalSecretIsHandedOver(t *testing.T) {
 	args := []string{"--kinds=clusterexternalsecret", "--operator-namespace", own}
 	f.migrate(2, args, "add --all-namespaces")
 	args = append(args, "-A")
-	f.applyBackends(0, args)
+	f.applyBackends(args)
 
 	t.Log("one Secret that would change, however far down the list, stops it")
 	odd := &corev1.Secret{ObjectMeta: harness.Meta(namespaces[5], "pull")}

@@ -52,7 +52,7 @@ func TestWhatExternalSecretsWroteIsHandedOverUnchanged(t *testing.T) {
 	f.Operator(harness.Watch(f.ns), harness.InNamespace(own), harness.Controllers("secretdefinition"))
 
 	args := []string{"--kinds=externalsecret", "--operator-namespace", own}
-	f.applyBackends(0, args)
+	f.applyBackends(args)
 	f.migrate(0, apply(args...), fmt.Sprint(len(relics), " handed over, 0 left"))
 	for _, r := range relics {
 		f.wantHandedOver(r)

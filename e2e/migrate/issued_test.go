@@ -70,7 +70,7 @@ func TestWhatIsIssuedIsHandedOverOnRequest(t *testing.T) {
 	f.Operator(harness.Watch(f.ns), harness.InNamespace(own), harness.Controllers("secretdefinition"))
 
 	args := []string{"--kinds=vaultdynamicsecret,vaultpkisecret,externalsecret", "--operator-namespace", own}
-	f.applyBackends(0, args)
+	f.applyBackends(args)
 	f.migrate(2, apply(args...), "0 handed over, 4 left", "--allow-changes")
 	f.wantUntouched(leased)
 	f.migrate(0, apply(append(args, "--allow-changes")...), "4 handed over, 0 left")
@@ -92,6 +92,31 @@ func TestWhatIsIssuedIsHandedOverOnRequest(t *testing.T) {
 	pair, err := tls.X509KeyPair([]byte(pki["certificate"]), []byte(pki["private_key"]))
 	f.Must(err)
 	f.equal("the names", []string{"shop.example.com", "www.example.com"}, slices.Sorted(slices.Values(pair.Leaf.DNSNames)))
+}
+
+func TestAStaticRoleKeepsItsPassword(t *testing.T) {
+	f := newFixture(t)
+	own, server, mount := f.withClusterStore(), f.PostgreSQL(), f.ns+"-database"
+	_, err := server.Run(f.Context(), server.Username, server.Password, "CREATE ROLE app LOGIN")
+	f.Must(err)
+	f.Must(f.Vault().Sys().Mount(mount, &vault.MountInput{Type: "database"}))
+	t.Cleanup(func() { f.Must(f.Vault().Sys().Unmount(mount)) })
+	f.write(mount+"/config/main", map[string]any{
+		"plugin_name": "postgresql-database-plugin", "allowed_roles": "*", "username": server.Username, "password": server.Password,
+		"connection_url": "postgresql://{{username}}:{{password}}@" + server.Address + "/postgres?sslmode=disable",
+	})
+	f.write(mount+"/static-roles/app", map[string]any{"db_name": "main", "username": "app", "rotation_period": "1h"})
+	login, err := f.Vault().Logical().Read(mount + "/static-creds/app")
+	f.Must(err)
+	f.given(`{apiVersion: generators.external-secrets.io/v1alpha1, kind: VaultDynamicSecret, metadata: {name: role},
+ spec: {path: NAMESPACE-database/static-creds/app, provider: {server: VAULT, auth: {tokenSecretRef: {name: login, key: token}}}}}`)
+	role := f.external("role", `dataFrom: [{sourceRef: {generatorRef: {kind: VaultDynamicSecret, name: role}}}],
+ target: {template: {data: {dsn: "{{ .username }}:{{ .password }}"}}}`, map[string]string{"dsn": "app:" + login.Data["password"].(string)})
+	f.Operator(harness.Watch(f.ns), harness.InNamespace(own), harness.Controllers("secretdefinition"))
+
+	f.applyBackends([]string{"--kinds=externalsecret"})
+	f.migrate(0, apply("--kinds=externalsecret"), "1 handed over, 0 left")
+	f.wantHandedOver(role)
 }
 
 func TestARegistryTokenIsHandedOver(t *testing.T) {

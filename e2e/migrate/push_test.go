@@ -60,7 +60,7 @@ func TestPushSecretsAreHandedOver(t *testing.T) {
 
 	args := []string{"--kinds=externalsecret,pushsecret", "--operator-namespace", own}
 	f.Create(&corev1.Secret{ObjectMeta: harness.Meta(own, "login"), StringData: map[string]string{"token": f.Stack.Vault.Token}})
-	f.applyBackends(0, args)
+	f.applyBackends(args)
 
 	t.Log("a converted manifest that writes single fields adopts nothing by itself")
 	old, err := f.Kubectl("get", "-n", f.ns, "-o", "yaml", "clustersecretstore.external-secrets.io/"+f.ns, "pushsecret.external-secrets.io/early")

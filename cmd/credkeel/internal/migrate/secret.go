@@ -175,11 +175,11 @@ func (h *handover) allowExports(ctx context.Context, api client.Client) error {
 		case err != nil:
 			return err
 		case secret == nil:
-			return fmt.Errorf("Secret %q, which it reads, does not exist", name)
+			return fmt.Errorf("it reads Secret %q, which does not exist", name)
 		case secret.Annotations[secretsv1alpha1.ExportableAnnotation] == "true":
 			continue
 		case strings.HasPrefix(secret.Annotations[corev1alpha1.OwnerAnnotation], "SecretDefinition/"):
-			return fmt.Errorf("Secret %q, which it reads, belongs to %s; set exportable: true on that", name, secret.Annotations[corev1alpha1.OwnerAnnotation])
+			return fmt.Errorf("it reads Secret %q, which belongs to %s; set exportable: true on that", name, secret.Annotations[corev1alpha1.OwnerAnnotation])
 		}
 		patch := client.MergeFrom(secret.DeepCopy())
 		annotate(secret, secretsv1alpha1.ExportableAnnotation, "true")

@@ -3,6 +3,7 @@ package convert
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -72,12 +73,12 @@ func needOf(object client.Object) (*corev1alpha1.SecretsGrant, error) {
 	}
 	if dynamic := spec.Dynamic; dynamic != nil {
 		path := corev1alpha1.Patterns{exactly(dynamic.Path)}
-		if dynamic.Method == "POST" {
+		if dynamic.Method == http.MethodPost {
 			need.PostPaths = path
 		}
 		if staticRolePath.MatchString(dynamic.Path) || accessTokenPath.MatchString(dynamic.Path) {
 			need.UnleasedPaths = path
-		} else if dynamic.Method != "POST" {
+		} else if dynamic.Method != http.MethodPost {
 			need.DynamicPaths = path
 		}
 		for name := range *cmp.Or(dynamic.Parameters, &secretsv1alpha1.Parameters{}) {
