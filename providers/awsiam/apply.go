@@ -16,9 +16,9 @@ func (c *client) Apply(ctx context.Context, change iam.Change) error {
 		return err
 	}
 	// Whatever the outcome: a write whose reply was lost has still happened.
-	defer account.snapshot.wrote(change.Target())
+	defer account.groups.wrote(change.Target())
 	if rename, ok := change.(iam.UpdateGroup); ok {
-		defer account.snapshot.wrote(rename.NewName)
+		defer account.groups.wrote(rename.NewName)
 	}
 	return explain(change, c.send(ctx, change))
 }

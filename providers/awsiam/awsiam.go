@@ -4,7 +4,6 @@ package awsiam
 import (
 	"context"
 	"sync"
-	"time"
 	"weak"
 
 	sdk "github.com/aws/aws-sdk-go-v2/service/iam"
@@ -15,7 +14,7 @@ import (
 )
 
 // Accounts makes clients, and lets the trusted ones of each account share one rate limiter
-// and one snapshot. The zero value is ready for use.
+// and its snapshots. The zero value is ready for use.
 type Accounts struct {
 	mu sync.Mutex
 	// Weak, so that a snapshot goes with the last client of its account.
@@ -24,13 +23,17 @@ type Accounts struct {
 
 // account is the state that the clients of one account have in common.
 type account struct {
-	name     awsauth.Account
-	pace     *pace
-	snapshot *snapshot
+	name         awsauth.Account
+	pace         *pace
+	groups       *snapshot[iam.State]
+	users, roles *snapshot[iam.PrincipalState]
 }
 
 func newAccount(name awsauth.Account) *account {
-	return &account{name: name, pace: newPace(), snapshot: newSnapshot()}
+	return &account{
+		name: name, pace: newPace(),
+		groups: newSnapshot[iam.State](), users: newSnapshot[iam.PrincipalState](), roles: newSnapshot[iam.PrincipalState](),
+	}
 }
 
 // Open returns a client for the account that conn logs in to.
@@ -44,7 +47,8 @@ func (a *Accounts) Open(conn providers.Connection) (iam.Provider, error) {
 	if conn.Trusted {
 		c.join = a.share
 	}
-	c.api = callsOf(sdk.NewFromConfig(session.Config(), sdk.WithAPIOptions(c.paced, requireEnvelope)))
+	api := sdk.NewFromConfig(session.Config(), sdk.WithAPIOptions(c.paced, requireEnvelope))
+	c.api, c.users, c.roles = callsOf(api), userCallsOf(api), roleCallsOf(api)
 	return c, nil
 }
 
@@ -65,16 +69,20 @@ func (a *Accounts) share(name awsauth.Account) *account {
 type client struct {
 	session *awsauth.Session
 	api     calls
+	users   userCalls
+	roles   roleCalls
 	join    func(awsauth.Account) *account
 	listing listing
 
 	mu     sync.Mutex
-	joined *account
-	// entitled is set once these credentials have read a snapshot, so that a Backend never
-	// sees more of the account than its own role may.
-	entitled bool
-	// liveUntil is when to try for a snapshot again after a failure.
-	liveUntil time.Time
+	joined *joined
+}
+
+// joined is an account as one client may see it.
+type joined struct {
+	*account
+	groups     *view[iam.State]
+	principals map[iam.PrincipalKind]*view[iam.PrincipalState]
 }
 
 func (c *client) Check(ctx context.Context) error { return c.session.Check(ctx) }
@@ -90,7 +98,7 @@ func (c *client) Identity(ctx context.Context) (string, error) {
 }
 
 // account follows the login, since the operator's own identity can change under a client.
-func (c *client) account(ctx context.Context) (*account, error) {
+func (c *client) account(ctx context.Context) (*joined, error) {
 	name, err := c.session.Account(ctx)
 	if err != nil {
 		return nil, err
@@ -98,7 +106,20 @@ func (c *client) account(ctx context.Context) (*account, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.joined == nil || c.joined.name != name {
-		c.joined, c.entitled, c.liveUntil = c.join(name), false, time.Time{}
+		c.joined = c.viewsOf(c.join(name))
 	}
 	return c.joined, nil
+}
+
+func (c *client) viewsOf(a *account) *joined {
+	of := func(kind iam.PrincipalKind, shared *snapshot[iam.PrincipalState]) *view[iam.PrincipalState] {
+		return &view[iam.PrincipalState]{snapshot: shared, read: func(ctx context.Context) (map[string]iam.PrincipalState, error) {
+			return c.readPrincipals(ctx, kind)
+		}}
+	}
+	return &joined{
+		account:    a,
+		groups:     &view[iam.State]{snapshot: a.groups, read: c.readGroups},
+		principals: map[iam.PrincipalKind]*view[iam.PrincipalState]{iam.User: of(iam.User, a.users), iam.Role: of(iam.Role, a.roles)},
+	}
 }

@@ -26,7 +26,7 @@ func explain(change iam.Change, err error) error {
 	case "DeleteConflict":
 		return providers.Errorf(providers.ErrConflict, "group %q still has members or policies", change.Target())
 	case "MalformedPolicyDocument":
-		return providers.Errorf(providers.ErrInvalid, "IAM finds the document malformed; check its Version, Effect, Action and Resource, and that it has no Principal")
+		return malformedPolicy()
 	case "PolicyNotAttachable":
 		return providers.Errorf(providers.ErrInvalid, "the policy is for a service-linked role and cannot be attached to a group; remove it")
 	case "ConcurrentModification", "EntityTemporarilyUnmodifiable":
@@ -46,10 +46,18 @@ func missing(change iam.Change, err error) error {
 		}
 	case iam.AttachPolicy:
 		if !blamesGroup(err) {
-			return providers.Errorf(providers.ErrNotFound, "policy %q does not exist; create it or correct the ARN", change.ARN)
+			return noSuchPolicy(change.ARN)
 		}
 	}
 	return providers.Errorf(providers.ErrNotFound, "IAM group %q does not exist", change.Target())
+}
+
+func malformedPolicy() error {
+	return providers.Errorf(providers.ErrInvalid, "IAM finds the document malformed; check its Version, Effect, Action and Resource, and that it has no Principal")
+}
+
+func noSuchPolicy(arn string) error {
+	return providers.Errorf(providers.ErrNotFound, "policy %q does not exist; create it or correct the ARN", arn)
 }
 
 func noSuchUser(name string) error {
@@ -76,5 +84,9 @@ func overQuota(change iam.Change) error {
 		return providers.Errorf(providers.ErrQuota,
 			"group %q would pass IAM's quota of 5,120 characters of inline policies per group; shorten them or use a managed policy", change.Group)
 	}
+	return someQuota()
+}
+
+func someQuota() error {
 	return providers.Errorf(providers.ErrQuota, "one of the account's IAM quotas is used up; see Service Quotas")
 }

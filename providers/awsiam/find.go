@@ -2,6 +2,7 @@ package awsiam
 
 import (
 	"context"
+	"maps"
 	"sync"
 	"time"
 
@@ -50,5 +51,14 @@ func (c *client) listedUsers(ctx context.Context) map[string]bool {
 type listing struct {
 	sync.Mutex
 	asOf  time.Time
-	users map[string]bool
+	users map[string]bool // never changed once stored
+}
+
+// add notes a user that was made since.
+func (l *listing) add(user string) {
+	l.Lock()
+	defer l.Unlock()
+	if l.users = maps.Clone(l.users); l.users != nil {
+		l.users[iam.Fold(user)] = true
+	}
 }

@@ -30,6 +30,18 @@ func (c *client) Observe(ctx context.Context, ref iam.Ref) (iam.State, error) {
 
 var errChangedMidway = providers.Errorf(providers.ErrUnavailable, "the group changed while it was being read")
 
+func (c *client) fromSnapshot(ctx context.Context, ref iam.Ref) (state iam.State, ok bool, err error) {
+	account, err := c.account(ctx)
+	if err != nil {
+		return iam.State{}, false, err
+	}
+	state, asOf, err := account.groups.find(ctx, ref.Group, ref.MaxAge)
+	if state.AsOf = asOf; !ref.Policies {
+		state.Policies, state.InlinePolicies = nil, nil
+	}
+	return state, !asOf.IsZero(), err
+}
+
 // live reads one group: one call for its members, and two more plus one per inline policy.
 func (c *client) live(ctx context.Context, ref iam.Ref) (iam.State, error) {
 	var r reading

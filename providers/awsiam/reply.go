@@ -28,8 +28,8 @@ const (
 	// envelopeBytes leaves room for an XML declaration before a reply's first element.
 	envelopeBytes = 256
 
-	// maxReadBytes is several times what an account at all of IAM's quotas holds. Pages and
-	// entries have a cost of their own, so that a listing of empty ones ends too.
+	// maxReadBytes is several times what the groups of an account at all of IAM's quotas hold. Pages
+	// and entries have a cost of their own, so that a listing of empty ones ends too.
 	maxReadBytes = 16 << 20
 	pageCost     = 1 << 10
 	entryCost    = 64
@@ -42,10 +42,12 @@ type format struct {
 }
 
 var (
-	nameFormat = format{128, regexp.MustCompile(`^[\w+=,.@-]+$`)}
-	idFormat   = format{128, regexp.MustCompile(`^\w+$`)}
-	pathFormat = format{512, regexp.MustCompile(`^/([!-~]*/)?$`)}
-	arnFormat  = format{768, regexp.MustCompile(`^arn:aws[a-z-]*:iam::[a-z0-9-]+:(group|policy)/[!-~]+$`)}
+	nameFormat   = format{128, regexp.MustCompile(`^[\w+=,.@-]+$`)}
+	idFormat     = format{128, regexp.MustCompile(`^\w+$`)}
+	keyFormat    = format{128, regexp.MustCompile(`^\w{16,}$`)}
+	secretFormat = format{256, regexp.MustCompile(`^[!-~]+$`)}
+	pathFormat   = format{512, regexp.MustCompile(`^/([!-~]*/)?$`)}
+	arnFormat    = format{768, regexp.MustCompile(`^arn:aws[a-z-]*:iam::[a-z0-9-]+:(group|policy|user|role)/[!-~]+$`)}
 )
 
 // requireEnvelope fails a successful reply that does not open as the action's own. The SDK
@@ -100,6 +102,19 @@ func (r *reading) pages(fetch func(marker *string) (truncated bool, next *string
 		}
 		marker = next
 	}
+}
+
+// list is pages for a call that take has only to look at. marker is the Marker field of in.
+func list[In, Out any](ctx context.Context, r *reading, fetch call[In, Out], in *In, marker **string, take func(*Out) (truncated bool, next *string)) error {
+	return r.pages(func(at *string) (bool, *string, error) {
+		*marker = at
+		page, err := fetch(ctx, in)
+		if err != nil {
+			return false, nil, err
+		}
+		truncated, next := take(page)
+		return truncated, next, nil
+	})
 }
 
 func (r *reading) charge(size int) {

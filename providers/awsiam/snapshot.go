@@ -4,13 +4,9 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	sdk "github.com/aws/aws-sdk-go-v2/service/iam"
-	"github.com/aws/aws-sdk-go-v2/service/iam/types"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/credkeel/credkeel/providers"
@@ -25,188 +21,136 @@ const (
 	deniedPause = 5 * time.Minute
 )
 
-// snapshot is the latest reading of all of an account's groups.
-type snapshot struct {
+// snapshot is the latest reading of all of an account's groups, users or roles. Each of the three is
+// read only while something asks for it.
+type snapshot[State any] struct {
 	// turn is held by the one caller that may refresh.
 	turn *semaphore.Weighted
 
 	mu     sync.Mutex
 	asOf   time.Time
-	groups map[string]iam.State // by folded name; never changed once stored
-	// settled is when a reading can be trusted to hold the last write to each group.
+	things map[string]State // by folded name; never changed once stored
+	// settled is when a reading can be trusted to hold the last write to each thing.
 	settled map[string]time.Time
 }
 
-func newSnapshot() *snapshot {
-	return &snapshot{turn: semaphore.NewWeighted(1), settled: map[string]time.Time{}}
+func newSnapshot[State any]() *snapshot[State] {
+	return &snapshot[State]{turn: semaphore.NewWeighted(1), settled: map[string]time.Time{}}
 }
 
-// wrote keeps a group from being answered out of any reading that might lack a write.
-func (s *snapshot) wrote(group string) {
+// wrote keeps a thing from being answered out of any reading that might lack a write.
+func (s *snapshot[State]) wrote(name string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.settled[iam.Fold(group)] = time.Now().Add(settleTime)
+	s.settled[iam.Fold(name)] = time.Now().Add(settleTime)
 }
 
-func (s *snapshot) settling(group string) bool {
+func (s *snapshot[State]) settling(name string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.settled[iam.Fold(group)].After(time.Now())
+	return s.settled[iam.Fold(name)].After(time.Now())
 }
 
-func (s *snapshot) takenSince(oldest time.Time) bool {
+func (s *snapshot[State]) takenSince(oldest time.Time) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.groups != nil && !s.asOf.Before(oldest)
+	return s.things != nil && !s.asOf.Before(oldest)
 }
 
-func (s *snapshot) store(asOf time.Time, groups map[string]iam.State) {
+func (s *snapshot[State]) store(asOf time.Time, things map[string]State) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.asOf, s.groups = asOf, groups
+	s.asOf, s.things = asOf, things
 	maps.DeleteFunc(s.settled, func(_ string, settled time.Time) bool { return settled.Before(asOf) })
 }
 
 // forgetSettled drops the writes that any later reading will hold, if there is no earlier one.
 // Without it they would pile up in an account that never grants a snapshot.
-func (s *snapshot) forgetSettled() {
+func (s *snapshot[State]) forgetSettled() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if now := time.Now(); s.groups == nil {
+	if now := time.Now(); s.things == nil {
 		maps.DeleteFunc(s.settled, func(_ string, settled time.Time) bool { return settled.Before(now) })
 	}
 }
 
-func (s *snapshot) lookup(ref iam.Ref) (state iam.State, ok bool) {
+// lookup finds a thing that does not exist too, as a zero State. A zero time means that there is no answer.
+func (s *snapshot[State]) lookup(name string) (state State, asOf time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	name := iam.Fold(ref.Group)
-	if _, written := s.settled[name]; written {
-		return iam.State{}, false
+	if _, written := s.settled[iam.Fold(name)]; written {
+		return state, asOf
 	}
-	state = s.groups[name]
-	state.AsOf = s.asOf
-	if !ref.Policies {
-		state.Policies, state.InlinePolicies = nil, nil
-	}
-	return state, true
+	return s.things[iam.Fold(name)], s.asOf
 }
 
-// fromSnapshot answers from the account's snapshot, refreshing it if it is too old for ref.
-// If ok is false and there is no error, the group has to be read by itself.
-func (c *client) fromSnapshot(ctx context.Context, ref iam.Ref) (state iam.State, ok bool, err error) {
-	oldest := time.Now().Add(-ref.MaxAge)
-	account, err := c.account(ctx)
-	if err != nil {
-		return iam.State{}, false, err
-	}
-	s := account.snapshot
+// view is one client's access to a snapshot that others may share.
+type view[State any] struct {
+	*snapshot[State]
+	// read returns everything by folded name, or the SDK's own error.
+	read func(context.Context) (map[string]State, error)
+
+	access sync.Mutex
+	// entitled is set once these credentials have read a snapshot, so that a Backend never
+	// sees more of the account than its own role may.
+	entitled bool
+	// liveUntil is when to try for a snapshot again after a failure.
+	liveUntil time.Time
+}
+
+// find answers from the snapshot, refreshing it if it is older than maxAge. If asOf is zero and
+// there is no error, the thing has to be read by itself.
+func (v *view[State]) find(ctx context.Context, name string, maxAge time.Duration) (state State, asOf time.Time, err error) {
+	oldest := time.Now().Add(-maxAge)
 	decided := func() bool {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if time.Now().Before(c.liveUntil) || s.settling(ref.Group) {
+		v.access.Lock()
+		defer v.access.Unlock()
+		if time.Now().Before(v.liveUntil) || v.settling(name) {
 			return true
 		}
-		if !c.entitled || !s.takenSince(oldest) {
+		if !v.entitled || !v.takenSince(oldest) {
 			return false
 		}
-		state, ok = s.lookup(ref)
+		state, asOf = v.lookup(name)
 		return true
 	}
 
 	if decided() {
-		return state, ok, nil
+		return state, asOf, nil
 	}
-	if err := s.turn.Acquire(ctx, 1); err != nil {
-		return iam.State{}, false, providers.Unanswered(err)
+	if err := v.turn.Acquire(ctx, 1); err != nil {
+		return state, asOf, providers.Unanswered(err)
 	}
-	defer s.turn.Release(1)
+	defer v.turn.Release(1)
 	if decided() { // by the caller whose turn came first
-		return state, ok, nil
+		return state, asOf, nil
 	}
-	if err := c.refresh(ctx, s, ref.MaxAge); err != nil {
-		return iam.State{}, false, err
+	if err := v.refresh(ctx, maxAge); err != nil {
+		return state, asOf, err
 	}
 	decided()
-	return state, ok, nil
+	return state, asOf, nil
 }
 
-// refresh takes a snapshot, or else switches the client to per-group reads for a while. It
+// refresh takes a snapshot, or else switches the client to reads of single things for a while. It
 // fails only where those would make matters worse.
-func (c *client) refresh(ctx context.Context, s *snapshot, interval time.Duration) error {
+func (v *view[State]) refresh(ctx context.Context, interval time.Duration) error {
 	began := time.Now()
-	groups, _, err := c.readAccount(ctx)
+	things, err := v.read(ctx)
 
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	v.access.Lock()
+	defer v.access.Unlock()
 	switch {
 	case err == nil:
-		s.store(began, groups)
-		c.entitled = true
+		v.store(began, things)
+		v.entitled = true
 	case awsauth.AccessDenied(err):
-		c.entitled, c.liveUntil = false, time.Now().Add(deniedPause)
-		s.forgetSettled()
+		v.entitled, v.liveUntil = false, time.Now().Add(deniedPause)
+		v.forgetSettled()
 	case errors.Is(ctx.Err(), context.Canceled), awsauth.Throttled(err):
 		return awsauth.Classify(err)
 	default:
-		c.liveUntil = time.Now().Add(min(interval, deniedPause))
+		v.liveUntil = time.Now().Add(min(interval, deniedPause))
 	}
 	return nil
-}
-
-// readAccount returns the groups and users by folded name, or the SDK's own error, for the caller
-// to tell the causes apart.
-func (c *client) readAccount(ctx context.Context) (map[string]iam.State, map[string]bool, error) {
-	var r reading
-	groups, users := map[string]iam.State{}, map[string]bool{}
-	members := map[string]map[string]string{}
-	err := r.pages(func(marker *string) (bool, *string, error) {
-		page, err := c.api.GetAccountAuthorizationDetails(ctx, &sdk.GetAccountAuthorizationDetailsInput{
-			Filter:   []types.EntityType{types.EntityTypeUser, types.EntityTypeGroup},
-			Marker:   marker,
-			MaxItems: aws.Int32(pageSize),
-		})
-		if err != nil {
-			return false, nil, err
-		}
-		for _, user := range page.UserDetailList {
-			name := r.text(nameFormat, user.UserName)
-			users[iam.Fold(name)] = true
-			for _, joined := range user.GroupList {
-				group := iam.Fold(r.text(nameFormat, &joined))
-				if members[group] == nil {
-					members[group] = map[string]string{}
-				}
-				members[group][iam.Fold(name)] = name
-			}
-		}
-		for _, detail := range page.GroupDetailList {
-			state := r.groupDetail(detail)
-			groups[iam.Fold(state.Name)] = state
-		}
-		return page.IsTruncated, page.Marker, nil
-	})
-	if err != nil {
-		return nil, nil, err
-	}
-	for name, state := range groups {
-		maps.Copy(state.Members, members[name])
-	}
-	return groups, users, nil
-}
-
-func (r *reading) groupDetail(detail types.GroupDetail) iam.State {
-	state := iam.State{
-		Group: r.group(&types.Group{
-			GroupName: detail.GroupName, Path: detail.Path, GroupId: detail.GroupId, Arn: detail.Arn, CreateDate: detail.CreateDate,
-		}),
-		Members:        map[string]string{},
-		Policies:       r.policyARNs(detail.AttachedManagedPolicies),
-		InlinePolicies: map[string]string{},
-	}
-	slices.Sort(state.Policies)
-	for _, policy := range detail.GroupPolicyList {
-		state.InlinePolicies[r.text(nameFormat, policy.PolicyName)] = r.document(policy.PolicyDocument)
-	}
-	return state
 }

@@ -79,9 +79,9 @@ type PrincipalState struct {
 
 	// Groups and Attachments are read if Attachments is asked for. Groups names those that a user is in.
 	Groups []string
-	// Attachments describes all else that keeps the principal from being deleted, each as a noun phrase: a user's
-	// "a login profile", "an MFA device", "a signing certificate", "an SSH public key" and
-	// "a service-specific credential", and a role's `instance profile "name"`.
+	// Attachments describes what else keeps the principal from being deleted, each as a noun phrase: a user's "a login
+	// profile", "an MFA device", "a signing certificate" and "an SSH public key", and a role's `instance profile "name"`.
+	// A service-specific credential shows only as the failure of DeletePrincipal.
 	Attachments []string
 
 	// AsOf is when the oldest part of the read began.

@@ -90,8 +90,6 @@ func (s *Server) readPrincipal(p *principal, call Call) (any, *Fault) {
 		return held(p.held.certificate, func(page *wirePage) *[]wireHeld { return &page.Certificates })
 	case "ListSSHPublicKeys":
 		return held(p.held.sshKey, func(page *wirePage) *[]wireHeld { return &page.SSHKeys })
-	case "ListServiceSpecificCredentials":
-		return held(p.held.service, func(page *wirePage) *[]wireHeld { return &page.ServiceCredentials })
 	}
 	return s.readPolicies(p.kind, p.policySet, call)
 }

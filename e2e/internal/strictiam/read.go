@@ -27,22 +27,21 @@ type wireGroupDetail struct {
 
 // wirePage is the reply to any listing. Each fills in its own lists.
 type wirePage struct {
-	IsTruncated        bool
-	Marker             string `xml:",omitempty"`
-	Group              *wireGroup
-	Users              []wirePrincipal   `xml:"Users>member"`
-	Groups             []wireGroup       `xml:"Groups>member"`
-	Attached           []wireAttached    `xml:"AttachedPolicies>member"`
-	PolicyNames        []string          `xml:"PolicyNames>member"`
-	Keys               []wireKey         `xml:"AccessKeyMetadata>member"`
-	Profiles           []wireProfile     `xml:"InstanceProfiles>member"`
-	UserDetails        []wirePrincipal   `xml:"UserDetailList>member"`
-	RoleDetails        []wirePrincipal   `xml:"RoleDetailList>member"`
-	GroupDetails       []wireGroupDetail `xml:"GroupDetailList>member"`
-	MFADevices         []wireHeld        `xml:"MFADevices>member"`
-	Certificates       []wireHeld        `xml:"Certificates>member"`
-	SSHKeys            []wireHeld        `xml:"SSHPublicKeys>member"`
-	ServiceCredentials []wireHeld        `xml:"ServiceSpecificCredentials>member"`
+	IsTruncated  bool
+	Marker       string `xml:",omitempty"`
+	Group        *wireGroup
+	Users        []wirePrincipal   `xml:"Users>member"`
+	Groups       []wireGroup       `xml:"Groups>member"`
+	Attached     []wireAttached    `xml:"AttachedPolicies>member"`
+	PolicyNames  []string          `xml:"PolicyNames>member"`
+	Keys         []wireKey         `xml:"AccessKeyMetadata>member"`
+	Profiles     []wireProfile     `xml:"InstanceProfiles>member"`
+	UserDetails  []wirePrincipal   `xml:"UserDetailList>member"`
+	RoleDetails  []wirePrincipal   `xml:"RoleDetailList>member"`
+	GroupDetails []wireGroupDetail `xml:"GroupDetailList>member"`
+	MFADevices   []wireHeld        `xml:"MFADevices>member"`
+	Certificates []wireHeld        `xml:"Certificates>member"`
+	SSHKeys      []wireHeld        `xml:"SSHPublicKeys>member"`
 }
 
 func (s *Server) wireGroup(g *group) wireGroup {

@@ -103,13 +103,14 @@ func staticKeys(secret map[string]string) (aws.CredentialsProvider, error) {
 }
 
 func assumeRole(client *sts.Client, spec *corev1alpha1.AWS) aws.CredentialsProvider {
-	return aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(completeReplies{client}, spec.RoleARN,
+	cache := aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(completeReplies{client}, spec.RoleARN,
 		func(o *stscreds.AssumeRoleOptions) {
 			o.RoleSessionName = clientName
 			if spec.ExternalID != "" {
 				o.ExternalID = aws.String(spec.ExternalID)
 			}
 		}))
+	return assumed{CredentialsCache: cache, base: client.Options().Credentials}
 }
 
 // completeReplies guards the SDK's role provider, which dereferences a reply unchecked and

@@ -35,6 +35,8 @@ type Session struct {
 	sts      *sts.Client
 	verified atomic.Pointer[verifiedKey]
 	flight   singleflight.Group
+	// The callers behind config's keys and, if those are an assumed role's, behind the keys that assumed it.
+	own, base atomic.Pointer[knownCaller]
 }
 
 type verifiedKey struct {
