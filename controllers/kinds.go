@@ -20,6 +20,8 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/dropin"
 	"github.com/credkeel/credkeel/controllers/internal/grant"
 	"github.com/credkeel/credkeel/controllers/internal/group"
+	"github.com/credkeel/credkeel/controllers/internal/iamrole"
+	"github.com/credkeel/credkeel/controllers/internal/iamuser"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition"
 	"github.com/credkeel/credkeel/controllers/internal/secretfanout"
@@ -52,7 +54,8 @@ type Kind struct {
 type Right = grant.Right
 
 // table lists the kinds in the order of `credkeel plan`: each after those whose work it can count on.
-// A User may import the Secret of a SecretDefinition and use the vhost of a Vhost, and a Membership join the group of a Group.
+// A User may import the Secret of a SecretDefinition and use the vhost of a Vhost, a Group list the user of an
+// IAMUser, and a Membership join the group of a Group.
 var table = []Kind{{
 	GroupVersionKind: secretsv1alpha1.GroupVersion.WithKind("SecretDefinition"),
 	Reconciler:       corev1alpha1.KindSecretDefinition,
@@ -74,6 +77,20 @@ var table = []Kind{{
 	Access:           secretpush.Access,
 	needsClusterName: true,
 	setup:            func(env *loop.Env, o *Options) error { return secretpush.Setup(env, o.ClusterName, o.TakeOverFrom) },
+}, {
+	GroupVersionKind: iamv1alpha1.GroupVersion.WithKind("IAMUser"),
+	Reconciler:       corev1alpha1.KindGroup,
+	Optional:         true,
+	Access:           iamuser.Access,
+	needsClusterName: true,
+	setup:            func(env *loop.Env, o *Options) error { return iamuser.Setup(env, o.ClusterName, o.TakeOverFrom) },
+}, {
+	GroupVersionKind: iamv1alpha1.GroupVersion.WithKind("IAMRole"),
+	Reconciler:       corev1alpha1.KindGroup,
+	Optional:         true,
+	Access:           iamrole.Access,
+	needsClusterName: true,
+	setup:            func(env *loop.Env, o *Options) error { return iamrole.Setup(env, o.ClusterName, o.TakeOverFrom) },
 }, {
 	GroupVersionKind: iamv1alpha1.GroupVersion.WithKind("Group"),
 	Reconciler:       corev1alpha1.KindGroup,

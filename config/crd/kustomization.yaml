@@ -9,6 +9,8 @@ resources:
 - bases/broker.credkeel.io_vhosts.yaml
 - bases/credkeel.io_backends.yaml
 - bases/iam.credkeel.io_groups.yaml
+- bases/iam.credkeel.io_iamroles.yaml
+- bases/iam.credkeel.io_iamusers.yaml
 - bases/iam.credkeel.io_memberships.yaml
 - bases/secrets.credkeel.io_secretdefinitions.yaml
 - bases/secrets.credkeel.io_secretfanouts.yaml

@@ -1,5 +1,5 @@
 # A shared account, reached with the operator's own identity, in which each team may own
-# groups named after its namespace and join one more.
+# groups, users and roles named after its namespace, and join one more group.
 apiVersion: credkeel.io/v1alpha1
 kind: Backend
 metadata:
@@ -10,6 +10,7 @@ spec:
   aws:
     region: eu-west-1
     accountID: "111122223333"
+    oidcProviderARN: arn:aws:iam::111122223333:oidc-provider/oidc.eks.eu-west-1.amazonaws.com/id/EXAMPLE
   grants:
   - namespaces: ["team-*", shop]
     groups:
@@ -17,6 +18,17 @@ spec:
       join: [readers]
       members: ["*"]
       paths: ["/teams/"]
+    # The boundary caps whatever their inline policies say.
+    iamUsers:
+      names: ["{namespace}.*"]
+      tags: {team: ["{namespace}"]}
+      inlinePolicies: true
+      permissionsBoundary: arn:aws:iam::111122223333:policy/tenant-boundary
+      accessKeys: true
+    iamRoles:
+      names: ["{namespace}.*"]
+      inlinePolicies: true
+      permissionsBoundary: arn:aws:iam::111122223333:policy/tenant-boundary
   # An inline policy can give a group any right in the account, so only a trusted namespace may write one.
   - namespaces: [shop]
     groups:

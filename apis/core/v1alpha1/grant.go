@@ -37,6 +37,14 @@ type Grant struct {
 	// What their Groups and Memberships may be.
 	// +optional
 	Groups *GroupsGrant `json:"groups,omitempty"`
+
+	// What their IAMUsers may be.
+	// +optional
+	IAMUsers *IAMUsersGrant `json:"iamUsers,omitempty"`
+
+	// What their IAMRoles may be.
+	// +optional
+	IAMRoles *IAMRolesGrant `json:"iamRoles,omitempty"`
 }
 
 // SecretsGrant bounds SecretDefinitions and SecretPushes.

@@ -1,4 +1,4 @@
-// Package v1alpha1 holds the Group and Membership kinds, which declare AWS IAM groups and their members.
+// Package v1alpha1 holds the kinds that declare AWS IAM groups, their members, users and roles.
 //
 // +kubebuilder:object:generate=true
 // +groupName=iam.credkeel.io
@@ -15,7 +15,8 @@ var GroupVersion = schema.GroupVersion{Group: "iam.credkeel.io", Version: "v1alp
 
 // AddToScheme registers this package's kinds.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &Group{}, &GroupList{}, &Membership{}, &MembershipList{})
+	scheme.AddKnownTypes(GroupVersion, &Group{}, &GroupList{}, &Membership{}, &MembershipList{},
+		&IAMUser{}, &IAMUserList{}, &IAMRole{}, &IAMRoleList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

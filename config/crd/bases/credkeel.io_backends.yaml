@@ -342,6 +342,147 @@ spec:
                           maxItems: 256
                           type: array
                       type: object
+                    iamRoles:
+                      description: What their IAMRoles may be.
+                      properties:
+                        adopt:
+                          description: Whether existing ones may be taken over. What
+                            they already hold must fit this grant too.
+                          type: boolean
+                        inlinePolicies:
+                          description: |-
+                            Whether inline policies may be set. It counts only together with permissionsBoundary,
+                            since an inline policy can give any right in the account.
+                          type: boolean
+                        maxSessionDuration:
+                          description: 'The longest maxSessionDuration that they may
+                            have, from 1h to 12h. If unset: 1h.'
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration from 1h to 12h, such as 90m
+                            rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$')
+                              && duration(self) >= duration('1h') && duration(self)
+                              <= duration('12h')
+                        names:
+                          description: The names that may be owned. They match in
+                            any letter case.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 256
+                          type: array
+                        paths:
+                          description: The IAM paths, besides /, that may be used.
+                            Policies elsewhere in the account may give rights by path.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 256
+                          type: array
+                        permissionsBoundary:
+                          description: |-
+                            The ARN of a managed policy that caps what each of them can do, in which {namespace} stands
+                            for the object's namespace. It is set at creation, and put back if it is removed.
+                          maxLength: 2048
+                          pattern: ^arn:[a-z-]+:iam::(aws|[0-9]{12}):policy/[!-~]+$
+                          type: string
+                        policies:
+                          description: The ARNs of the managed policies that may be
+                            attached.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 256
+                          type: array
+                        tags:
+                          additionalProperties:
+                            description: |-
+                              Patterns is a list of patterns. In each, * matches any run of characters (in a path,
+                              within one segment), ** also spans a path's segments, and {namespace} stands for the
+                              namespace of the object being judged. Every other character stands for itself.
+                            items:
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                            maxItems: 256
+                            type: array
+                          description: |-
+                            The tags that may be set: for each key, the values that it may have. A key is a pattern
+                            too, and matches in any letter case. Policies elsewhere in the account may give rights by tag.
+                          maxProperties: 64
+                          type: object
+                      type: object
+                    iamUsers:
+                      description: What their IAMUsers may be.
+                      properties:
+                        accessKeys:
+                          description: Whether they may have access keys.
+                          type: boolean
+                        adopt:
+                          description: Whether existing ones may be taken over. What
+                            they already hold must fit this grant too.
+                          type: boolean
+                        inlinePolicies:
+                          description: |-
+                            Whether inline policies may be set. It counts only together with permissionsBoundary,
+                            since an inline policy can give any right in the account.
+                          type: boolean
+                        names:
+                          description: The names that may be owned. They match in
+                            any letter case.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 256
+                          type: array
+                        paths:
+                          description: The IAM paths, besides /, that may be used.
+                            Policies elsewhere in the account may give rights by path.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 256
+                          type: array
+                        permissionsBoundary:
+                          description: |-
+                            The ARN of a managed policy that caps what each of them can do, in which {namespace} stands
+                            for the object's namespace. It is set at creation, and put back if it is removed.
+                          maxLength: 2048
+                          pattern: ^arn:[a-z-]+:iam::(aws|[0-9]{12}):policy/[!-~]+$
+                          type: string
+                        policies:
+                          description: The ARNs of the managed policies that may be
+                            attached.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 256
+                          type: array
+                        tags:
+                          additionalProperties:
+                            description: |-
+                              Patterns is a list of patterns. In each, * matches any run of characters (in a path,
+                              within one segment), ** also spans a path's segments, and {namespace} stands for the
+                              namespace of the object being judged. Every other character stands for itself.
+                            items:
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                            maxItems: 256
+                            type: array
+                          description: |-
+                            The tags that may be set: for each key, the values that it may have. A key is a pattern
+                            too, and matches in any letter case. Policies elsewhere in the account may give rights by tag.
+                          maxProperties: 64
+                          type: object
+                      type: object
                     namespaceSelector:
                       description: The namespaces that this grant is for, by label.
                         Only in cluster-wide installs.

@@ -83,6 +83,26 @@ func (s Schedule) Next(r Rotation) time.Time {
 	return r.Since.Add(s.Interval)
 }
 
+// Due is Next for a metric, from the times in status. A rotation that was asked for during an overlap is due when that ends.
+func (s Schedule) Due(next, overlapEnds *metav1.Time, met string) time.Time {
+	switch {
+	case s.Request != "" && s.Request != met && overlapEnds != nil:
+		return overlapEnds.Time
+	case s.Interval > 0 && next != nil:
+		return next.Time
+	default:
+		return time.Time{}
+	}
+}
+
+// StatusTime drops what status would not store, so that an unchanged time is no change.
+func StatusTime(at time.Time) *metav1.Time {
+	if at.IsZero() {
+		return nil
+	}
+	return new(metav1.NewTime(at).Rfc3339Copy())
+}
+
 // Adjust returns the record as it should be under the schedule, which may have been edited since
 // it was written. source is the Secret that the credential was read from, or nil for a new credential.
 func (s Schedule) Adjust(r Rotation, source *corev1.Secret, now time.Time) Rotation {

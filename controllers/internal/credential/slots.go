@@ -46,8 +46,8 @@ type Workloads interface {
 	Unfinished(ctx context.Context, current *corev1.Secret) (string, error)
 }
 
-// Rotator makes the steps that carry out a Decision, for one plan. Both steps need the Secret to
-// hold InService by the time they run.
+// Rotator makes the steps that carry out a Decision, for one plan. RetireStep and RotateStep
+// need the Secret to hold InService by the time they run.
 type Rotator struct {
 	Secret    Secret
 	Schedule  Schedule
@@ -111,19 +111,49 @@ func (r *Rotator) RotateStep(what string) loop.Step {
 		// The interval starts anew, so rotations that were missed are not made up for.
 		now := time.Now()
 		switched := r.Schedule.Adjust(Rotation{Last: now, Previous: r.InService.ID, Request: r.Rotation.Request}, nil, now)
-		write, err := r.Secret.Diff(before, next, switched)
-		if err != nil {
-			return err
-		}
-		if err := r.Workloads.Write(ctx, write, before, false); err != nil {
-			return err
-		}
-		r.InService, r.Rotation = next, switched
-		r.WakeAt(switched.OverlapEnds)
-		return nil
+		return r.publish(ctx, next, switched, before, false)
 	}
 	slotIsFree := func() bool { return r.Rotation.Previous == "" }
 	return loop.Step{Text: "rotate to " + what, Do: rotate, If: slotIsFree, Independent: true, Cause: CauseRotated}
+}
+
+// IssueStep is RotateStep for a backend that draws the credential, when the Secret is missing or
+// holds none that works. lost says whether the workloads have had one. Rotation.Previous, if set,
+// is that one: it stays until they have been restarted, and for the overlap if one is declared.
+func (r *Rotator) IssueStep(what string, lost bool) loop.Step {
+	issue := func(ctx context.Context) error {
+		next, err := r.Slots.Prepare(ctx)
+		if err != nil {
+			return err
+		}
+		before, err := r.Secrets.Get(ctx, r.Secret.Want.Name)
+		if err != nil {
+			return err
+		}
+		now := time.Now()
+		issued := Rotation{Previous: r.Rotation.Previous, OverlapEnds: now, Request: r.Rotation.Request}
+		if lost {
+			issued.Last = now
+		}
+		issued = r.Schedule.Adjust(issued, nil, now)
+		r.WakeAt(r.Schedule.Next(issued))
+		return r.publish(ctx, next, issued, before, lost)
+	}
+	return loop.Step{Text: "issue " + what, Do: issue, Independent: true}
+}
+
+// publish switches the Secret to a credential.
+func (r *Rotator) publish(ctx context.Context, next Credential, rotation Rotation, before *corev1.Secret, lost bool) error {
+	write, err := r.Secret.Diff(before, next, rotation)
+	if err != nil {
+		return err
+	}
+	if err := r.Workloads.Write(ctx, write, before, lost); err != nil {
+		return err
+	}
+	r.InService, r.Rotation = next, rotation
+	r.WakeAt(rotation.OverlapEnds)
+	return nil
 }
 
 // reread returns the Secret as earlier steps have left it, unless someone has changed the

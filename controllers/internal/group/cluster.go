@@ -16,6 +16,7 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/backend"
 	"github.com/credkeel/credkeel/controllers/internal/grant"
 	"github.com/credkeel/credkeel/controllers/internal/group/record"
+	"github.com/credkeel/credkeel/controllers/internal/iamname"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/providers/iam"
 )
@@ -133,7 +134,7 @@ func (c *cluster) joiners(group string) []*iamv1alpha1.Membership {
 
 // joinedGroups returns the keys under which joiners finds a Membership.
 func joinedGroups(object client.Object) []string {
-	return sortedKeys(byFold(object.(*iamv1alpha1.Membership).Spec.Groups))
+	return sortedKeys(iamname.ByFold(object.(*iamv1alpha1.Membership).Spec.Groups))
 }
 
 // missingFor knows nothing of a namespace that cannot be read, so the claims from there stand.

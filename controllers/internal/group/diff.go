@@ -2,11 +2,11 @@ package group
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
-	"github.com/credkeel/credkeel/controllers/internal/group/policy"
 	"github.com/credkeel/credkeel/controllers/internal/group/record"
+	"github.com/credkeel/credkeel/controllers/internal/iamname"
+	"github.com/credkeel/credkeel/controllers/internal/policy"
 	"github.com/credkeel/credkeel/controllers/internal/queue"
 	"github.com/credkeel/credkeel/providers/iam"
 )
@@ -62,8 +62,7 @@ func diffContents(g *observedGroup, want desired, blocked blocklist) difference 
 		}
 	}
 	if want.isGroup() {
-		d.diffManagedPolicies(g, want)
-		d.diffInlinePolicies(g, want)
+		d.diffPolicies(g, want)
 	}
 	return d
 }
@@ -84,9 +83,9 @@ func (d *difference) removeMembers(g *observedGroup, want desired, blocked block
 	added, claimed := g.added().Members, g.record.Claims[want.self]
 	var leaving []string
 	if want.isGroup() {
-		leaving = surplus(want.users, added, g.state.Members, want.exclusive)
+		leaving = iamname.Surplus(want.users, sortedKeys(added), g.state.Members, want.exclusive)
 	} else {
-		leaving = slices.DeleteFunc(surplus(want.users, claimed, nil, false), func(user string) bool { return !added.Has(user) })
+		leaving = slices.DeleteFunc(iamname.Surplus(want.users, sortedKeys(claimed), nil, false), func(user string) bool { return !added.Has(user) })
 	}
 	if len(leaving) == 0 {
 		return
@@ -108,50 +107,20 @@ func (d *difference) removeMembers(g *observedGroup, want desired, blocked block
 	}
 }
 
-func (d *difference) diffManagedPolicies(g *observedGroup, want desired) {
-	attached := byFold(g.state.Policies)
-	for _, key := range surplus(want.policies, g.added().Policies, attached, want.policies != nil) {
-		removal := iam.DetachPolicy{Group: g.name, ARN: cmp.Or(attached[key], key)}
-		d.remove = append(d.remove, change{Change: removal, list: managedPolicies, name: key, unseen: attached[key] == ""})
+func (d *difference) diffPolicies(g *observedGroup, want desired) {
+	lists := policy.Lists{Managed: want.policies, Inline: want.inlinePolicies}
+	detach, attach := lists.DiffManaged(g.state.Policies, sortedKeys(g.added().Policies))
+	remove, put := lists.DiffInline(g.state.InlinePolicies, sortedKeys(g.added().InlinePolicies))
+	for _, c := range detach {
+		d.remove = append(d.remove, change{Change: iam.DetachPolicy{Group: g.name, ARN: c.Name}, list: managedPolicies, name: c.Key, unseen: c.Unseen})
 	}
-	for _, key := range sortedKeys(want.policies) {
-		if attached[key] == "" {
-			d.add = append(d.add, change{Change: iam.AttachPolicy{Group: g.name, ARN: want.policies[key]}, list: managedPolicies, name: key})
-		}
+	for _, c := range remove {
+		d.remove = append(d.remove, change{Change: iam.DeleteInlinePolicy{Group: g.name, Name: c.Name}, list: inlinePolicies, name: c.Key, unseen: c.Unseen})
 	}
-}
-
-func (d *difference) diffInlinePolicies(g *observedGroup, want desired) {
-	documents := g.state.InlinePolicies
-	present := byFold(sortedKeys(documents))
-	for _, key := range surplus(want.inlinePolicies, g.added().InlinePolicies, present, want.inlinePolicies != nil) {
-		removal := iam.DeleteInlinePolicy{Group: g.name, Name: cmp.Or(present[key], key)}
-		d.remove = append(d.remove, change{Change: removal, list: inlinePolicies, name: key, unseen: present[key] == ""})
+	for _, c := range attach {
+		d.add = append(d.add, change{Change: iam.AttachPolicy{Group: g.name, ARN: c.Name}, list: managedPolicies, name: c.Key})
 	}
-	// A group's documents share one quota of size, so those that shrink go first.
-	growth := func(key string) int { return len(want.inlinePolicies[key].document) - len(documents[present[key]]) }
-	keys := sortedKeys(want.inlinePolicies)
-	slices.SortStableFunc(keys, func(a, b string) int { return cmp.Compare(growth(a), growth(b)) })
-	for _, key := range keys {
-		wanted := want.inlinePolicies[key]
-		if name := cmp.Or(present[key], wanted.name); !policy.Equal(documents[name], wanted.document) {
-			put := iam.PutInlinePolicy{Group: g.name, Name: name, Document: wanted.document}
-			d.add = append(d.add, change{Change: put, list: inlinePolicies, name: key})
-		}
+	for _, c := range put {
+		d.add = append(d.add, change{Change: iam.PutInlinePolicy{Group: g.name, Name: c.Name, Document: c.Document}, list: inlinePolicies, name: c.Key})
 	}
-}
-
-// surplus returns, in order, the folded names that were added and are not wanted. If the object's
-// list is exclusive, so that nothing else may be there, it counts those that are present as well.
-func surplus[V any](wanted map[string]V, added record.Names, present map[string]string, exclusive bool) []string {
-	names := slices.Collect(maps.Keys(added))
-	if exclusive {
-		names = slices.AppendSeq(names, maps.Keys(present))
-	}
-	names = slices.DeleteFunc(names, func(name string) bool {
-		_, ok := wanted[name]
-		return ok
-	})
-	slices.Sort(names)
-	return slices.Compact(names)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/grant"
 	"github.com/credkeel/credkeel/controllers/internal/group/record"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/controllers/internal/policy"
 	"github.com/credkeel/credkeel/providers/iam"
 )
 
@@ -89,7 +90,7 @@ func (d groupDeletion) addSteps(p *planner) error {
 
 // deleteGroup first removes all that a group holds, whoever claims it: IAM deletes only an empty one.
 func (p *planner) deleteGroup(g *observedGroup) {
-	empty := desired{self: p.want.self, exclusive: true, policies: map[string]string{}, inlinePolicies: map[string]inlinePolicy{}}
+	empty := desired{self: p.want.self, exclusive: true, policies: map[string]string{}, inlinePolicies: map[string]policy.Inline{}}
 	for _, c := range diffContents(&observedGroup{name: g.name, state: g.state}, empty, nil).remove {
 		p.addChange(c.Change, loop.Step{Independent: true, Do: func(ctx context.Context) error { return p.writer.remove(ctx, c, g.state) }})
 	}

@@ -43,7 +43,10 @@ func Setup(env *loop.Env, dropIn *loop.DropIn[*iamv1alpha1.Group, iam.Provider])
 	s.sweeper = newSweeper(env, s)
 
 	groups, err := loop.Add(env,
-		loop.Config[*iamv1alpha1.Group]{New: func() *iamv1alpha1.Group { return &iamv1alpha1.Group{} }, ServedAs: corev1alpha1.KindGroup, StaysWithSystem: true, ActsOnLiveReads: true},
+		loop.Config[*iamv1alpha1.Group]{
+			New: func() *iamv1alpha1.Group { return &iamv1alpha1.Group{} }, ServedAs: corev1alpha1.KindGroup, StaysWithSystem: true, ActsOnLiveReads: true,
+			WaitsFor: func(group *iamv1alpha1.Group, thing loop.Thing) bool { return isAmong(thing, group.Spec.Users...) },
+		},
 		groupKind{kind[*iamv1alpha1.Group]{s}}, dropIn)
 	if err != nil {
 		return err
@@ -53,7 +56,10 @@ func Setup(env *loop.Env, dropIn *loop.DropIn[*iamv1alpha1.Group, iam.Provider])
 		return env.Run(s.sweeper)
 	}
 	memberships, err := loop.Add(env,
-		loop.Config[*iamv1alpha1.Membership]{New: func() *iamv1alpha1.Membership { return &iamv1alpha1.Membership{} }, ServedAs: corev1alpha1.KindGroup, StaysWithSystem: true, ActsOnLiveReads: true},
+		loop.Config[*iamv1alpha1.Membership]{
+			New: func() *iamv1alpha1.Membership { return &iamv1alpha1.Membership{} }, ServedAs: corev1alpha1.KindGroup, StaysWithSystem: true, ActsOnLiveReads: true,
+			WaitsFor: func(m *iamv1alpha1.Membership, thing loop.Thing) bool { return isAmong(thing, m.Spec.User) },
+		},
 		membershipKind{kind[*iamv1alpha1.Membership]{s}}, nil)
 	if err != nil {
 		return err
@@ -63,6 +69,10 @@ func Setup(env *loop.Env, dropIn *loop.DropIn[*iamv1alpha1.Group, iam.Provider])
 	}
 	others.wakeGroup, others.wakeMembership = groups.Wake, memberships.Wake
 	return env.Run(s.sweeper)
+}
+
+func isAmong(thing loop.Thing, users ...string) bool {
+	return thing.What == loop.IAMUser && slices.ContainsFunc(users, func(user string) bool { return iam.Fold(user) == thing.Name })
 }
 
 type groupKind struct{ kind[*iamv1alpha1.Group] }

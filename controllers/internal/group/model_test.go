@@ -21,6 +21,7 @@ import (
 	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/grant"
 	"github.com/credkeel/credkeel/controllers/internal/group/record"
+	"github.com/credkeel/credkeel/controllers/internal/iamname"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/providers/iam"
 )
@@ -94,7 +95,7 @@ func (m *model) pass(object record.Object) error {
 	case object.Kind == kindMembership:
 		t.goal = membershipSync{user: d.users[0]}
 		if !d.deleted {
-			t.want = desired{self: object, groups: byFold(d.groups), users: byFold(d.users)}
+			t.want = desired{self: object, groups: iamname.ByFold(d.groups), users: iamname.ByFold(d.users)}
 		}
 	case d.deleted:
 		t.goal = groupDeletion{}
@@ -190,7 +191,7 @@ func TestRandomEditsAndFaultsEndWithTheDeclaredMembers(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		// The group joined belongs to nobody, and its member old was there first.
-		joined := iam.State{Group: iam.Group{Name: "joined", ID: "joined"}, Members: byFold([]string{"old"})}
+		joined := iam.State{Group: iam.Group{Name: "joined", ID: "joined"}, Members: iamname.ByFold([]string{"old"})}
 		m := &model{t: t, objects: map[record.Object]*declared{}, api: fake.NewClientBuilder().WithScheme(scheme).WithObjectTracker(clienttesting.NewObjectTracker(scheme, serializer.NewCodecFactory(scheme).UniversalDecoder())).Build()}
 		m.account = &account{
 			faults: &faults{}, now: noon, versions: []version{{groups: map[string]iam.State{"joined": joined}}},

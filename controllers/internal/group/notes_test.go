@@ -7,6 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/credkeel/credkeel/controllers/internal/group/record"
+	"github.com/credkeel/credkeel/controllers/internal/iamname"
 )
 
 func TestRefusedAdditionsTakeTurnsAtTheBack(t *testing.T) {
@@ -29,7 +30,7 @@ func TestRefusedAdditionsTakeTurnsAtTheBack(t *testing.T) {
 
 func TestOnlyTheStepsChangeTheNotes(t *testing.T) {
 	n, g := newNotes(), at("g", "1", mine)
-	g.state.Members, g.pending = byFold([]string{"a"}), namesOf("a")
+	g.state.Members, g.pending = iamname.ByFold([]string{"a"}), namesOf("a")
 	n.release(record.Record{Owner: mine, Claims: claims{joiner: namesOf("b")}}, joiner)
 	o := observeSync(desiredBy(t, spec{Name: "g", Users: []string{}}), g)
 	o.locked, o.writer = true, &writer{shared: &shared{notes: n}, system: "system"}

@@ -83,7 +83,7 @@ func (t task) Observe(ctx context.Context, provider iam.Provider, read loop.Read
 	// The lists come last, so that they hold whomever a sweep had taken out by the time of the reads.
 	o.blocked, err = t.blocked(ctx, provider, system)
 	if finder, ok := provider.(iam.Finder); ok && t.preview && err == nil {
-		o.absent, o.warnings = findAbsent(ctx, finder, o)
+		o.absent, o.warnings = findAbsent(ctx, finder, o, read.Coming)
 	}
 	return o, asOf, err
 }

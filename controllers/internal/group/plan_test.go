@@ -15,6 +15,7 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/grant"
 	"github.com/credkeel/credkeel/controllers/internal/group/record"
+	"github.com/credkeel/credkeel/controllers/internal/iamname"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/controllers/internal/queue"
 	"github.com/credkeel/credkeel/providers"
@@ -53,7 +54,7 @@ func desiredBy(t interface{ Fatal(...any) }, s spec) desired {
 func at(name, id string, owner record.Owner, members ...string) *observedGroup {
 	g := &observedGroup{name: name, record: record.Record{Group: name, Owner: owner, Added: record.Added{GroupID: owner.GroupID}}}
 	if id != "" {
-		g.state.Group, g.state.Members = iam.Group{Name: name, Path: "/", ID: id, Created: noon}, byFold(members)
+		g.state.Group, g.state.Members = iam.Group{Name: name, Path: "/", ID: id, Created: noon}, iamname.ByFold(members)
 	}
 	return g
 }
@@ -260,7 +261,7 @@ func TestPlansForADeletedGroup(t *testing.T) {
 		"replaced":             {group: at("g", "2", created)},
 		"another object's":     {group: at("g", "1", record.Owner{Object: rival, GroupID: "1"})},
 	} {
-		c.group.state.Members, c.group.state.Policies = byFold([]string{"a"}), []string{"p"}
+		c.group.state.Members, c.group.state.Policies = iamname.ByFold([]string{"a"}), []string{"p"}
 		o := &observation{want: desired{self: me, deleted: true}, goal: groupDeletion{policy: c.policy}, former: []*observedGroup{c.group}}
 		if diff := cmp.Diff(c.want, planned(t, o)); diff != "" {
 			t.Errorf("%s: %s", why, diff)
@@ -320,7 +321,7 @@ func TestPlansForAMembership(t *testing.T) {
 			named: c.named, former: c.former, blocked: blocking(c.blocked), unread: c.unread, absent: c.absent,
 		}
 		if !c.deleted {
-			o.want.users = byFold([]string{"a"})
+			o.want.users = iamname.ByFold([]string{"a"})
 		}
 		if diff := cmp.Diff(c.want, planned(t, o)); diff != "" {
 			t.Errorf("%s: %s", why, diff)
@@ -371,7 +372,7 @@ func TestStatusFollowsTheSteps(t *testing.T) {
 
 	var status iamv1alpha1.MembershipStatus
 	report(t, &observation{
-		want: desired{self: joiner, users: byFold([]string{"a"})}, goal: membershipSync{user: "A", status: &status},
+		want: desired{self: joiner, users: iamname.ByFold([]string{"a"})}, goal: membershipSync{user: "A", status: &status},
 		named: []*observedGroup{at("in", "1", nobody, "a"), at("refused", "2", nobody), at("added", "3", nobody)},
 	}, `add member "a" to "refused"`)
 	if diff := cmp.Diff([]string{"in", "added"}, status.Groups); diff != "" {
@@ -387,7 +388,7 @@ func TestOneDiffConvergesAndSparesClaimedMembers(t *testing.T) {
 		w := desiredBy(t, spec{Users: wanted})
 		w.exclusive = exclusive
 		s := at("g", "1", mine)
-		s.state.Members = byFold(users.Draw(t, "members"))
+		s.state.Members = iamname.ByFold(users.Draw(t, "members"))
 		s.record.Claims, s.record.Added.Members = claims{joiner: claimed}, namesOf(users.Draw(t, "added")...)
 
 		want := record.Names{}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/iamname"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/providers"
 	"github.com/credkeel/credkeel/providers/iam"
@@ -18,12 +19,14 @@ func previewClaim(group string) string { return fmt.Sprintf("IAM group %q", iam.
 
 // findAbsent looks up the desired users and managed policies that no observed group proves to
 // exist. That takes rights which the operator can do without, so a failure is only a warning.
-func findAbsent(ctx context.Context, finder iam.Finder, o *observation) (absent []error, warnings []loop.Warning) {
+func findAbsent(ctx context.Context, finder iam.Finder, o *observation, coming func(thing string) bool) (absent []error, warnings []loop.Warning) {
 	if len(o.named) == 0 {
 		return nil, nil
 	}
 	users, policies := maps.Clone(o.want.users), maps.Clone(o.want.policies)
-	maps.DeleteFunc(users, func(user, _ string) bool { return o.blocked.has(user) })
+	maps.DeleteFunc(users, func(user, _ string) bool {
+		return o.blocked.has(user) || coming != nil && coming(loop.Thing{What: loop.IAMUser, Name: user}.String())
+	})
 	for _, g := range slices.Concat(o.named, o.former) {
 		for user := range g.state.Members {
 			delete(users, user)
@@ -34,7 +37,7 @@ func findAbsent(ctx context.Context, finder iam.Finder, o *observation) (absent 
 	}
 
 	check := func(what string, names map[string]string, addition func(name string) iam.Change) {
-		for _, name := range spellings(names) {
+		for _, name := range iamname.Spellings(names) {
 			switch err := finder.Find(ctx, addition(name)); {
 			case errors.Is(err, providers.ErrNotFound):
 				absent = append(absent, err)

@@ -7,8 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/credkeel/credkeel/controllers/internal/group/policy"
 	"github.com/credkeel/credkeel/controllers/internal/group/record"
+	"github.com/credkeel/credkeel/controllers/internal/iamname"
+	"github.com/credkeel/credkeel/controllers/internal/policy"
 	"github.com/credkeel/credkeel/providers/iam"
 )
 
@@ -135,7 +136,7 @@ func replay(before iam.State, changes ...iam.Change) (iam.State, bool) {
 	maps.Copy(s.Members, before.Members)
 	maps.Copy(s.InlinePolicies, before.InlinePolicies)
 	attached := map[string]string{}
-	maps.Copy(attached, byFold(before.Policies))
+	maps.Copy(attached, iamname.ByFold(before.Policies))
 	for _, change := range changes {
 		switch c := change.(type) {
 		case iam.AddMember:
@@ -160,7 +161,7 @@ func replay(before iam.State, changes ...iam.Change) (iam.State, bool) {
 	s.Policies = slices.Sorted(maps.Values(attached))
 	anySpelling := func(string, string) bool { return true }
 	same := s.Group == before.Group && maps.EqualFunc(s.Members, before.Members, anySpelling) &&
-		maps.EqualFunc(attached, byFold(before.Policies), anySpelling) &&
+		maps.EqualFunc(attached, iamname.ByFold(before.Policies), anySpelling) &&
 		maps.EqualFunc(s.InlinePolicies, before.InlinePolicies, policy.Equal)
 	return s, !same
 }

@@ -2,14 +2,13 @@ package group
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/grant"
+	"github.com/credkeel/credkeel/controllers/internal/policy"
 )
 
 // Access describes a Group to `credkeel status`.
@@ -21,13 +20,7 @@ func Access(object client.Object) ([]grant.Right, []corev1alpha1.Workload) {
 	if spec.Policies == nil {
 		owner.Detail = "its policies are not managed"
 	}
-	rights := []grant.Right{owner}
-	for _, arn := range spec.Policies {
-		rights = append(rights, grant.Right{Subject: name, Access: "policy", Resource: arn})
-	}
-	for _, policy := range slices.Sorted(maps.Keys(spec.InlinePolicies)) {
-		rights = append(rights, grant.Right{Subject: name, Access: "inline-policy", Resource: policy})
-	}
+	rights := append([]grant.Right{owner}, policy.Rights(name, spec.Policies, spec.InlinePolicies)...)
 	for _, user := range spec.Users {
 		rights = append(rights, grant.Right{Subject: name, Access: "member", Resource: user})
 	}

@@ -5,8 +5,12 @@ import "fmt"
 // A Thing is something in a backend that one kind makes and another needs.
 type Thing struct{ What, Name string }
 
-// VHost is a Thing's What.
-const VHost = "vhost"
+// The values of What. The Name of an IAM user or role is in lower case.
+const (
+	VHost   = "vhost"
+	IAMUser = "IAM user"
+	IAMRole = "IAM role"
+)
 
 // String spells the thing for Pass.Claim and Read.Coming.
 func (t Thing) String() string { return fmt.Sprintf("%s %q", t.What, t.Name) }

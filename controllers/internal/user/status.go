@@ -8,6 +8,7 @@ import (
 
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/credential"
 	"github.com/credkeel/credkeel/controllers/internal/ownertag"
 	"github.com/credkeel/credkeel/providers/broker"
 )
@@ -76,32 +77,17 @@ func (p *planner) reportCloses() {
 
 func (p *planner) reportRotation() {
 	status, r := &p.user.Status.Rotation, p.rotator.Rotation
-	status.Last, status.Next, status.Request = statusTime(r.Last), statusTime(p.rotator.Schedule.Next(r)), r.Request
-	status.PreviousUsername, status.OverlapEnds, status.WaitingFor = r.Previous, statusTime(r.OverlapEnds), p.rotator.WaitingFor
+	status.Last, status.Next, status.Request = credential.StatusTime(r.Last), credential.StatusTime(p.rotator.Schedule.Next(r)), r.Request
+	status.PreviousUsername, status.OverlapEnds, status.WaitingFor = r.Previous, credential.StatusTime(r.OverlapEnds), p.rotator.WaitingFor
 	if r.Previous == "" {
 		status.PendingDisconnect = ""
 	}
 }
 
-// deadlines gives the metrics the next rotation. One that was asked for during an overlap is due
-// when that ends. A password does not expire.
+// deadlines gives the metrics the next rotation. A password does not expire.
 func deadlines(user *brokerv1alpha1.User) (due, expiry time.Time) {
-	status, schedule := user.Status.Rotation, scheduleOf(user)
-	if schedule.Interval > 0 {
-		due = timeOf(status.Next)
-	}
-	if schedule.Request != "" && schedule.Request != status.Request && status.OverlapEnds != nil {
-		due = status.OverlapEnds.Time
-	}
-	return due, time.Time{}
+	status := user.Status.Rotation
+	return scheduleOf(user).Due(status.Next, status.OverlapEnds, status.Request), time.Time{}
 }
 
 func timeOf(at *metav1.Time) time.Time { return ptr.Deref(at, metav1.Time{}).Time }
-
-// statusTime drops what status would not store, so that an unchanged time is no change.
-func statusTime(at time.Time) *metav1.Time {
-	if at.IsZero() {
-		return nil
-	}
-	return new(metav1.NewTime(at).Rfc3339Copy())
-}

@@ -224,6 +224,26 @@ group:
     - patch
     - delete
     - deletecollection
+  - apiGroups:
+    - iam.credkeel.io
+    resources:
+    - iamroles
+    verbs:
+    - create
+    - update
+    - patch
+    - delete
+    - deletecollection
+  - apiGroups:
+    - iam.credkeel.io
+    resources:
+    - iamusers
+    verbs:
+    - create
+    - update
+    - patch
+    - delete
+    - deletecollection
   operator:
   - apiGroups:
     - ""
@@ -232,6 +252,15 @@ group:
     verbs:
     - get
     - list
+    - create
+    - update
+    - delete
+  - apiGroups:
+    - ""
+    resources:
+    - configmaps
+    verbs:
+    - get
     - create
     - update
     - delete
@@ -253,12 +282,69 @@ group:
     - memberships/status
     verbs:
     - update
+  - apiGroups:
+    - iam.credkeel.io
+    resources:
+    - iamroles
+    verbs:
+    - get
+    - list
+    - watch
+    - patch
+  - apiGroups:
+    - iam.credkeel.io
+    resources:
+    - iamroles/status
+    verbs:
+    - update
+  - apiGroups:
+    - iam.credkeel.io
+    resources:
+    - iamusers
+    verbs:
+    - get
+    - list
+    - watch
+    - patch
+  - apiGroups:
+    - iam.credkeel.io
+    resources:
+    - iamusers/status
+    verbs:
+    - update
+  - apiGroups:
+    - ""
+    resources:
+    - secrets
+    verbs:
+    - get
+    - list
+    - watch
+    - create
+    - update
+    - delete
   view:
   - apiGroups:
     - iam.credkeel.io
     resources:
     - groups
     - memberships
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - iam.credkeel.io
+    resources:
+    - iamroles
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - iam.credkeel.io
+    resources:
+    - iamusers
     verbs:
     - get
     - list

@@ -6,6 +6,12 @@ patches:
     - op: add
       path: /rules/-
       value: {"verbs":["create","update","patch","delete","deletecollection"],"apiGroups":["iam.credkeel.io"],"resources":["groups","memberships"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["create","update","patch","delete","deletecollection"],"apiGroups":["iam.credkeel.io"],"resources":["iamroles"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["create","update","patch","delete","deletecollection"],"apiGroups":["iam.credkeel.io"],"resources":["iamusers"]}
   target:
     kind: Role|ClusterRole
     name: credkeel-edit
@@ -13,6 +19,9 @@ patches:
     - op: add
       path: /rules/-
       value: {"verbs":["get","list","create","update","delete"],"apiGroups":[""],"resources":["configmaps"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["get","create","update","delete"],"apiGroups":[""],"resources":["configmaps"]}
   target:
     kind: Role|ClusterRole
     name: credkeel-operator
@@ -23,6 +32,21 @@ patches:
     - op: add
       path: /rules/-
       value: {"verbs":["update"],"apiGroups":["iam.credkeel.io"],"resources":["groups/status","memberships/status"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["get","list","watch","patch"],"apiGroups":["iam.credkeel.io"],"resources":["iamroles"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["update"],"apiGroups":["iam.credkeel.io"],"resources":["iamroles/status"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["get","list","watch","patch"],"apiGroups":["iam.credkeel.io"],"resources":["iamusers"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["update"],"apiGroups":["iam.credkeel.io"],"resources":["iamusers/status"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["get","list","watch","create","update","delete"],"apiGroups":[""],"resources":["secrets"]}
   target:
     kind: Role|ClusterRole
     name: credkeel
@@ -30,6 +54,12 @@ patches:
     - op: add
       path: /rules/-
       value: {"verbs":["get","list","watch"],"apiGroups":["iam.credkeel.io"],"resources":["groups","memberships"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["get","list","watch"],"apiGroups":["iam.credkeel.io"],"resources":["iamroles"]}
+    - op: add
+      path: /rules/-
+      value: {"verbs":["get","list","watch"],"apiGroups":["iam.credkeel.io"],"resources":["iamusers"]}
   target:
     kind: Role|ClusterRole
     name: credkeel-view

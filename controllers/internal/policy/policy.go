@@ -1,4 +1,4 @@
-// Package policy reads IAM policy documents and compares them by meaning.
+// Package policy reads the IAM policies of groups, users and roles, and compares them by meaning.
 package policy
 
 import (

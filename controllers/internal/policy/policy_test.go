@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/credkeel/credkeel/controllers/internal/group/policy"
+	"github.com/credkeel/credkeel/controllers/internal/policy"
 )
 
 func TestEqual(t *testing.T) {
