@@ -106,7 +106,7 @@ func (r result) decode(into any) {
 
 // object writes a manifest of four lines and a separator. The name may be followed by more metadata.
 func object(kind, name, spec string) string {
-	group := map[string]string{"User": "broker.", "Vhost": "broker.", "Group": "iam.", "Membership": "iam.", "SecretDefinition": "secrets."}[kind]
+	group := map[string]string{"User": "broker.", "Vhost": "broker.", "Group": "iam.", "Membership": "iam.", "IAMUser": "iam.", "IAMRole": "iam.", "SecretDefinition": "secrets."}[kind]
 	return "apiVersion: " + group + "credkeel.io/v1alpha1\nkind: " + kind + "\nmetadata: {name: " + name + "}\nspec: " + spec + "\n---\n"
 }
 
