@@ -31,14 +31,19 @@ func awsFolder(path string) (string, error) {
 }
 
 func azureFolder(path string) (string, error) {
-	switch start := spellAzure(path); {
-	case start == "":
+	return startOfName(path, spellAzure(path), "Key Vault", checkAzure)
+}
+
+// startOfName is the Folder of a store whose names hold no slash.
+func startOfName(path, spelled, store string, check func(string) error) (string, error) {
+	switch {
+	case spelled == "":
 		return wholeStore, nil
 	case strings.HasSuffix(path, "/"):
 		// No name goes on with a slash, and dropping it would have shop/ find shopping.
-		return "", providers.Errorf(providers.ErrInvalid, "path %q ends in a slash, and Key Vault has no folders; give the start of a name, or / for every secret", path)
+		return "", providers.Errorf(providers.ErrInvalid, "path %q ends in a slash, and %s has no folders; give the start of a name, or / for every secret", path, store)
 	default:
-		return checked(start, checkAzure)
+		return checked(spelled, check)
 	}
 }
 

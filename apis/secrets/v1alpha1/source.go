@@ -13,14 +13,15 @@ const (
 // Source says what to read from the store, and how.
 type Source struct {
 	// The secret, as the store's API spells it: secret/data/shop/db on Vault's KV v2, the
-	// secret's name in Azure Key Vault and AWS Secrets Manager, ssm:/shop/db in Parameter Store.
+	// secret's name in Azure Key Vault, AWS Secrets Manager and GCP, ssm:/shop/db in Parameter Store.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=1024
 	// +kubebuilder:validation:XValidation:rule="!self.matches('(^|/)[.][.]?(/|$)|[%?#[:cntrl:]]')",message="a path may hold no . or .. segment, no %, ? or #, and no control character"
 	Path string `json:"path"`
 
 	// The version to read, as a string: a number on KV v2, a number or label in Parameter
-	// Store, an id in Azure Key Vault, an id or stage in Secrets Manager. If unset: the current one.
+	// Store, an id in Azure Key Vault, an id or stage in Secrets Manager, a number or alias in GCP.
+	// If unset: the current one.
 	// +kubebuilder:validation:MaxLength=256
 	// +optional
 	Version string `json:"version,omitempty"`
