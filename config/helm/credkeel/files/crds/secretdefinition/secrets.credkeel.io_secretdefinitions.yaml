@@ -243,7 +243,7 @@ spec:
                     path:
                       description: |-
                         The secret, as the store's API spells it: secret/data/shop/db on Vault's KV v2, the
-                        secret's name in Azure Key Vault and AWS Secrets Manager, ssm:/shop/db in Parameter Store.
+                        secret's name in Azure Key Vault, AWS Secrets Manager and GCP, ssm:/shop/db in Parameter Store.
                       maxLength: 1024
                       minLength: 1
                       type: string
@@ -282,7 +282,8 @@ spec:
                     version:
                       description: |-
                         The version to read, as a string: a number on KV v2, a number or label in Parameter
-                        Store, an id in Azure Key Vault, an id or stage in Secrets Manager. If unset: the current one.
+                        Store, an id in Azure Key Vault, an id or stage in Secrets Manager, a number or alias in GCP.
+                        If unset: the current one.
                       maxLength: 256
                       type: string
                   required:
@@ -455,7 +456,7 @@ spec:
                     path:
                       description: |-
                         The secret, as the store's API spells it: secret/data/shop/db on Vault's KV v2, the
-                        secret's name in Azure Key Vault and AWS Secrets Manager, ssm:/shop/db in Parameter Store.
+                        secret's name in Azure Key Vault, AWS Secrets Manager and GCP, ssm:/shop/db in Parameter Store.
                       maxLength: 1024
                       minLength: 1
                       type: string
@@ -466,7 +467,8 @@ spec:
                     version:
                       description: |-
                         The version to read, as a string: a number on KV v2, a number or label in Parameter
-                        Store, an id in Azure Key Vault, an id or stage in Secrets Manager. If unset: the current one.
+                        Store, an id in Azure Key Vault, an id or stage in Secrets Manager, a number or alias in GCP.
+                        If unset: the current one.
                       maxLength: 256
                       type: string
                     whole:
