@@ -235,6 +235,18 @@ spec:
               gcp:
                 description: A project in Google Cloud's Secret Manager, for SecretDefinitions.
                 properties:
+                  audience:
+                    description: |-
+                      The workload identity provider that trusts this cluster:
+                      `//iam.googleapis.com/projects/NUMBER/locations/global/workloadIdentityPools/POOL/providers/NAME`, or for GKE's own pool
+                      `identitynamespace:PROJECT.svc.id.goog:https://container.googleapis.com/v1/projects/PROJECT/locations/LOCATION/clusters/NAME`.
+                    maxLength: 512
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be //iam.googleapis.com/projects/NUMBER/locations/global/workloadIdentityPools/POOL/providers/NAME,
+                        or identitynamespace:POOL:PROVIDER_URL
+                      rule: self.matches('^((https:)?//iam[.]googleapis[.]com/projects/[0-9]+/locations/[a-z0-9-]+/workloadIdentityPools/[a-z0-9-]+/providers/[a-z0-9-]+|identitynamespace:[a-z0-9.-]+:https://[^
+                        ]+)$')
                   caBundle:
                     description: The PEM certificates of the authorities to trust,
                       in place of the system's.
@@ -253,20 +265,45 @@ spec:
                     - name
                     type: object
                   endpoint:
-                    description: An address to send every request to, in place of
-                      Google's own endpoints.
+                    description: Secret Manager's address, in place of Google's own
+                      for the location. Logins do not go there.
                     maxLength: 2048
                     type: string
                     x-kubernetes-validations:
                     - message: must be an http:// or https:// URL with no credentials,
                         query or fragment
                       rule: self.matches('^(?i)https?://[^/?#@ ]+(/[^?# ]*)?$')
+                  impersonate:
+                    description: |-
+                      The email address of a service account to act as, after the login. With
+                      serviceAccountName, {namespace} in it stands for the tenant's namespace.
+                    maxLength: 256
+                    pattern: ^([a-z0-9._-]|\{namespace\})+@([a-z0-9.-]|\{namespace\})+$
+                    type: string
+                  keepVersions:
+                    description: |-
+                      How many versions a SecretPush leaves of its secret when it adds one. Older ones are destroyed
+                      for good, unless they have an alias. If unset: all stay, and each is billed.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 2
+                    type: integer
+                  location:
+                    description: |-
+                      The location of regional secrets, such as europe-west1. If unset, or global: the
+                      project's global secrets, wherever they are replicated.
+                    maxLength: 63
+                    pattern: ^[a-z]([a-z0-9-]*[a-z0-9])?$
+                    type: string
                   project:
-                    description: The project's id or number.
+                    description: The project's id, or its number as a string.
+                    maxLength: 128
+                    pattern: ^[a-z0-9]([a-z0-9.:-]*[a-z0-9])?$
                     type: string
                   secretRef:
-                    description: A Secret whose key credentials.json holds a service
-                      account key.
+                    description: |-
+                      A Secret whose key credentials.json holds a service account key. Without it or
+                      serviceAccountName: the operator's own identity, which only a shared Backend may use.
                     properties:
                       name:
                         description: The Secret's name.
@@ -276,9 +313,24 @@ spec:
                     required:
                     - name
                     type: object
+                  serviceAccountName:
+                    description: |-
+                      Log in as the ServiceAccount of this name in each tenant's namespace, through workload identity
+                      federation, so that IAM and the audit log see the tenant. Only for shared Backends.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
                 required:
                 - project
                 type: object
+                x-kubernetes-validations:
+                - message: set secretRef or serviceAccountName, not both
+                  rule: '!has(self.secretRef) || !has(self.serviceAccountName)'
+                - message: serviceAccountName and audience go together
+                  rule: has(self.serviceAccountName) == has(self.audience)
+                - message: '{namespace} in impersonate needs serviceAccountName'
+                  rule: has(self.serviceAccountName) || !has(self.impersonate) ||
+                    !self.impersonate.contains('{')
               grants:
                 description: |-
                   What other namespaces may do through this Backend. One grant must cover the whole
