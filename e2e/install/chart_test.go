@@ -79,7 +79,11 @@ func TestOptInRightsFollowTheBackends(t *testing.T) {
 		`{}`:                                    nil,
 		`backends: {gone: null}`:                nil,
 		`rbac: {tenantServiceAccounts: [mine]}`: {"/credkeel create serviceaccounts/token. [mine]"},
-		`rbac: {namespaceSelector: true}`:       {"/credkeel list namespaces. []", "/credkeel watch namespaces. []"},
+		`rbac: {tenantServiceAccounts: [mine], tenantAnnotations: true}`: {"/credkeel create serviceaccounts/token. [mine]", "/credkeel get serviceaccounts. [mine]"},
+		`backends: {a: {aws: {region: eu-west-1, roleARN: "arn:aws:iam::111122223333:role/{namespace}", serviceAccountName: a}}, z: {azureKeyVault: {url: "https://example.vault.azure.net", tenantID: t, serviceAccountName: z}}}`: {
+			"/credkeel create serviceaccounts/token. [a z]", "/credkeel get serviceaccounts. [z]",
+		},
+		`rbac: {namespaceSelector: true}`: {"/credkeel list namespaces. []", "/credkeel watch namespaces. []"},
 		`{rbac: {tenantServiceAccounts: [mine]}, backends: {v: {` + vaultBackend + `, grants: [{namespaceSelector: {}}]}}}`: {
 			"/credkeel create serviceaccounts/token. [mine reader]", "/credkeel list namespaces. []", "/credkeel watch namespaces. []",
 		},

@@ -18,6 +18,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/security/keyvault/azsecrets"
 
 	"github.com/credkeel/credkeel/providers"
+	"github.com/credkeel/credkeel/providers/internal/tenant"
 	"github.com/credkeel/credkeel/providers/internal/writing"
 	"github.com/credkeel/credkeel/providers/store"
 )
@@ -45,6 +46,9 @@ func Open(conn providers.Connection) (store.Provider, error) {
 	cloud, err := cloudOf(address, conn.Trusted)
 	if err != nil {
 		return nil, err
+	}
+	if tenant.Missing(conn) {
+		return checkUp(conn.HTTP, address), nil
 	}
 	login, err := newLogin(conn, cloud)
 	if err != nil {

@@ -3,6 +3,7 @@ package azurekv
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"strings"
@@ -14,6 +15,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 
 	"github.com/credkeel/credkeel/providers"
+	"github.com/credkeel/credkeel/providers/backendtype"
+	"github.com/credkeel/credkeel/providers/internal/tenant"
 )
 
 const (
@@ -43,6 +46,10 @@ func newLogin(conn providers.Connection, cloud cloud) (*login, error) {
 	l := &login{scope: cloud.resource() + "/.default"}
 	var err error
 	switch {
+	case spec.ServiceAccountName != "":
+		l.advice = fmt.Sprintf("check that the identity of ServiceAccount %s/%s has a federated credential for this cluster's issuer, the subject %s and the audience %s",
+			conn.Tenant, spec.ServiceAccountName, tenant.Subject(conn), backendtype.Of(&conn.Spec).Tenant.Audience)
+		l.credential = &federated{conn: conn, options: options}
 	case spec.SecretRef != nil || conn.Credentials != nil:
 		secret := strings.TrimSpace(conn.Credentials["AZURE_CLIENT_SECRET"])
 		if secret == "" {
@@ -96,13 +103,13 @@ func (l *login) GetToken(ctx context.Context, _ policy.TokenRequestOptions) (azc
 		return azcore.AccessToken{}, refused
 	}
 
-	var unanswered error
-	token, err := l.credential.GetToken(context.WithValue(ctx, unansweredKey{}, &unanswered), policy.TokenRequestOptions{Scopes: []string{l.scope}})
+	var cause error
+	token, err := l.credential.GetToken(context.WithValue(ctx, unansweredKey{}, &cause), policy.TokenRequestOptions{Scopes: []string{l.scope}})
 	switch {
 	case err == nil:
 		return token, nil
-	case unanswered != nil:
-		return token, providers.Unanswered(unanswered)
+	case cause != nil:
+		return token, providers.Unanswered(cause)
 	case isRefusal(err):
 		l.mu.Lock()
 		defer l.mu.Unlock()
@@ -124,14 +131,19 @@ func isRefusal(err error) bool {
 
 type unansweredKey struct{}
 
-// watched hands a login request's transport error back through its context, since the SDK
-// keeps only the text.
+// unanswered hands back, through a login's context, what kept it from reaching Microsoft Entra,
+// since the SDK keeps only the text. It returns err.
+func unanswered(ctx context.Context, err error) error {
+	if cause, ok := ctx.Value(unansweredKey{}).(*error); ok {
+		*cause = err
+	}
+	return err
+}
+
+// watched reports a login request's transport error as unanswered.
 type watched struct{ http *http.Client }
 
 func (w watched) Do(req *http.Request) (*http.Response, error) {
 	resp, err := w.http.Do(req)
-	if unanswered, ok := req.Context().Value(unansweredKey{}).(*error); ok {
-		*unanswered = err
-	}
-	return resp, err
+	return resp, unanswered(req.Context(), err)
 }

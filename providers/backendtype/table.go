@@ -37,17 +37,23 @@ func Of(spec *corev1alpha1.BackendSpec) Type {
 			Login: spec.RabbitMQ.SecretRef, LoginKeys: []string{"username", "password"},
 		}
 	case spec.AWS != nil:
+		serves := secrets
+		// IAM is read and swept for a whole account, which is no tenant's to do.
+		if spec.AWS.ServiceAccountName == "" {
+			serves = []corev1alpha1.Kind{corev1alpha1.KindGroup, corev1alpha1.KindSecretDefinition}
+		}
 		return Type{
-			Name: "aws", Serves: []corev1alpha1.Kind{corev1alpha1.KindGroup, corev1alpha1.KindSecretDefinition}, QPS: awsQPS,
+			Name: "aws", Serves: serves, QPS: awsQPS,
 			URL: spec.AWS.Endpoint, TLS: spec.AWS.TLS,
-			Login: spec.AWS.SecretRef, LoginKeys: []string{"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"},
+			Login: spec.AWS.SecretRef, LoginKeys: awsKeys(),
+			Tenant:    Tenant{ServiceAccountName: spec.AWS.ServiceAccountName, Audience: cmp.Or(spec.AWS.Audience, "sts.amazonaws.com")},
 			SpellPath: spellAWS, CheckPath: checkAWS, Folder: awsFolder,
 		}
 	case spec.AzureKeyVault != nil:
 		return Type{
 			Name: "azureKeyVault", Serves: secrets, QPS: defaultQPS,
 			URL: spec.AzureKeyVault.URL, TLS: spec.AzureKeyVault.TLS,
-			Login: spec.AzureKeyVault.SecretRef, LoginKeys: []string{"AZURE_CLIENT_SECRET"},
+			Login: spec.AzureKeyVault.SecretRef, LoginKeys: []string{"AZURE_CLIENT_SECRET"}, Tenant: azureTenant(spec.AzureKeyVault),
 			SpellPath: spellAzure, CheckPath: checkAzure, Folder: azureFolder,
 		}
 	case spec.GCP != nil:
@@ -71,8 +77,22 @@ func withVaultLogin(auth *corev1alpha1.VaultAuth, t Type) Type {
 	case auth.Cert != nil:
 		t.Login = &auth.Cert.SecretRef
 		t.TLS.ClientCertSecretRef = t.Login
+	case auth.AWS != nil:
+		t.Login, t.LoginKeys = auth.AWS.SecretRef, awsKeys()
+	case auth.GCP != nil:
+		t.Login, t.LoginKeys = auth.GCP.SecretRef, []string{"credentials.json"}
 	}
 	return t
+}
+
+func awsKeys() []string { return []string{"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"} }
+
+func azureTenant(spec *corev1alpha1.AzureKeyVault) Tenant {
+	tenant := Tenant{ServiceAccountName: spec.ServiceAccountName, Audience: cmp.Or(spec.Audience, "api://AzureADTokenExchange")}
+	if spec.ClientID == "" {
+		tenant.Annotation = "azure.workload.identity/client-id"
+	}
+	return tenant
 }
 
 func dropSpareSlashes(path string) string {

@@ -29,6 +29,8 @@ func (l *Logins) newMethod(conn providers.Connection, server *server) (method, e
 		return jwtMethod(conn, server, auth.JWT, "jwt")
 	case auth.Cert != nil:
 		return certMethod(server, auth.Cert)
+	case auth.AWS != nil:
+		return awsMethod(conn, server, auth.AWS)
 	default:
 		return nil, providers.Errorf(providers.ErrInvalid, "the Backend names no way to log in to Vault")
 	}

@@ -2,6 +2,9 @@ package v1alpha1
 
 // AWS describes an AWS account.
 // +kubebuilder:validation:XValidation:rule="!has(self.externalID) || has(self.roleARN)",message="externalID needs roleARN"
+// +kubebuilder:validation:XValidation:rule="!has(self.serviceAccountName) || (has(self.roleARN) && !has(self.secretRef) && !has(self.externalID))",message="serviceAccountName needs roleARN, and goes with neither secretRef nor externalID"
+// +kubebuilder:validation:XValidation:rule="!has(self.serviceAccountName) || !(has(self.blockedUsers) || has(self.oidcProviderARN) || has(self.podIdentityClusterARN))",message="with serviceAccountName a Backend serves no IAM kind; put blockedUsers, oidcProviderARN and podIdentityClusterARN on another"
+// +kubebuilder:validation:XValidation:rule="!has(self.audience) || has(self.serviceAccountName)",message="audience needs serviceAccountName"
 type AWS struct {
 	// The region, such as eu-west-1. It also selects the partition.
 	// +kubebuilder:validation:MaxLength=64
@@ -15,12 +18,24 @@ type AWS struct {
 	TLS `json:",inline"`
 
 	// A Secret with the keys AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and, optionally,
-	// AWS_SESSION_TOKEN. If unset: the operator's own identity (IRSA, Pod Identity),
+	// AWS_SESSION_TOKEN. Without it or serviceAccountName: the operator's own identity (IRSA, Pod Identity),
 	// which only a shared Backend may use.
 	// +optional
 	SecretRef *SecretRef `json:"secretRef,omitempty"`
 
-	// A role to assume with those credentials.
+	// Log in to roleARN as the ServiceAccount of this name in each tenant's namespace, so that IAM's
+	// policies and CloudTrail see the tenant. Only for shared Backends, which then serve secrets alone.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
+	// +optional
+	ServiceAccountName string `json:"serviceAccountName,omitempty"`
+
+	// The audience of the tenants' tokens; never one that the API server accepts. If unset: sts.amazonaws.com.
+	// +kubebuilder:validation:MaxLength=256
+	// +optional
+	Audience string `json:"audience,omitempty"`
+
+	// A role to assume. With serviceAccountName, {namespace} stands for the tenant's namespace.
 	// +kubebuilder:validation:MaxLength=2048
 	// +kubebuilder:validation:Pattern=`^arn:[a-z-]+:iam::[0-9]{12}:role/.+$`
 	// +optional

@@ -19,7 +19,7 @@ type Vault struct {
 }
 
 // VaultAuth holds exactly one way to log in.
-// +kubebuilder:validation:XValidation:rule="[has(self.appRole), has(self.token), has(self.kubernetes), has(self.jwt), has(self.cert)].exists_one(x, x)",message="set exactly one of appRole, token, kubernetes, jwt and cert"
+// +kubebuilder:validation:XValidation:rule="[has(self.appRole), has(self.token), has(self.kubernetes), has(self.jwt), has(self.cert), has(self.aws), has(self.gcp)].exists_one(x, x)",message="set exactly one of appRole, token, kubernetes, jwt, cert, aws and gcp"
 type VaultAuth struct {
 	// Log in with a role id and a secret id.
 	// +optional
@@ -40,11 +40,19 @@ type VaultAuth struct {
 	// Log in with a TLS client certificate.
 	// +optional
 	Cert *VaultCertAuth `json:"cert,omitempty"`
+
+	// Log in to the AWS auth method with an IAM identity.
+	// +optional
+	AWS *VaultAWSAuth `json:"aws,omitempty"`
+
+	// Log in to the Google Cloud auth method with a service account.
+	// +optional
+	GCP *VaultGCPAuth `json:"gcp,omitempty"`
 }
 
 // VaultMount says where an auth method is mounted.
 type VaultMount struct {
-	// The path under auth/ where the method is mounted. If unset: approle, kubernetes, jwt or cert.
+	// The path under auth/ where the method is mounted. If unset: approle, kubernetes, jwt, cert, aws or gcp.
 	// +kubebuilder:validation:MaxLength=256
 	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9_./-]*$`
 	// +optional
@@ -106,4 +114,53 @@ type VaultCertAuth struct {
 	// +kubebuilder:validation:MaxLength=256
 	// +optional
 	Role string `json:"role,omitempty"`
+}
+
+// VaultAWSAuth is a login to the AWS auth method.
+type VaultAWSAuth struct {
+	VaultMount `json:",inline"`
+
+	// The Vault role, whose auth_type is iam.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=256
+	Role string `json:"role"`
+
+	// The region of the STS endpoint that Vault asks. If unset: the global endpoint, as in Vault.
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]+(-[a-z0-9]+)+$`
+	// +optional
+	Region string `json:"region,omitempty"`
+
+	// The method's iam_server_id_header_value, which keeps the login from being used at another Vault.
+	// +kubebuilder:validation:MaxLength=256
+	// +kubebuilder:validation:Pattern=`^[ -~]*$`
+	// +optional
+	ServerID string `json:"serverID,omitempty"`
+
+	// A Secret with the keys AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and, optionally,
+	// AWS_SESSION_TOKEN. If unset: the operator's own identity, which only a shared Backend may use.
+	// +optional
+	SecretRef *SecretRef `json:"secretRef,omitempty"`
+}
+
+// VaultGCPAuth is a login to the Google Cloud auth method.
+// +kubebuilder:validation:XValidation:rule="!has(self.secretRef) || !has(self.serviceAccountEmail)",message="a key names its own service account; drop serviceAccountEmail"
+type VaultGCPAuth struct {
+	VaultMount `json:",inline"`
+
+	// The Vault role, whose type is iam.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=256
+	Role string `json:"role"`
+
+	// The Google service account that the operator's own identity signs as. If unset: its own.
+	// +kubebuilder:validation:MaxLength=256
+	// +kubebuilder:validation:Pattern=`^[a-z0-9._-]+@[a-z0-9.-]+$`
+	// +optional
+	ServiceAccountEmail string `json:"serviceAccountEmail,omitempty"`
+
+	// A Secret whose key credentials.json holds a service account key. If unset: the operator's
+	// own identity, which only a shared Backend may use.
+	// +optional
+	SecretRef *SecretRef `json:"secretRef,omitempty"`
 }

@@ -84,6 +84,8 @@ rbac:
   # Names of tenants' ServiceAccounts that the operator may request tokens for. Those that `backends` logs in as are added.
   # schema: {items: {type: string, minLength: 1}}
   tenantServiceAccounts: []
+  # Let the operator also read the ServiceAccounts named in `tenantServiceAccounts`, for their Azure client ids. Those that `backends` needs are added.
+  tenantAnnotations: false
 serviceAccount:
   # Create the operator's ServiceAccount.
   create: true

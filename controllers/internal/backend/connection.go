@@ -158,6 +158,8 @@ func (b *liveBackend) observeRequest(status int, elapsed time.Duration) {
 	m.BackendLatency.WithLabelValues(b.label).Observe(elapsed.Seconds())
 	failures := m.BackendErrors.WithLabelValues(b.label)
 	switch {
+	case status == http.StatusUnauthorized && backendtype.Of(&b.object.Load().Spec).PerTenant():
+		// That is how a health check without a login is answered.
 	case status == 0, status >= http.StatusInternalServerError,
 		status == http.StatusUnauthorized, status == http.StatusForbidden, status == http.StatusTooManyRequests:
 		failures.Inc()

@@ -70,6 +70,9 @@ func (r *Registry) Resolve(ctx context.Context, request Request) (*Binding, erro
 	binding := r.bind(b, request)
 	backend := binding.object
 	if t := backendtype.Of(&backend.Spec); !slices.Contains(t.Serves, request.Kind) {
+		if t.PerTenant() {
+			return nil, failure.New(corev1alpha1.ReasonInvalidSpec, "%s logs in as each tenant, so it serves secrets alone and cannot serve a %s; name another", b, request.Kind)
+		}
 		return nil, failure.New(corev1alpha1.ReasonInvalidSpec, "%s is of type %s, which cannot serve a %s; name another", b, t.Name, request.Kind)
 	}
 	if binding.Pin.Scope == corev1alpha1.ScopeFlags {

@@ -22,6 +22,7 @@ import (
 
 // The chart replaces the name with those that its Backends log in as.
 // +kubebuilder:rbac:groups="",resources=serviceaccounts/token,verbs=create,resourceNames=vault-auth,roleName=tenant-tokens
+// +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=get,resourceNames=vault-auth,roleName=tenant-annotations
 
 // A token is used for one login, so it gets the shortest life that the API server allows.
 const tokenSeconds = 600
@@ -63,7 +64,7 @@ func (t *tenantTokens) tokenFor(namespace string) tokenSource {
 		case apierrors.IsNotFound(err):
 			return "", missingAccount(namespace, name)
 		case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
-			return "", failure.MissingLogin{Err: providers.Errorf(providers.ErrRejected, "namespace %s is being deleted, so its ServiceAccount %s gets no more tokens", namespace, name)}
+			return "", missingLogin("namespace %s is being deleted, so its ServiceAccount %s gets no more tokens", namespace, name)
 		case apierrors.IsForbidden(err):
 			return "", providers.Errorf(providers.ErrRejected, "the operator may not request tokens for ServiceAccount %s/%s; allow it to create serviceaccounts/token for that name", namespace, name)
 		case err != nil:
@@ -101,7 +102,13 @@ func (t *tenantTokens) annotationFor(namespace string) func(context.Context) (st
 }
 
 func missingAccount(namespace, name string) error {
-	return failure.MissingLogin{Err: providers.Errorf(providers.ErrRejected, "ServiceAccount %s/%s, which the Backend logs in as, does not exist; create it", namespace, name)}
+	return missingLogin("ServiceAccount %s/%s, which the Backend logs in as, does not exist; create it", namespace, name)
+}
+
+// missingLogin and kubernetesFailed put their mark in the error's class, since a provider that finds
+// the error inside its SDK's keeps nothing around that.
+func missingLogin(format string, args ...any) error {
+	return providers.Errorf(failure.MissingLogin{Err: providers.ErrRejected}, format, args...)
 }
 
 // checkAudience makes sure that whoever receives the token cannot act in the cluster with it.
@@ -129,5 +136,5 @@ func (t *tenantTokens) checkAudience(ctx context.Context, audience, token string
 
 // kubernetesFailed is reported as a failure of Kubernetes. The provider that asked for a token sees an outage.
 func kubernetesFailed(format string, args ...any) error {
-	return failure.New(corev1alpha1.ReasonKubernetesUnavailable, "%w", providers.Errorf(providers.ErrUnavailable, format, args...))
+	return providers.Errorf(failure.New(corev1alpha1.ReasonKubernetesUnavailable, "%w", providers.ErrUnavailable), format, args...)
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/credkeel/credkeel/e2e/internal/pki"
 )
 
-// The one identity that the fake knows, and its credentials.
+// The identity that the fake knows from the start, and its credentials.
 const (
 	TenantID       = "11111111-1111-1111-1111-111111111111"
 	ClientID       = "22222222-2222-2222-2222-222222222222"
@@ -51,7 +51,8 @@ type Server struct {
 	shortPage int
 	pagesSent int
 	refusals  map[string]string
-	tokens    map[string]bool
+	tokens    map[string]string    // the start of the names that each reaches
+	federated map[string]Federated // by client id
 	logins    []Login
 	challenge string
 	methods   []string
@@ -74,7 +75,7 @@ func Start(t testing.TB) *Server {
 	must(err)
 	s := &Server{
 		CAPEM: string(ca.CertPEM), ca: ca, dir: t.TempDir(),
-		secrets: map[string]*secret{}, refusals: map[string]string{}, tokens: map[string]bool{},
+		secrets: map[string]*secret{}, refusals: map[string]string{}, tokens: map[string]string{}, federated: map[string]Federated{},
 	}
 	must(os.WriteFile(filepath.Join(s.dir, "ca.pem"), ca.CertPEM, 0o600))
 	must(os.WriteFile(filepath.Join(s.dir, "token"), []byte(federatedToken), 0o600))

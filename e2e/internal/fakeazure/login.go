@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/credkeel/credkeel/e2e/internal/oidc"
 )
 
 // Login is one request for a token.
@@ -29,6 +31,30 @@ func (s *Server) Logins() []Login {
 	return slices.Clone(s.logins)
 }
 
+// Federated is an identity that trusts tokens of one ServiceAccount, and reaches the secrets whose names start with Prefix.
+type Federated struct {
+	Issuer                    *oidc.Issuer
+	Subject, Audience, Prefix string
+}
+
+// Federate creates an identity.
+func (s *Server) Federate(clientID string, identity Federated) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.federated[clientID] = identity
+}
+
+func (s *Server) trusts(clientID, assertion string) bool {
+	s.mu.Lock()
+	identity, exists := s.federated[clientID]
+	s.mu.Unlock()
+	if !exists {
+		return clientID == ClientID && assertion == federatedToken
+	}
+	subject, err := identity.Issuer.Subject(assertion, identity.Audience)
+	return err == nil && subject == identity.Subject
+}
+
 func serveDiscovery(w http.ResponseWriter, r *http.Request) {
 	base := "https://" + r.Host + "/" + TenantID
 	respond(w, http.StatusOK, object{
@@ -41,11 +67,11 @@ func serveDiscovery(w http.ResponseWriter, r *http.Request) {
 func (s *Server) serveToken(w http.ResponseWriter, r *http.Request) {
 	resource, _, _ := strings.Cut(r.FormValue("scope"), "/.default")
 	login := Login{Method: "secret", Authority: r.Host, Identity: r.FormValue("client_id"), Resource: resource}
-	right := r.FormValue("client_secret") == ClientSecret
+	right := r.FormValue("client_secret") == ClientSecret && login.Identity == ClientID
 	if assertion := r.FormValue("client_assertion"); assertion != "" {
-		login.Method, right = "workload", assertion == federatedToken
+		login.Method, right = "workload", s.trusts(login.Identity, assertion) && r.FormValue("client_assertion_type") == "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"
 	}
-	s.issue(w, login, right && login.Identity == ClientID)
+	s.issue(w, login, right)
 }
 
 func (s *Server) serveIdentity(w http.ResponseWriter, r *http.Request) {
@@ -63,7 +89,7 @@ func (s *Server) issue(w http.ResponseWriter, login Login, right bool) {
 		return
 	}
 	token := rand.Text()
-	s.tokens[token] = true
+	s.tokens[token] = s.federated[login.Identity].Prefix
 	body := object{"access_token": token, "token_type": "Bearer", "expires_in": 3600}
 	if login.Method == "managed" {
 		body["resource"], body["expires_on"] = login.Resource, strconv.FormatInt(time.Now().Add(time.Hour).Unix(), 10)

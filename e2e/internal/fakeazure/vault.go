@@ -72,13 +72,14 @@ func (s *Server) serveVault(w http.ResponseWriter, r *http.Request, permission s
 	name := strings.ToLower(r.PathValue("name"))
 	var status int
 	var body any
+	reach, issued := s.tokens[strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")]
 	switch found := s.secrets[name]; {
-	case !s.tokens[strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")]:
+	case !issued:
 		s.sendChallenge(w, r)
 		return
 	case s.refusals[name] != "":
 		status, body = refuse(http.StatusForbidden, "Forbidden", s.refusals[name])
-	case slices.Contains(s.denied, permission):
+	case slices.Contains(s.denied, permission), !strings.HasPrefix(name, reach):
 		status, body = refuse(http.StatusForbidden, "Forbidden", "ForbiddenByRbac")
 	case found != nil && found.busyFor > 0:
 		found.busyFor--

@@ -1,7 +1,7 @@
 // Package strictstores is a loopback Secrets Manager and Parameter Store for one account. It speaks
 // to the real SDK and enforces what moto does not: limits on values, names and tags, idempotency
 // tokens, the moving of staging labels, scheduled deletion and paging. Its rules come from AWS's
-// documentation, not from a comparison with AWS itself. It takes any keys, and evaluates no policy.
+// documentation, not from a comparison with AWS itself. It takes any keys, and holds only those of a Role to a policy.
 package strictstores
 
 import (
@@ -23,7 +23,8 @@ import (
 )
 
 const (
-	account = "111122223333"
+	// Account is the server's account id.
+	Account = "111122223333"
 	maxTags = 50
 )
 
@@ -31,12 +32,14 @@ var tagText = regexp.MustCompile(`^[\p{L}\p{Z}\p{N}_.:/=+\-@]*$`)
 
 // Server is one account. Its methods are safe for concurrent use.
 type Server struct {
-	// URL is the endpoint of both stores, and of the one call to STS that a login makes.
+	// URL is the endpoint of both stores, and of the calls to STS that a login makes.
 	URL string
 
 	mu         sync.Mutex
 	secrets    map[string]*secret
 	parameters map[string]*parameter // by name, with its leading slash
+	roles      map[string]Role       // by ARN
+	sessions   map[string]session    // by access key id
 	denied     []string
 	shortPage  int
 	pagesSent  int
@@ -45,7 +48,7 @@ type Server struct {
 
 // Start serves until the test ends.
 func Start(t testing.TB) *Server {
-	s := &Server{secrets: map[string]*secret{}, parameters: map[string]*parameter{}}
+	s := &Server{secrets: map[string]*secret{}, parameters: map[string]*parameter{}, roles: map[string]Role{}, sessions: map[string]session{}}
 	server := httptest.NewServer(http.HandlerFunc(s.serve))
 	t.Cleanup(server.Close)
 	s.URL = server.URL
@@ -90,21 +93,19 @@ func invalid(message string) *fault { return &fault{"ValidationException", messa
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	target, action, isStore := strings.Cut(r.Header.Get("X-Amz-Target"), ".")
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if !isStore {
-		if r.FormValue("Action") != "GetCallerIdentity" {
-			http.Error(w, "no such action", http.StatusBadRequest)
-			return
-		}
-		fmt.Fprintf(w, `<GetCallerIdentityResponse><GetCallerIdentityResult><Account>%[1]s</Account>
-<Arn>arn:aws:iam::%[1]s:user/administrator</Arn></GetCallerIdentityResult></GetCallerIdentityResponse>`, account)
+		s.serveSTS(w, r)
 		return
 	}
 	w.Header().Set("Content-Type", "application/x-amz-json-1.1")
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.calls = append(s.calls, action)
 	var body any
-	body, failed := s.answer(target, action, json.NewDecoder(r.Body))
+	failed := s.authorize(r)
+	if failed == nil {
+		body, failed = s.answer(target, action, json.NewDecoder(r.Body))
+	}
 	if failed != nil {
 		body = failed
 		w.WriteHeader(http.StatusBadRequest)

@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/aws-sdk-go-v2/service/sts/types"
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
@@ -34,19 +35,6 @@ func newConfig(conn providers.Connection) (aws.Config, error) {
 		config.APIOptions = append(config.APIOptions, markTrusted)
 	}
 
-	var err error
-	switch {
-	case conn.Credentials != nil || spec.SecretRef != nil:
-		config.Credentials, err = staticKeys(conn.Credentials)
-	case conn.Trusted:
-		config.Credentials, err = ambientKeys(spec)
-	default:
-		err = providers.Errorf(providers.ErrDenied, "a local Backend cannot use the operator's AWS identity; set aws.secretRef")
-	}
-	if err != nil {
-		return aws.Config{}, err
-	}
-
 	if spec.Endpoint != "" {
 		config.BaseEndpoint = endpointOf(spec)
 	} else if conn.Trusted {
@@ -54,10 +42,36 @@ func newConfig(conn providers.Connection) (aws.Config, error) {
 			return aws.Config{}, err
 		}
 	}
-	if spec.RoleARN != "" {
-		config.Credentials = assumeRole(sts.NewFromConfig(config), spec)
+	var err error
+	config.Credentials, err = keysOf(conn, config)
+	return config, err
+}
+
+// keysOf returns the source of the keys that a Backend's requests are signed with.
+func keysOf(conn providers.Connection, config aws.Config) (_ aws.CredentialsProvider, err error) {
+	spec := conn.Spec.AWS
+	switch {
+	case spec.ServiceAccountName != "":
+		return tenantKeys(sts.NewFromConfig(config).AssumeRoleWithWebIdentity, conn), nil
+	case strings.Contains(spec.RoleARN, "{namespace}"):
+		return nil, providers.Errorf(providers.ErrInvalid, "{namespace} in roleARN needs serviceAccountName; set it, or name one role")
 	}
-	return config, nil
+	if config.Credentials, err = baseKeys(conn, spec); err != nil || spec.RoleARN == "" {
+		return config.Credentials, err
+	}
+	return assumeRole(sts.NewFromConfig(config), spec), nil
+}
+
+// baseKeys returns the keys of the connection's Secret, or else the operator's.
+func baseKeys(conn providers.Connection, spec *corev1alpha1.AWS) (aws.CredentialsProvider, error) {
+	switch {
+	case conn.Credentials != nil || spec.SecretRef != nil:
+		return staticKeys(conn.Credentials)
+	case conn.Trusted:
+		return ambientKeys(spec)
+	default:
+		return nil, providers.Errorf(providers.ErrDenied, "a local Backend cannot use the operator's AWS identity; set aws.secretRef")
+	}
 }
 
 func endpointOf(spec *corev1alpha1.AWS) *string {
@@ -122,10 +136,13 @@ func (c completeReplies) AssumeRole(ctx context.Context, in *sts.AssumeRoleInput
 	if err != nil {
 		return nil, err
 	}
-	keys := out.Credentials
-	if keys == nil || keys.AccessKeyId == nil || keys.SecretAccessKey == nil || keys.SessionToken == nil || keys.Expiration == nil {
+	if !complete(out.Credentials) {
 		return nil, Malformed()
 	}
 	out.AssumedRoleUser = nil // The account comes from GetCallerIdentity.
 	return out, nil
+}
+
+func complete(keys *types.Credentials) bool {
+	return keys != nil && keys.AccessKeyId != nil && keys.SecretAccessKey != nil && keys.SessionToken != nil && keys.Expiration != nil
 }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/credkeel/credkeel/providers"
+	"github.com/credkeel/credkeel/providers/internal/tenant"
 )
 
 var (
@@ -73,7 +74,11 @@ func (s *Session) Account(ctx context.Context) (Account, error) {
 }
 
 // Check asks STS whether it still accepts the credentials, which needs no permission.
+// A session that has none, because each tenant has its own, only asks whether STS is up.
 func (s *Session) Check(ctx context.Context) error {
+	if tenant.Missing(s.conn) {
+		return checkUp(ctx, s.sts.AssumeRoleWithWebIdentity)
+	}
 	keys, err := s.keys(ctx)
 	if err != nil {
 		return err

@@ -24,6 +24,11 @@ func Expand(conn providers.Connection, name string) string {
 	return strings.ReplaceAll(name, "{namespace}", conn.Tenant)
 }
 
+// Subject is whom the tenant's tokens are issued to, as a trust policy has to spell it.
+func Subject(conn providers.Connection) string {
+	return "system:serviceaccount:" + conn.Tenant + ":" + backendtype.Of(&conn.Spec).Tenant.ServiceAccountName
+}
+
 // Unnamed is the error for anything but a health check on a connection whose tenant is Missing.
 func Unnamed() error {
 	return providers.Errorf(providers.ErrInvalid, "this Backend logs in as each tenant, and no tenant was named")

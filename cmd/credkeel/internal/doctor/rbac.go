@@ -38,7 +38,10 @@ func (p Patient) checkRBAC(ctx context.Context, r *Report, objects []overview.Ob
 		r.add(unknown, "rbac", p.Options.Namespace, "the operator's ServiceAccount is not known; name it with --service-account")
 		return nil
 	}
-	var features, accounts []string
+	var (
+		features []string
+		logins   []rbacv1.PolicyRule
+	)
 	for _, kind := range p.Options.Kinds {
 		feature := strings.ToLower(string(kind))
 		if slices.Contains(p.Options.DropIn, kind) {
@@ -58,7 +61,7 @@ func (p Patient) checkRBAC(ctx context.Context, r *Report, objects []overview.Ob
 			continue
 		}
 		if t := backendtype.Of(&backend.Spec); t.PerTenant() {
-			accounts = append(accounts, t.Tenant.ServiceAccountName)
+			logins = append(logins, loginRules(t.Tenant)...)
 		}
 	}
 	rules, err := shippedRules(slices.Compact(slices.Sorted(slices.Values(features))))
@@ -68,11 +71,7 @@ func (p Patient) checkRBAC(ctx context.Context, r *Report, objects []overview.Ob
 	if err := p.dropUnserved(rules); err != nil {
 		return err
 	}
-	for _, name := range accounts {
-		rules[tenantRole] = append(rules[tenantRole], rbacv1.PolicyRule{
-			Verbs: []string{"create"}, APIGroups: []string{""}, Resources: []string{"serviceaccounts/token"}, ResourceNames: []string{name},
-		})
-	}
+	rules[tenantRole] = append(rules[tenantRole], logins...)
 
 	const advice = "bind this release's role to it there"
 	p.checkRules(ctx, r, p.Options.Namespace, p.Options.Namespace+" (own)", rules[operatorRole], advice)
@@ -84,6 +83,18 @@ func (p Patient) checkRBAC(ctx context.Context, r *Report, objects []overview.Ob
 		p.checkRules(ctx, r, namespace, namespace+" (restarts)", restarts[namespace], "set the chart's rbac.restart, or add the component restart")
 	}
 	return nil
+}
+
+// loginRules returns what it takes to log in as a tenant.
+func loginRules(login backendtype.Tenant) []rbacv1.PolicyRule {
+	rule := func(verb, resource string) rbacv1.PolicyRule {
+		return rbacv1.PolicyRule{Verbs: []string{verb}, APIGroups: []string{""}, Resources: []string{resource}, ResourceNames: []string{login.ServiceAccountName}}
+	}
+	rules := []rbacv1.PolicyRule{rule("create", "serviceaccounts/token")}
+	if login.Annotation != "" {
+		rules = append(rules, rule("get", "serviceaccounts"))
+	}
+	return rules
 }
 
 // selectsNamespaces reports whether a cluster-wide operator has to list namespaces for an object.

@@ -27,10 +27,12 @@ func guarded[P any](a Ambient, open func(providers.Connection) (P, error)) func(
 		switch {
 		case len(c.Credentials) > 0, backendtype.Of(&c.Spec).PerTenant():
 			allowed = true
-		case c.Spec.AWS != nil:
+		case c.Spec.AWS != nil, c.Spec.Vault != nil && c.Spec.Vault.Auth.AWS != nil:
 			allowed, login, advice = a.AWS, "its pod's AWS role", "set --own-identity to use your own credentials for that account"
 		case c.Spec.AzureKeyVault != nil:
 			allowed, login = a.Azure, "its pod's Azure identity"
+		case c.Spec.Vault != nil && c.Spec.Vault.Auth.GCP != nil:
+			login = "its pod's Google identity"
 		case c.Spec.Vault != nil:
 			// Only a JWT login reads the operator's token.
 			allowed = a.Vault || c.JWT == nil

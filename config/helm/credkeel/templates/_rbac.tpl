@@ -5,10 +5,14 @@ feature, and this picks the features that the values ask for.
 {{- define "credkeel.rules" -}}
 {{- $selects := .Values.rbac.namespaceSelector -}}
 {{- $accounts := .Values.rbac.tenantServiceAccounts | default list -}}
+{{- $annotated := ternary $accounts list (.Values.rbac.tenantAnnotations | default false) -}}
 {{- range $backend := compact (values (.Values.backends | default dict)) -}}
   {{- range $backend.grants }}{{ $selects = or $selects (hasKey . "namespaceSelector") }}{{ end -}}
   {{- range $type := list "aws" "azureKeyVault" "gcp" -}}
     {{- with dig $type "serviceAccountName" "" $backend }}{{ $accounts = append $accounts . }}{{ end -}}
+  {{- end -}}
+  {{- if not (dig "azureKeyVault" "clientID" "" $backend) -}}
+    {{- with dig "azureKeyVault" "serviceAccountName" "" $backend }}{{ $annotated = append $annotated . }}{{ end -}}
   {{- end -}}
   {{- range $method := list "kubernetes" "jwt" -}}
     {{- with dig "vault" "auth" $method "serviceAccountName" "" $backend }}{{ $accounts = append $accounts . }}{{ end -}}
@@ -26,9 +30,11 @@ feature, and this picks the features that the values ask for.
 {{- if .Values.rbac.restart -}}
   {{- $features = append $features "restart" -}}
 {{- end -}}
-{{- if and $accounts .Values.controllers.secretdefinition.enabled -}}
-  {{- range (get $catalog "tenant-tokens").tenant }}{{ $_ := set . "resourceNames" ($accounts | uniq | sortAlpha) }}{{ end -}}
-  {{- $features = append $features "tenant-tokens" -}}
+{{- range $feature, $names := dict "tenant-tokens" $accounts "tenant-annotations" $annotated -}}
+  {{- if and $names $.Values.controllers.secretdefinition.enabled -}}
+    {{- range (get $catalog $feature).tenant }}{{ $_ := set . "resourceNames" ($names | uniq | sortAlpha) }}{{ end -}}
+    {{- $features = append $features $feature -}}
+  {{- end -}}
 {{- end -}}
 
 {{- $roles := dict -}}
