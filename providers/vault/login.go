@@ -31,6 +31,8 @@ func (l *Logins) newMethod(conn providers.Connection, server *server) (method, e
 		return certMethod(server, auth.Cert)
 	case auth.AWS != nil:
 		return awsMethod(conn, server, auth.AWS)
+	case auth.GCP != nil:
+		return gcpMethod(conn, server, auth.GCP)
 	default:
 		return nil, providers.Errorf(providers.ErrInvalid, "the Backend names no way to log in to Vault")
 	}

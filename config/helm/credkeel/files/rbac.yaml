@@ -546,6 +546,16 @@ secretdefinition:
     - get
     - list
     - watch
+tenant-annotations:
+  tenant:
+  - apiGroups:
+    - ""
+    resourceNames:
+    - vault-auth
+    resources:
+    - serviceaccounts
+    verbs:
+    - get
 tenant-tokens:
   tenant:
   - apiGroups:
