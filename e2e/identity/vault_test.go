@@ -1,17 +1,23 @@
 package identity
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
+	"github.com/go-jose/go-jose/v4"
+	"github.com/go-jose/go-jose/v4/jwt"
 	vault "github.com/hashicorp/vault/api"
 	corev1 "k8s.io/api/core/v1"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/e2e/internal/fakegcp"
 	"github.com/credkeel/credkeel/e2e/internal/harness"
 	"github.com/credkeel/credkeel/e2e/internal/strictiam"
 )
@@ -92,4 +98,70 @@ func TestVaultLoginByAWSIdentity(t *testing.T) {
 		f.waitRefusal(refused, rejected, "Vault refused the login at auth/"+mount)
 		f.NoLeak(op, refused, "planted", key)
 	}
+}
+
+// imitateGCPMethod stands in for Vault's method, which would ask Google itself for an access token.
+// bound gives the service account of each role.
+func (f *fixture) imitateGCPMethod(google *fakegcp.Server, policy string, bound map[string]string) *harness.Proxy {
+	front, root := f.Proxy(f.Stack.Vault.URL), f.Vault()
+	login := func(r *http.Request) (*vault.Secret, error) {
+		var body struct{ Role, JWT string }
+		if err := json.NewDecoder(r.Body).Decode(&body); err != nil {
+			return nil, err
+		}
+		parsed, err := jwt.ParseSigned(body.JWT, []jose.SignatureAlgorithm{jose.RS256})
+		if err != nil {
+			return nil, err
+		}
+		var claims jwt.Claims
+		if err := parsed.Claims(google.PublicKey(bound[body.Role]), &claims); err != nil {
+			return nil, err
+		}
+		if parsed.Headers[0].KeyID == "" || claims.Expiry == nil || time.Until(claims.Expiry.Time()) > 15*time.Minute {
+			return nil, errors.New("the JWT must name its key, and expire within 15 minutes")
+		}
+		if err := claims.Validate(jwt.Expected{Subject: bound[body.Role], AnyAudience: jwt.Audience{"vault/" + body.Role}}); err != nil {
+			return nil, err
+		}
+		return root.Auth().Token().Create(&vault.TokenCreateRequest{Policies: []string{policy}, TTL: "1h"})
+	}
+	front.Handle(func(w http.ResponseWriter, r *http.Request) {
+		var reply any
+		reply, err := login(r)
+		if err != nil {
+			w.WriteHeader(http.StatusBadRequest)
+			reply = object{"errors": []string{err.Error()}}
+		}
+		_ = json.NewEncoder(w).Encode(reply) // A client that has left is the test's to notice.
+	}, harness.Path("/auth/gcp/login"))
+	return front
+}
+
+func TestVaultLoginByGoogleIdentity(t *testing.T) {
+	f, google := newFixture(t), fakegcp.Start(t)
+	const reader, tenant = "reader@shop-prod.iam.gserviceaccount.com", "shop@shop-prod.iam.gserviceaccount.com"
+	shop := f.Namespace()
+	path, key := f.vaultSecret(shop), f.login(shop, map[string]string{"credentials.json": google.Key(tenant)})
+	for _, account := range []string{fakegcp.OperatorAccount, reader} {
+		google.AllowActingAs(fakegcp.OperatorAccount, account)
+	}
+	front := f.imitateGCPMethod(google, shop, map[string]string{"operator": fakegcp.OperatorAccount, "reader": reader, "shop": tenant})
+	op := f.operator(google.Env(), shop)
+	backend := func(namespace string, auth corev1alpha1.VaultGCPAuth) *corev1alpha1.Backend {
+		return f.backend(namespace, corev1alpha1.BackendSpec{Vault: &corev1alpha1.Vault{URL: corev1alpha1.URL(front.URL), Auth: corev1alpha1.VaultAuth{GCP: &auth}}})
+	}
+	type auth = corev1alpha1.VaultGCPAuth
+
+	f.waitRefusal(backend(shop, auth{Role: "operator"}), corev1alpha1.ReasonDenied, "is local")
+	f.waitValue(f.define(shop, path, backend(shop, auth{Role: "shop", SecretRef: key})), "planted-value")
+	refused := backend(shop, auth{Role: "operator", SecretRef: key})
+	f.waitRefusal(refused, rejected, "Vault refused the login at auth/gcp")
+	if logins := google.Logins(); len(logins) > 0 {
+		t.Errorf("for local Backends, Google saw the logins %v", logins)
+	}
+
+	f.waitValue(f.define(shop, path, backend(f.own, auth{Role: "operator"})), "planted-value")
+	f.waitValue(f.define(shop, path, backend(f.own, auth{Role: "reader", ServiceAccountEmail: reader})), "planted-value")
+	f.waitRefusal(backend(f.own, auth{Role: "shop", ServiceAccountEmail: tenant}), rejected, "Service Account Token Creator")
+	f.NoLeak(op, refused, "planted", "eyJhbGci", "PRIVATE KEY")
 }
