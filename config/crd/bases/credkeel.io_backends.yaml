@@ -77,6 +77,11 @@ spec:
                       With any other, nothing is read or written.
                     pattern: ^[0-9]{12}$
                     type: string
+                  audience:
+                    description: 'The audience of the tenants'' tokens; never one
+                      that the API server accepts. If unset: sts.amazonaws.com.'
+                    maxLength: 256
+                    type: string
                   blockedUsers:
                     description: |-
                       IAM users, in any letter case, to keep out of every group that Credkeel owns or has
@@ -136,14 +141,15 @@ spec:
                     pattern: ^[a-z0-9]+(-[a-z0-9]+)+$
                     type: string
                   roleARN:
-                    description: A role to assume with those credentials.
+                    description: A role to assume. With serviceAccountName, {namespace}
+                      stands for the tenant's namespace.
                     maxLength: 2048
                     pattern: ^arn:[a-z-]+:iam::[0-9]{12}:role/.+$
                     type: string
                   secretRef:
                     description: |-
                       A Secret with the keys AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and, optionally,
-                      AWS_SESSION_TOKEN. If unset: the operator's own identity (IRSA, Pod Identity),
+                      AWS_SESSION_TOKEN. Without it or serviceAccountName: the operator's own identity (IRSA, Pod Identity),
                       which only a shared Backend may use.
                     properties:
                       name:
@@ -154,15 +160,37 @@ spec:
                     required:
                     - name
                     type: object
+                  serviceAccountName:
+                    description: |-
+                      Log in to roleARN as the ServiceAccount of this name in each tenant's namespace, so that IAM's
+                      policies and CloudTrail see the tenant. Only for shared Backends, which then serve secrets alone.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
                 required:
                 - region
                 type: object
                 x-kubernetes-validations:
                 - message: externalID needs roleARN
                   rule: '!has(self.externalID) || has(self.roleARN)'
+                - message: serviceAccountName needs roleARN, and goes with neither
+                    secretRef nor externalID
+                  rule: '!has(self.serviceAccountName) || (has(self.roleARN) && !has(self.secretRef)
+                    && !has(self.externalID))'
+                - message: with serviceAccountName a Backend serves no IAM kind; put
+                    blockedUsers, oidcProviderARN and podIdentityClusterARN on another
+                  rule: '!has(self.serviceAccountName) || !(has(self.blockedUsers)
+                    || has(self.oidcProviderARN) || has(self.podIdentityClusterARN))'
+                - message: audience needs serviceAccountName
+                  rule: '!has(self.audience) || has(self.serviceAccountName)'
               azureKeyVault:
                 description: An Azure key vault, for SecretDefinitions.
                 properties:
+                  audience:
+                    description: 'The audience of the tenants'' tokens; never one
+                      that the API server accepts. If unset: api://AzureADTokenExchange.'
+                    maxLength: 256
+                    type: string
                   caBundle:
                     description: The PEM certificates of the authorities to trust,
                       in place of the system's.
@@ -188,7 +216,7 @@ spec:
                     type: string
                   secretRef:
                     description: |-
-                      A Secret with the key AZURE_CLIENT_SECRET. If unset: the operator's workload identity,
+                      A Secret with the key AZURE_CLIENT_SECRET. Without it or serviceAccountName: the operator's workload identity,
                       or else its managed identity, which only a shared Backend may use.
                     properties:
                       name:
@@ -199,6 +227,14 @@ spec:
                     required:
                     - name
                     type: object
+                  serviceAccountName:
+                    description: |-
+                      Log in as the ServiceAccount of this name in each tenant's namespace, so that Azure's roles and
+                      logs see the tenant. Unless clientID is set, the ServiceAccount's annotation
+                      azure.workload.identity/client-id names the identity. Only for shared Backends.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
                   tenantID:
                     description: The Microsoft Entra tenant.
                     maxLength: 256
@@ -218,6 +254,14 @@ spec:
                 x-kubernetes-validations:
                 - message: secretRef needs tenantID and clientID
                   rule: '!has(self.secretRef) || (has(self.tenantID) && has(self.clientID))'
+                - message: serviceAccountName needs tenantID, and does not go with
+                    secretRef
+                  rule: '!has(self.serviceAccountName) || (has(self.tenantID) && !has(self.secretRef))'
+                - message: with serviceAccountName, clientID is a GUID; leave it out
+                    to take each ServiceAccount's annotation
+                  rule: '!has(self.serviceAccountName) || !has(self.clientID) || self.clientID.matches(''^[0-9a-fA-F-]{36}$'')'
+                - message: audience needs serviceAccountName
+                  rule: '!has(self.audience) || has(self.serviceAccountName)'
               defaultFor:
                 description: |-
                   The kinds that use this Backend when they have no backendRef. Group covers
@@ -917,7 +961,8 @@ spec:
                         properties:
                           mountPath:
                             description: 'The path under auth/ where the method is
-                              mounted. If unset: approle, kubernetes, jwt or cert.'
+                              mounted. If unset: approle, kubernetes, jwt, cert, aws
+                              or gcp.'
                             maxLength: 256
                             pattern: ^[A-Za-z0-9_./-]*$
                             type: string
@@ -935,12 +980,56 @@ spec:
                         required:
                         - secretRef
                         type: object
+                      aws:
+                        description: Log in to the AWS auth method with an IAM identity.
+                        properties:
+                          mountPath:
+                            description: 'The path under auth/ where the method is
+                              mounted. If unset: approle, kubernetes, jwt, cert, aws
+                              or gcp.'
+                            maxLength: 256
+                            pattern: ^[A-Za-z0-9_./-]*$
+                            type: string
+                          region:
+                            description: 'The region of the STS endpoint that Vault
+                              asks. If unset: the global endpoint, as in Vault.'
+                            maxLength: 64
+                            pattern: ^[a-z0-9]+(-[a-z0-9]+)+$
+                            type: string
+                          role:
+                            description: The Vault role, whose auth_type is iam.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          secretRef:
+                            description: |-
+                              A Secret with the keys AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and, optionally,
+                              AWS_SESSION_TOKEN. If unset: the operator's own identity, which only a shared Backend may use.
+                            properties:
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          serverID:
+                            description: The method's iam_server_id_header_value,
+                              which keeps the login from being used at another Vault.
+                            maxLength: 256
+                            pattern: ^[ -~]*$
+                            type: string
+                        required:
+                        - role
+                        type: object
                       cert:
                         description: Log in with a TLS client certificate.
                         properties:
                           mountPath:
                             description: 'The path under auth/ where the method is
-                              mounted. If unset: approle, kubernetes, jwt or cert.'
+                              mounted. If unset: approle, kubernetes, jwt, cert, aws
+                              or gcp.'
                             maxLength: 256
                             pattern: ^[A-Za-z0-9_./-]*$
                             type: string
@@ -963,6 +1052,47 @@ spec:
                         required:
                         - secretRef
                         type: object
+                      gcp:
+                        description: Log in to the Google Cloud auth method with a
+                          service account.
+                        properties:
+                          mountPath:
+                            description: 'The path under auth/ where the method is
+                              mounted. If unset: approle, kubernetes, jwt, cert, aws
+                              or gcp.'
+                            maxLength: 256
+                            pattern: ^[A-Za-z0-9_./-]*$
+                            type: string
+                          role:
+                            description: The Vault role, whose type is iam.
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          secretRef:
+                            description: |-
+                              A Secret whose key credentials.json holds a service account key. If unset: the operator's
+                              own identity, which only a shared Backend may use.
+                            properties:
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          serviceAccountEmail:
+                            description: 'The Google service account that the operator''s
+                              own identity signs as. If unset: its own.'
+                            maxLength: 256
+                            pattern: ^[a-z0-9._-]+@[a-z0-9.-]+$
+                            type: string
+                        required:
+                        - role
+                        type: object
+                        x-kubernetes-validations:
+                        - message: a key names its own service account; drop serviceAccountEmail
+                          rule: '!has(self.secretRef) || !has(self.serviceAccountEmail)'
                       jwt:
                         description: Log in to the JWT auth method with a ServiceAccount
                           token or another JWT.
@@ -974,7 +1104,8 @@ spec:
                             type: string
                           mountPath:
                             description: 'The path under auth/ where the method is
-                              mounted. If unset: approle, kubernetes, jwt or cert.'
+                              mounted. If unset: approle, kubernetes, jwt, cert, aws
+                              or gcp.'
                             maxLength: 256
                             pattern: ^[A-Za-z0-9_./-]*$
                             type: string
@@ -1022,7 +1153,8 @@ spec:
                             type: string
                           mountPath:
                             description: 'The path under auth/ where the method is
-                              mounted. If unset: approle, kubernetes, jwt or cert.'
+                              mounted. If unset: approle, kubernetes, jwt, cert, aws
+                              or gcp.'
                             maxLength: 256
                             pattern: ^[A-Za-z0-9_./-]*$
                             type: string
@@ -1078,10 +1210,11 @@ spec:
                         type: object
                     type: object
                     x-kubernetes-validations:
-                    - message: set exactly one of appRole, token, kubernetes, jwt
-                        and cert
+                    - message: set exactly one of appRole, token, kubernetes, jwt,
+                        cert, aws and gcp
                       rule: '[has(self.appRole), has(self.token), has(self.kubernetes),
-                        has(self.jwt), has(self.cert)].exists_one(x, x)'
+                        has(self.jwt), has(self.cert), has(self.aws), has(self.gcp)].exists_one(x,
+                        x)'
                   caBundle:
                     description: The PEM certificates of the authorities to trust,
                       in place of the system's.
