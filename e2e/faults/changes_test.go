@@ -21,15 +21,21 @@ type (
 	group      = iamv1alpha1.Group
 	membership = iamv1alpha1.Membership
 	definition = secretsv1alpha1.SecretDefinition
+	push       = secretsv1alpha1.SecretPush
+	fanout     = secretsv1alpha1.SecretFanout
 )
 
 const (
 	readOnly = "arn:aws:iam::aws:policy/ReadOnlyAccess"
 	// rival names the objects that must stay in Conflict, and team the Group that Memberships join.
 	rival, team = "rival", "team"
+	everyTenant = "tenant-*"
 )
 
 // A sort is a kind, or one use of a kind. It is also the label that its objects carry.
+//
+// A further one needs a case in create, drawName, drawContent, rotate and tamper, a rival in fixtures,
+// its list in objectsSettled, a check in asDeclared, and a planted fault for that check.
 type sort string
 
 const (
@@ -39,10 +45,16 @@ const (
 	seat          sort = "seat"
 	storedSecret  sort = "stored"
 	leasedSecret  sort = "leased"
+	// drawnSecret generates in the cluster, and seededSecret in the store.
+	drawnSecret  sort = "drawn"
+	seededSecret sort = "seeded"
+	pushedSecret sort = "pushed"
+	// fannedSecret has a username from the store, and generates its password.
+	fannedSecret sort = "fanned"
 )
 
 func sorts() []sort {
-	return []sort{generatedUser, importedUser, ownGroup, seat, storedSecret, leasedSecret}
+	return []sort{generatedUser, importedUser, ownGroup, seat, storedSecret, leasedSecret, drawnSecret, seededSecret, pushedSecret, fannedSecret}
 }
 
 func sortOf(object metav1.Object) sort { return sort(object.GetLabels()["sort"]) }
@@ -53,6 +65,7 @@ func fixtures(ns string) []corev1alpha1.Object {
 		&user{ObjectMeta: harness.Meta(ns, rival), Spec: brokerv1alpha1.UserSpec{Username: bystander}},
 		&group{ObjectMeta: harness.Meta(ns, rival), Spec: iamv1alpha1.GroupSpec{Name: bystander, Users: []string{}}},
 		&definition{ObjectMeta: harness.Meta(ns, rival), Spec: secretsv1alpha1.SecretDefinitionSpec{Name: bystander, KeysMap: keys(kvNames[0])}},
+		&push{ObjectMeta: harness.Meta(ns, rival), Spec: pushSpec(rival, bystander)},
 		&group{ObjectMeta: harness.Meta(ns, team), Spec: iamv1alpha1.GroupSpec{Name: ns + "." + team, Users: []string{}}},
 	}
 }
@@ -60,6 +73,10 @@ func fixtures(ns string) []corev1alpha1.Object {
 func keys(kvName string) map[string]secretsv1alpha1.KeySource {
 	source := secretsv1alpha1.Source{Path: "secret/data/" + kvName}
 	return map[string]secretsv1alpha1.KeySource{"username": {Source: source, Key: "username"}, "password": {Source: source, Key: "password"}}
+}
+
+func loginTemplate() *secretsv1alpha1.Template {
+	return &secretsv1alpha1.Template{Data: map[string]string{"uri": "{{ .username }}:{{ .password }}"}}
 }
 
 func (w *world) declare(objects ...corev1alpha1.Object) {
@@ -71,8 +88,8 @@ func (w *world) declare(objects ...corev1alpha1.Object) {
 
 func (w *world) create(s sort, ns string) corev1alpha1.Object {
 	meta := harness.Meta(ns, w.name(string(s)))
-	meta.Labels = map[string]string{"sort": string(s)}
-	login := &secretsv1alpha1.Template{Data: map[string]string{"uri": "{{ .username }}:{{ .password }}"}}
+	meta.Labels = map[string]string{"sort": string(s), "tenant": ns}
+	login := loginTemplate()
 	var object corev1alpha1.Object
 	switch s {
 	case generatedUser:
@@ -89,6 +106,20 @@ func (w *world) create(s sort, ns string) corev1alpha1.Object {
 		object = &definition{ObjectMeta: meta, Spec: secretsv1alpha1.SecretDefinitionSpec{Template: login}}
 	case leasedSecret:
 		object = &definition{ObjectMeta: meta, Spec: secretsv1alpha1.SecretDefinitionSpec{Template: login, Dynamic: &secretsv1alpha1.Dynamic{Path: leasedPath}}}
+	case drawnSecret:
+		w.witness.allowDraw(meta.Name)
+		object = &definition{ObjectMeta: meta, Spec: secretsv1alpha1.SecretDefinitionSpec{Template: login}}
+	case seededSecret:
+		w.witness.allowDraw(meta.Name)
+		seeded := seededKeys(pick(w, []string{bystander, meta.Name}), meta.Name)
+		object = &definition{ObjectMeta: meta, Spec: secretsv1alpha1.SecretDefinitionSpec{Template: login, KeysMap: seeded}}
+	case pushedSecret:
+		w.Create(w.exportable(ns, meta.Name))
+		object = &push{ObjectMeta: meta, Spec: pushSpec(meta.Name, meta.Name)}
+	case fannedSecret:
+		w.witness.allowDraw(meta.Name)
+		meta.Namespace = w.home
+		object = &fanout{ObjectMeta: meta, Spec: secretsv1alpha1.SecretFanoutSpec{Secret: secretsv1alpha1.FanoutSecret{Template: login}}}
 	}
 	w.drawName(object)
 	w.drawContent(object)
@@ -104,7 +135,9 @@ func (w *world) drawName(object corev1alpha1.Object) {
 		o.Spec.Name = w.name(o.Name)
 	case *definition:
 		o.Spec.Name = w.name(o.Name)
-	case *membership:
+	case *fanout:
+		o.Spec.Secret.Name = w.name(o.Name)
+	case *membership, *push:
 		w.drawContent(o)
 	}
 }
@@ -127,9 +160,21 @@ func (w *world) drawContent(object corev1alpha1.Object) {
 		own := o.Namespace + "." + team
 		o.Spec.Groups = pick(w, [][]string{{readers}, {own}, {readers, own}})
 	case *definition:
-		if o.Spec.Dynamic == nil {
+		switch sortOf(o) {
+		case storedSecret:
 			o.Spec.KeysMap = keys(pick(w, kvNames))
+		case drawnSecret:
+			o.Spec.Generate = map[string]secretsv1alpha1.Generator{"username": password(8), "password": password(32 + w.random.Int32N(32))}
+		case seededSecret:
+			o.Spec.KeysMap["password"].Generate.Length = 32 + w.random.Int32N(32)
+		default:
 		}
+	case *push:
+		o.Spec.Fields = map[string]string{w.name("field"): "password"}
+	case *fanout:
+		o.Spec.Namespaces = pick(w, []corev1alpha1.Patterns{{everyTenant}, {o.Labels["tenant"]}})
+		o.Spec.Secret.KeysMap = map[string]secretsv1alpha1.KeySource{"username": keys(pick(w, kvNames))["username"]}
+		o.Spec.Secret.Generate = map[string]secretsv1alpha1.Generator{"password": password(32 + w.random.Int32N(32))}
 	}
 }
 
@@ -146,11 +191,14 @@ func (w *world) rename(object corev1alpha1.Object) { w.patch(object, w.drawName)
 // rotate replaces an object's credentials, or edits one that has none to replace.
 func (w *world) rotate(object corev1alpha1.Object) {
 	switch sortOf(object) {
+	case drawnSecret, fannedSecret:
+		w.witness.allowDraw(object.GetName())
+		fallthrough
 	case generatedUser:
 		w.patch(object, func(o corev1alpha1.Object) {
 			o.SetAnnotations(map[string]string{brokerv1alpha1.RotateAtAnnotation: w.name("request")})
 		})
-	case importedUser:
+	case importedUser, pushedSecret:
 		secret := &corev1.Secret{ObjectMeta: harness.Meta(object.GetNamespace(), object.GetName())}
 		w.Update(secret, func() { secret.Data["password"] = []byte(w.plant()) })
 	case storedSecret:
@@ -175,6 +223,10 @@ func (w *world) tamper(object corev1alpha1.Object) {
 		w.iam.EditGroup(o.Spec.Name, func(g *strictiam.Group) { g.Members = []string{"intruder"} })
 	case *definition:
 		_ = w.Client.Delete(w.Context(), &corev1.Secret{ObjectMeta: harness.Meta(o.Namespace, o.Spec.Name)})
+	case *push:
+		w.overwrite(o)
+	case *fanout:
+		_ = w.Client.Delete(w.Context(), &corev1.Secret{ObjectMeta: harness.Meta(o.Labels["tenant"], o.Spec.Secret.Name)})
 	}
 }
 

@@ -38,7 +38,8 @@ func (w *world) asDeclared() error {
 	if err := w.secretsAsDeclared(secrets); err != nil {
 		return err
 	}
-	return errors.Join(w.brokerAsDeclared(secrets), w.iamAsDeclared(), w.leasesAsDeclared(secrets), w.recordsAsDeclared())
+	return errors.Join(w.brokerAsDeclared(secrets), w.iamAsDeclared(), w.leasesAsDeclared(secrets), w.recordsAsDeclared(),
+		w.pushesAsDeclared(secrets), w.seedsAsDeclared(secrets))
 }
 
 func differ(what string, want, got any) error {
@@ -63,7 +64,8 @@ func (w *world) objectsSettled() error {
 		}
 	}
 	for _, list := range []client.ObjectList{
-		&brokerv1alpha1.UserList{}, &iamv1alpha1.GroupList{}, &iamv1alpha1.MembershipList{}, &secretsv1alpha1.SecretDefinitionList{}, &corev1.NamespaceList{},
+		&brokerv1alpha1.UserList{}, &iamv1alpha1.GroupList{}, &iamv1alpha1.MembershipList{}, &secretsv1alpha1.SecretDefinitionList{},
+		&secretsv1alpha1.SecretPushList{}, &secretsv1alpha1.SecretFanoutList{}, &corev1.NamespaceList{},
 	} {
 		if err := w.Client.List(w.Context(), list); err != nil {
 			return err
@@ -91,12 +93,24 @@ func verdict(o corev1alpha1.Object, want string) string {
 	case o.SyncStatus().ObservedGeneration != o.GetGeneration():
 		return "behind its spec"
 	}
-	if request := o.GetAnnotations()[brokerv1alpha1.RotateAtAnnotation]; request != "" {
-		if rotation := o.(*user).Status.Rotation; rotation.Request != request || rotation.PreviousUsername != "" {
-			return fmt.Sprintf("rotating for %s: %+v", request, rotation)
-		}
+	if request := o.GetAnnotations()[brokerv1alpha1.RotateAtAnnotation]; request != "" && !rotated(o, request) {
+		return "rotating for " + request
 	}
 	return want
+}
+
+// rotated reports whether status says that a request has been carried out to its end.
+func rotated(object corev1alpha1.Object, request string) bool {
+	switch o := object.(type) {
+	case *user:
+		return o.Status.Rotation.Request == request && o.Status.Rotation.PreviousUsername == ""
+	case *definition:
+		return o.Status.Rotation != nil && o.Status.Rotation.Request == request
+	case *fanout:
+		return o.Status.Rotation != nil && o.Status.Rotation.Request == request
+	default:
+		return false
+	}
 }
 
 func kvNameOf(d *definition) string { return path.Base(d.Spec.KeysMap["password"].Path) }
@@ -106,9 +120,11 @@ func secretOf(object corev1alpha1.Object) string {
 	switch prefix := object.GetNamespace() + "/"; sortOf(object) {
 	case generatedUser:
 		return prefix + object.GetName() + "-user-credentials"
-	case importedUser:
+	case importedUser, pushedSecret:
 		return prefix + object.GetName()
-	case storedSecret, leasedSecret:
+	case fannedSecret:
+		return prefix + object.GetName() + "-original"
+	case storedSecret, leasedSecret, drawnSecret, seededSecret:
 		return prefix + object.(*definition).Spec.Name
 	default:
 		return ""
@@ -116,7 +132,18 @@ func secretOf(object corev1alpha1.Object) string {
 }
 
 func (w *world) secretsAsDeclared(secrets map[string]*corev1.Secret) error {
-	want, got := map[string]string{}, map[string]string{}
+	want, got := map[string]string{w.home + "/" + rival + "-original": "present"}, map[string]string{}
+	valueOf := func(secret, key string) string {
+		if secrets[secret] == nil {
+			return "missing"
+		}
+		return string(secrets[secret].Data[key])
+	}
+	expect := func(secret, key, value string) {
+		if want[secret] = value; secrets[secret] != nil {
+			got[secret] = valueOf(secret, key)
+		}
+	}
 	for key, secret := range secrets {
 		if secret.Annotations[corev1alpha1.OwnerAnnotation] != "" {
 			got[key] = "present"
@@ -132,9 +159,17 @@ func (w *world) secretsAsDeclared(secrets map[string]*corev1.Secret) error {
 		case generatedUser, leasedSecret:
 			want[key] = "present"
 		case storedSecret:
-			want[key] = w.stored[kvNameOf(o.(*definition))] + "-p"
-			if secrets[key] != nil {
-				got[key] = string(secrets[key].Data["password"])
+			expect(key, "password", w.stored[kvNameOf(o.(*definition))]+"-p")
+		case seededSecret:
+			want[key], want[keeperOf(o)] = "present", "present"
+		case drawnSecret:
+			want[keeperOf(o)] = "present"
+			expect(key, "password", valueOf(keeperOf(o), "password"))
+		case fannedSecret:
+			want[keeperOf(o)] = "present"
+			username := w.stored[path.Base(o.(*fanout).Spec.Secret.KeysMap["username"].Path)] + "-u"
+			for _, secret := range append(w.copiesOf(o.(*fanout)), key) {
+				expect(secret, "uri", username+":"+valueOf(keeperOf(o), "password"))
 			}
 		}
 	}
@@ -244,7 +279,7 @@ func (w *world) leasesAsDeclared(secrets map[string]*corev1.Secret) error {
 // recordsAsDeclared requires one record for each IAM group in use and each leased definition.
 func (w *world) recordsAsDeclared() error {
 	var records corev1.ConfigMapList
-	if err := w.Client.List(w.Context(), &records, client.InNamespace(w.operator.home), client.HasLabels{"credkeel.io/record"}); err != nil {
+	if err := w.Client.List(w.Context(), &records, client.InNamespace(w.home), client.HasLabels{"credkeel.io/record"}); err != nil {
 		return err
 	}
 	want := len(w.tenants) + len(w.all(ownGroup)) + len(w.all(leasedSecret))

@@ -29,6 +29,7 @@ type fault struct {
 func quickFaults() []fault {
 	return []fault{
 		{"kill the operator after some writes", (*world).killAfterSomeWrites},
+		{"kill the operator amid draws, pushes and copies", (*world).killAmidFlows},
 		{"hand leadership over", func(w *world) { w.operator.handOver((*harness.Operator).Stop) }},
 		{"restart the API server", (*world).restartAPIServer},
 		{"seal Vault", (*world).sealVault},
@@ -185,12 +186,17 @@ func (w *world) throttleIAM() {
 	w.await("calls to be throttled", func() error { return atLeast(burst, int(calls.Load())) })
 }
 
-// deleteNamespace replaces the oldest tenant.
+// deleteNamespace replaces the oldest tenant. The fanouts that were made for it go too.
 func (w *world) deleteNamespace() {
 	w.churn()
 	ns := w.tenants[0]
 	w.Delete(&corev1.Namespace{ObjectMeta: harness.Meta("", ns)})
 	w.tenants = w.tenants[1:]
+	for _, f := range w.all(fannedSecret) {
+		if f.GetLabels()["tenant"] == ns {
+			w.remove(f)
+		}
+	}
 	w.declared = slices.DeleteFunc(w.declared, func(o corev1alpha1.Object) bool { return o.GetNamespace() == ns })
 	w.addTenant()
 }

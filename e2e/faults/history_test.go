@@ -34,10 +34,14 @@ type witness struct {
 	values map[string]bool
 	// heard says where each text was found, and holders who had each leased username.
 	heard, holders map[string]string
+	// draws has the objects that generate, by name.
+	draws map[string]*draws
 }
 
 func watchSecrets(t *testing.T, cluster stack.Kubernetes) *witness {
-	wit := &witness{latest: map[types.UID]string{}, values: map[string]bool{}, heard: map[string]string{}, holders: map[string]string{}}
+	wit := &witness{
+		latest: map[types.UID]string{}, values: map[string]bool{}, heard: map[string]string{}, holders: map[string]string{}, draws: map[string]*draws{},
+	}
 	watcher, err := client.NewWithWatch(cluster.Config(), client.Options{})
 	if err != nil {
 		t.Fatal(err)
@@ -79,8 +83,9 @@ func (wit *witness) follow(ctx context.Context, watcher client.WithWatch) {
 
 func (wit *witness) see(secret *corev1.Secret) {
 	wit.overhear("the metadata of Secret "+secret.Name, fmt.Sprint(secret.Labels, secret.Annotations))
-	if strings.HasSuffix(secret.Name, "-user-previous") {
-		return // It holds a hash, for the length of a rotation's overlap.
+	wit.countDraw(secret)
+	if strings.HasSuffix(secret.Name, "-user-previous") || strings.HasSuffix(secret.Name, keeperSuffix) {
+		return // These are for the operator, and no application logs in with them.
 	}
 	err := usable(secret)
 	if err == nil {
@@ -180,7 +185,11 @@ func (w *world) checkHistory() {
 			w.t.Errorf("%s%.2000s", crash, rest)
 		}
 	}
-	for _, r := range slices.Concat(w.toBroker.Requests(harness.Writes, harness.Path(bystander)), w.toIAM.Requests(harness.Writes, harness.Body(bystander))) {
+	for _, r := range slices.Concat(
+		w.toBroker.Requests(harness.Writes, harness.Path(bystander)),
+		w.toIAM.Requests(harness.Writes, harness.Body(bystander)),
+		w.toVault.Requests(harness.Writes, harness.Path(pushedFolder+bystander)),
+	) {
 		w.t.Errorf("the operator wrote to what is the bystander's: %s %s", r, r.Body)
 	}
 

@@ -56,7 +56,7 @@ func TestEveryCheckFailsOnAPlantedFault(t *testing.T) {
 	}
 	w.expectFindings(revive, []planted{{"a crash", w.operator.leader.Kill, says("was not killed")}})
 	// Each of these lists hides the wrongs of the one before from the check.
-	w.expectFindings(w.asDeclared, slices.Concat(w.wrongsInBackends(), w.wrongsInSecrets(), w.wrongsInObjects()))
+	w.expectFindings(w.asDeclared, slices.Concat(w.wrongsInTheStore(), w.wrongsInBackends(), w.wrongsInSecrets(), w.wrongsInObjects()))
 }
 
 // expectFindings requires check to pass at first, and then to name each fault once it is planted.
@@ -92,8 +92,10 @@ func (w *world) findings(check func() error) string {
 }
 
 // secretOf returns the Secret of the first object of a sort.
-func (w *world) secretOf(s sort) *corev1.Secret {
-	ns, name, _ := strings.Cut(secretOf(w.all(s)[0]), "/")
+func (w *world) secretOf(s sort) *corev1.Secret { return w.secretAt(secretOf(w.all(s)[0])) }
+
+func (w *world) secretAt(key string) *corev1.Secret {
+	ns, name, _ := strings.Cut(key, "/")
 	secret := &corev1.Secret{ObjectMeta: harness.Meta(ns, name)}
 	w.Must(w.Get(secret))
 	return secret
@@ -113,6 +115,13 @@ func (w *world) wrongsInHistory() []planted {
 			secret := w.secretOf(s)
 			w.Update(secret, func() { edit(secret) })
 			w.await("the repair", func() error { return errors.Join(w.asDeclared(), usable(w.secretOf(s))) })
+		}
+	}
+	// redraw takes away the place where a password is kept.
+	redraw := func(s sort) func() {
+		return func() {
+			w.Delete(w.secretAt(keeperOf(w.all(s)[0])))
+			w.await("another password", w.asDeclared)
 		}
 	}
 	send := func(proxy *harness.Proxy, method, path, body string) func() {
@@ -145,6 +154,12 @@ func (w *world) wrongsInHistory() []planted {
 		}, says("is in the log", "is in the metrics", `is in POST \S+/events`, `is in \w+ \S+/status`, `is in \w+ \S+/configmaps`)},
 		{"a write to the unowned broker user", send(w.toBroker, http.MethodDelete, "/api/users/"+bystander, ""), says("bystander's: DELETE")},
 		{"a write to the unowned IAM group", send(w.toIAM, http.MethodPost, "/", "Action=DeleteGroup&GroupName="+bystander), says("bystander's: POST / DeleteGroup")},
+		{"a write to the unowned stored secret", send(w.toVault, http.MethodDelete, "/v1/secret/data/"+pushedFolder+bystander, ""), says("bystander's: DELETE /v1/secret")},
+		{"a definition's password drawn twice", redraw(drawnSecret), says(`drawn-\d+ has had 2 passwords, and asked for 1`)},
+		{"a fanout's password drawn twice", redraw(fannedSecret), says(`fanned-\d+ has had 2 passwords, and asked for 1`)},
+		{"a password that the store never had", spoil(seededSecret, func(s *corev1.Secret) {
+			s.Data["password"] = []byte(w.plant())
+		}), says(`seeded-\d+ has had 2 passwords`)},
 		{"a panic in the log", func() {
 			quoted := &definition{ObjectMeta: harness.Meta(w.tenants[0], "quoted")}
 			quoted.Spec.KeysMap = keys("panic:")
@@ -173,12 +188,31 @@ func (w *world) pileUps() []planted {
 	}
 }
 
+func (w *world) wrongsInTheStore() []planted {
+	pushed := w.all(pushedSecret)[0].(*push)
+	put := func(kvName, field, value string) func() {
+		return func() { w.PutKV(kvName, map[string]any{field: value}) }
+	}
+	return []planted{
+		{"a pushed secret that outlives its push", put(pushedFolder+"outlived", "key", "value"), says(`(?s)pushed secrets.*"outlived"`)},
+		{"a pushed secret with the wrong mark", func() {
+			mark := vault.KVMetadataPatchInput{CustomMetadata: map[string]any{"credkeel-owner": "retained:other/a/b"}}
+			w.Must(w.Vault().KVv2("secret").PatchMetadata(w.Context(), pushedFolder+pushed.Name, mark))
+		}, says("retained by a/b")},
+		{"a source that is not followed", w.setKey(pushedSecret, "password", "unpushed"), says("unpushed")},
+		{"drift that is not repaired", func() { w.overwrite(pushed) }, says("intruder=here")},
+		{"a write to the unowned stored secret", put(pushedFolder+bystander, "usurper", "here"), says("usurper")},
+		{"a password that differs from the store's", w.setKey(seededSecret, "password", "unkept"), says(`(?s)the stored field seeded-\d+-password.*unkept`)},
+		{"a field that is lost to a generated one", put(seededFolder+bystander, "other", "value"), says("the stored field key")},
+	}
+}
+
 func (w *world) wrongsInBackends() []planted {
 	importer, owned := w.all(importedUser)[0].(*user).Spec.Username, w.all(ownGroup)[0].(*group).Spec.Name
 	iam := func(name string, edit func(*strictiam.Group)) func() { return func() { w.iam.EditGroup(name, edit) } }
 	return []planted{
 		{"a record left over", func() {
-			record := &corev1.ConfigMap{ObjectMeta: harness.Meta(w.operator.home, "leftover")}
+			record := &corev1.ConfigMap{ObjectMeta: harness.Meta(w.home, "leftover")}
 			record.Labels = map[string]string{"credkeel.io/record": "group"}
 			w.Create(record)
 		}, says(`(?s)want \d+ records.*leftover`)},
@@ -201,7 +235,7 @@ func (w *world) wrongsInBackends() []planted {
 		}, says("policymaker")},
 		{"a stale username in a User's Secret", w.setKey(generatedUser, "username", "former"), says("the username of")},
 		{"an orphaned IAM group", func() { w.iam.PutGroup(strictiam.Group{Name: "stray", Path: "/"}) }, says(`(?s)IAM groups.*"stray"`)},
-		{"a member too many", iam(owned, func(g *strictiam.Group) { g.Members = append(g.Members, "intruder") }), says("intruder")},
+		{"a member too many", iam(owned, func(g *strictiam.Group) { g.Members = append(g.Members, "intruder") }), says(`"intruder"`)},
 		{"a member added to the unowned IAM group", iam(bystander, func(g *strictiam.Group) { g.Members = append(g.Members, "gatecrasher") }), says("gatecrasher")},
 		// These come late, since the broker takes seconds to refuse a login.
 		{"a dead lease", func() { w.Must(w.Vault().Sys().RevokePrefix(leasedPath)) }, says("logging in for")},
@@ -211,14 +245,25 @@ func (w *world) wrongsInBackends() []planted {
 }
 
 func (w *world) wrongsInSecrets() []planted {
+	aCopy := w.copiesOf(w.all(fannedSecret)[0].(*fanout))[0]
+	clone := func(key, ns, name string) func() {
+		return func() {
+			secret := w.secretAt(key)
+			secret.Namespace, secret.Name, secret.ResourceVersion = ns, name, ""
+			w.Create(secret)
+		}
+	}
 	return []planted{
 		{"a stale Secret", func() { w.store(kvNameOf(w.all(storedSecret)[0].(*definition))) }, says(`(?s)^Secrets.*planted-`)},
 		{"a missing Secret", func() { w.Delete(w.secretOf(leasedSecret)) }, says(`(?m)^-.*/leased-`)},
-		{"an orphaned Secret", func() {
-			orphan := w.secretOf(storedSecret)
-			orphan.Name, orphan.ResourceVersion = "orphan", ""
-			w.Create(orphan)
-		}, says(`(?m)^\+.*/orphan`)},
+		{"an orphaned Secret", clone(secretOf(w.all(storedSecret)[0]), w.tenants[0], "orphan"), says(`(?m)^\+.*/orphan`)},
+		{"generated values that outlive their object", clone(keeperOf(w.all(drawnSecret)[0]), w.tenants[0], "gone"+keeperSuffix), says(`(?m)^\+.*/gone-generated`)},
+		{"a password that is not kept", w.setKey(drawnSecret, "password", "unkept"), says(`(?m)^\+.*/drawn-.*unkept`)},
+		{"a copy in a namespace that does not match", clone(aCopy, "default", "fanned"), says(`(?m)^\+.*default/fanned`)},
+		{"a stale copy", func() {
+			stale := w.secretAt(aCopy)
+			w.Update(stale, func() { stale.Data["uri"] = []byte("outdated") })
+		}, says(`(?m)^\+.*/fanned-.*outdated`)},
 		{"a write to the unowned Secret", func() {
 			unowned := &corev1.Secret{ObjectMeta: harness.Meta(w.tenants[0], bystander)}
 			w.Update(unowned, func() { unowned.Labels = map[string]string{"touched": "true"} })
@@ -230,7 +275,8 @@ func (w *world) wrongsInObjects() []planted {
 	return []planted{
 		{"an object that is passed over", func() { w.create(seat, w.tenants[0]) }, says("no status")},
 		{"an edit that is passed over", func() { w.edit(w.all(ownGroup)[0]) }, says("behind its spec")},
-		{"a rotation that is passed over", func() { w.rotate(w.all(generatedUser)[0]) }, says("rotating for")},
+		{"a rotation that is passed over", func() { w.rotate(w.all(generatedUser)[0]) }, says(`generated-\d+.*rotating for`)},
+		{"a draw that is passed over", func() { w.rotate(w.all(drawnSecret)[0]) }, says(`drawn-\d+.*rotating for`)},
 		{"a failing object", func() {
 			failing := w.all(storedSecret)[0].DeepCopyObject().(*definition)
 			w.Must(w.Get(failing))
@@ -238,6 +284,8 @@ func (w *world) wrongsInObjects() []planted {
 			w.Must(w.Client.Status().Update(w.Context(), failing))
 		}, says("NotFound")},
 		{"a stuck deletion", func() { w.remove(w.all(importedUser)[0]) }, says(`(?m)^\+.*/imported-`)},
+		{"a stuck push", func() { w.remove(w.all(pushedSecret)[0]) }, says(`(?m)^\+.*/pushed-`)},
+		{"a stuck fanout", func() { w.remove(w.all(fannedSecret)[0]) }, says(`(?m)^\+.*/fanned-`)},
 		{"a stuck namespace", func() { w.Delete(&corev1.Namespace{ObjectMeta: harness.Meta("", w.tenants[1])}) }, says("terminating")},
 	}
 }

@@ -19,7 +19,6 @@ import (
 // for a handover.
 type replicas struct {
 	w       *world
-	home    string
 	options harness.Option
 
 	// mu guards leader and killed against the proxies' hooks.
@@ -28,8 +27,8 @@ type replicas struct {
 	killed          bool
 }
 
-func startReplicas(w *world, home string) *replicas {
-	r := &replicas{w: w, home: home, options: harness.Options(harness.InNamespace(home), harness.Through(w.toAPI),
+func startReplicas(w *world) *replicas {
+	r := &replicas{w: w, options: harness.Options(harness.InNamespace(w.home), harness.Through(w.toAPI),
 		harness.Flags("--leader-elect", "--leader-election-id=lead", "--refresh-interval=2s", "--concurrency=4", "--zap-log-level=debug"))}
 	w.logins.Add(1)
 	r.leader = w.Operator(r.options)
@@ -68,7 +67,7 @@ func (r *replicas) requireLostLease() {
 }
 
 func (r *replicas) lease() *coordinationv1.Lease {
-	return &coordinationv1.Lease{ObjectMeta: harness.Meta(r.home, "lead")}
+	return &coordinationv1.Lease{ObjectMeta: harness.Meta(r.w.home, "lead")}
 }
 
 // awaitLeader waits until the lease is next taken or renewed.

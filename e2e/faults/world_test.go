@@ -21,7 +21,7 @@ const (
 	backendTimeout = 5 * time.Second
 	overlap        = time.Second
 
-	// bystander names the broker user, the IAM group and the Secrets that are not the operator's.
+	// bystander names the broker user, the IAM group, the Secrets and the stored secrets that are not the operator's.
 	bystander = "bystander"
 	// readers is an IAM group that is not the operator's either, but that Memberships join.
 	readers = "readers"
@@ -54,6 +54,8 @@ type world struct {
 	// logins is how many Vault tokens the faults so far excuse.
 	logins atomic.Int64
 
+	// home is the operator's namespace.
+	home     string
 	tenants  []string
 	declared []corev1alpha1.Object
 	// stored is the stamp of each KV secret's current values.
@@ -76,13 +78,14 @@ func newWorld(t *testing.T, random *rand.Rand) *world {
 	w.toIAM = w.Proxy(w.iam.URL, harness.KeepHost())
 	w.witness = watchSecrets(t, w.Stack.Kubernetes)
 
-	home := w.Namespace()
+	w.home = w.Namespace()
 	w.seedBroker()
 	w.seedIAM()
-	w.shareBackends(home, w.seedVault())
+	w.shareBackends(w.seedVault())
+	w.declare(rivalFanout(w.home))
 	w.addTenant()
 	w.addTenant()
-	w.operator = startReplicas(w, home)
+	w.operator = startReplicas(w)
 	w.note("the servers are up")
 	return w
 }
@@ -117,6 +120,9 @@ func (w *world) seedVault() map[string]string {
 	for _, name := range kvNames {
 		w.store(name)
 	}
+	for _, folder := range []string{seededFolder, pushedFolder} {
+		w.PutKV(folder+bystander, map[string]any{"key": "value"})
+	}
 	w.Must(root.Sys().Mount("rabbitmq", &vault.MountInput{Type: "rabbitmq"}))
 	write("rabbitmq/config/connection", map[string]any{"connection_uri": w.leasing.URL, "username": w.leasing.Username, "password": w.leasing.Password})
 	write("rabbitmq/roles/app", map[string]any{"vhosts": `{"/": {"configure": "^$", "write": "^$", "read": "^$"}}`})
@@ -124,25 +130,28 @@ func (w *world) seedVault() map[string]string {
 
 	w.Must(root.Sys().PutPolicy("operator", fmt.Sprintf(`
 		path "secret/data/*" { capabilities = ["read"] }
+		path "secret/data/%[2]s*" { capabilities = ["create", "read", "update"] }
+		path "secret/data/%[3]s*" { capabilities = ["create", "read", "update", "delete"] }
+		path "secret/metadata/%[3]s*" { capabilities = ["create", "read", "update", "patch"] }
 		path "%[1]s" { capabilities = ["read"] }
-		path "sys/leases/revoke/%[1]s/*" { capabilities = ["update"] }`, leasedPath)))
+		path "sys/leases/revoke/%[1]s/*" { capabilities = ["update"] }`, leasedPath, seededFolder, pushedFolder)))
 	w.Must(root.Sys().EnableAuthWithOptions("approle", &vault.EnableAuthOptions{Type: "approle"}))
 	write("auth/approle/role/operator", map[string]any{"role_id": "operator", "token_policies": "operator", "token_period": "24h"})
 	return map[string]string{"role_id": "operator", "secret_id": write("auth/approle/role/operator/secret-id", nil).Data["secret_id"].(string)}
 }
 
-func (w *world) shareBackends(home string, vaultLogin map[string]string) {
-	all, broker := corev1alpha1.Patterns{"*"}, w.Stack.RabbitMQ
+func (w *world) shareBackends(vaultLogin map[string]string) {
+	all, stored, broker := corev1alpha1.Patterns{"*"}, corev1alpha1.Patterns{"secret/data/**"}, w.Stack.RabbitMQ
 	w.witness.plant(vaultLogin["secret_id"], broker.Password, strictiam.SecretAccessKey)
 	for _, backend := range []*corev1alpha1.Backend{
-		vaultBackend(w.Harness, home, w.toVault.URL, vaultLogin),
-		brokerBackend(w.Harness, home, w.toBroker.URL),
-		iamBackend(w.Harness, home, w.toIAM.URL),
+		vaultBackend(w.Harness, w.home, w.toVault.URL, vaultLogin),
+		brokerBackend(w.Harness, w.home, w.toBroker.URL),
+		iamBackend(w.Harness, w.home, w.toIAM.URL),
 	} {
 		backend.Spec.Timeout = duration(backendTimeout)
 		backend.Spec.Grants = []corev1alpha1.Grant{{
 			Namespaces: all,
-			Secrets:    &corev1alpha1.SecretsGrant{Paths: corev1alpha1.Patterns{"secret/data/**"}, DynamicPaths: corev1alpha1.Patterns{leasedPath}},
+			Secrets:    &corev1alpha1.SecretsGrant{Paths: stored, WritePaths: stored, DynamicPaths: corev1alpha1.Patterns{leasedPath}},
 			Users:      &corev1alpha1.UsersGrant{Names: all, VHosts: all, Tags: all},
 			Groups:     &corev1alpha1.GroupsGrant{Names: all, Members: all, Policies: corev1alpha1.Patterns{readOnly}, InlinePolicies: true},
 		}}
@@ -155,7 +164,7 @@ func (w *world) shareBackends(home string, vaultLogin map[string]string) {
 func (w *world) addTenant() {
 	ns := w.name("tenant")
 	unowned := &corev1.Secret{ObjectMeta: harness.Meta(ns, bystander), StringData: map[string]string{"key": "value"}}
-	w.Create(&corev1.Namespace{ObjectMeta: harness.Meta("", ns)}, unowned)
+	w.Create(&corev1.Namespace{ObjectMeta: harness.Meta("", ns)}, unowned, w.exportable(ns, rival))
 	w.tenants, w.unowned[ns] = append(w.tenants, ns), unowned.ResourceVersion
 	w.declare(fixtures(ns)...)
 	for _, s := range sorts() {
