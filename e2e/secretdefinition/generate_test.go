@@ -1,6 +1,7 @@
 package secretdefinition
 
 import (
+	"maps"
 	"net/http"
 	"regexp"
 	"strings"
@@ -17,7 +18,10 @@ import (
 	"github.com/credkeel/credkeel/e2e/internal/harness"
 )
 
-const drawPassword = "generate: {password: {type: Password}}\n"
+const (
+	drawPassword = "generate: {password: {type: Password}}\n"
+	drawnFor     = "credkeel.io/drawn-for"
+)
 
 func TestGenerate(t *testing.T) {
 	runAll(t, map[string]func(*fixture){
@@ -118,7 +122,7 @@ func generatedAndRestored(f *fixture) {
 		f.Create(object)
 	}
 	again := func() *definition {
-		return &definition{ObjectMeta: metav1.ObjectMeta{Namespace: f.ns, Name: d.Name, Annotations: d.Annotations}, Spec: d.Spec}
+		return &definition{ObjectMeta: metav1.ObjectMeta{Namespace: f.ns, Name: d.Name, Annotations: maps.Clone(d.Annotations)}, Spec: d.Spec}
 	}
 	lose := func(d *definition) {
 		f.Delete(d)
@@ -136,9 +140,26 @@ func generatedAndRestored(f *fixture) {
 	f.waitData(d.Name, want)
 	lose(restored)
 
-	// In the other order, the saved Secret has to be applied over the one that was drawn meanwhile.
-	restored = again()
-	restore(restored)
+	// In the other order, the definition waits for it. From then on its loss is a loss like any other.
+	awaiting := func() *definition {
+		restored := again()
+		restore(restored)
+		f.waitFailure(restored, corev1alpha1.ReasonNotFound, backup.Name, drawnFor)
+		f.checkAbsent(backup.Name)
+		f.checkAbsent(d.Name)
+		return restored
+	}
+	restored = awaiting()
+	restore(backup.DeepCopy())
+	f.WaitReady(restored)
+	f.waitData(d.Name, want)
+	f.Delete(f.secret(backup.Name))
+	f.waitOther(restored, "password", want["password"])
+	lose(restored)
+
+	// Without the annotation, as from Git, it draws, and the saved Secret has to be applied over what it drew.
+	restored = awaiting()
+	f.Update(restored, func() { delete(restored.Annotations, drawnFor) })
 	f.WaitReady(restored)
 	interim := f.secret(backup.Name)
 	f.Update(interim, func() { interim.Annotations, interim.Data = backup.Annotations, backup.Data })

@@ -76,10 +76,22 @@ func TestGeneratedValuesAndTemplatesNeedNoBackend(t *testing.T) {
 		return nil
 	})
 
+	saved := f.secret(f.home, fan.Name+"-generated")
 	f.Delete(fan)
 	f.WaitGone(fan)
 	f.checkAbsent(fan.Name, f.tenants...)
 	f.checkAbsent(fan.Name+"-generated", f.home)
+
+	t.Log("Restored before its generated values, it hands out no others.")
+	restored := &fanout{ObjectMeta: harness.Meta(f.home, fan.Name), Spec: fan.Spec}
+	restored.Annotations = fan.Annotations
+	f.WaitGone(&corev1.Secret{ObjectMeta: harness.Meta(f.home, fan.Name+"-original")})
+	f.Create(restored)
+	f.waitFailure(restored, corev1alpha1.ReasonNotFound, saved.Name)
+	f.checkAbsent(fan.Name, f.tenants...)
+	saved.ResourceVersion, saved.UID = "", ""
+	f.Create(saved)
+	f.agreed(fan.Name, func(data texts) bool { return data["password"] == string(saved.Data["password"]) })
 }
 
 func TestContentFromTheStore(t *testing.T) {

@@ -174,7 +174,7 @@ func (l *Loop[O, P]) objectChanged(before, after client.Object) {
 	}
 }
 
-// edited is false for the loop's own writes, which touch only status, finalizers and the noted pin.
+// edited is false for the loop's own writes of status, finalizers and the noted pin.
 func edited(before, after client.Object) bool {
 	annotations := func(object client.Object) map[string]string {
 		all := maps.Clone(object.GetAnnotations())

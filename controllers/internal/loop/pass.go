@@ -58,6 +58,7 @@ type asked struct {
 	warnings []Warning
 	claims   []Claim
 	locked   []string
+	notes    map[string]string
 	unlock   func()
 }
 

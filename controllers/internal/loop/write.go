@@ -52,17 +52,25 @@ func (p *Pass[O]) reread(ctx context.Context) error {
 	return nil
 }
 
-func (p *Pass[O]) setFinalizer(ctx context.Context, present bool) error {
-	note := ""
-	if present {
-		note = p.pinToNote()
+// Note has an annotation written on the object together with its finalizer, and so before any step.
+// A settled object keeps the value that it has, or a manifest that sets one would be fought over.
+func (p *Pass[O]) Note(key, value string) {
+	if have, ok := p.stored.GetAnnotations()[key]; !ok || have != value && !p.settled {
+		p.asks().notes = labels.Merge(p.asks().notes, labels.Set{key: value})
 	}
-	if p.storage.holds(p.stored) == present && note == "" {
+}
+
+func (p *Pass[O]) setFinalizer(ctx context.Context, present bool) error {
+	notes := p.notes
+	if pin := p.pinToNote(); present && pin != "" {
+		notes = labels.Merge(notes, labels.Set{pinAnnotation: pin})
+	}
+	if p.storage.holds(p.stored) == present && len(notes) == 0 {
 		return nil
 	}
 	update := clone(p.stored)
-	if note != "" {
-		update.SetAnnotations(labels.Merge(update.GetAnnotations(), labels.Set{pinAnnotation: note}))
+	if len(notes) > 0 {
+		update.SetAnnotations(labels.Merge(update.GetAnnotations(), notes))
 	}
 	if present {
 		controllerutil.AddFinalizer(update, p.storage.Finalizer)

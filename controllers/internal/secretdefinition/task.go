@@ -59,6 +59,8 @@ func (t *task) claim() error {
 
 func (t *task) toGenerate() generate.Request {
 	request := generate.Request{Generators: t.spec.Generators}
+	// A salt alone is not worth waiting for.
+	request.Restored = request.Any() && generate.Restored(t.pass.Object)
 	if len(request.Kept) > 0 {
 		request.RotateAt = t.pass.Object.Annotations[rotateAt]
 	}
@@ -181,5 +183,8 @@ func (o *observation) readSources(ctx context.Context, provider store.Provider, 
 		return asOf, err
 	}
 	o.keeping, err = o.keeper.Complete(ctx, o.toGenerate(), provider, &o.found)
+	if err == nil && o.spec.Generators.Any() {
+		o.pass.Note(generate.DrawnForAnnotation, generate.DrawnFor(o.pass.Object))
+	}
 	return asOf, err
 }

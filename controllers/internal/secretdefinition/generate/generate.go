@@ -9,8 +9,11 @@ package generate
 
 import (
 	"context"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
@@ -18,8 +21,22 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/controllers/internal/secret"
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/content"
+	"github.com/credkeel/credkeel/controllers/internal/text"
 	"github.com/credkeel/credkeel/providers/store"
 )
+
+// DrawnForAnnotation on an object is <name>/<UID> of the one that the keeper's values belong to. A backup
+// brings it back beside another UID, which tells a keeper that is yet to be restored from one that was deleted.
+const DrawnForAnnotation = "credkeel.io/drawn-for"
+
+// DrawnFor returns the value of that annotation for an object.
+func DrawnFor(object metav1.Object) string { return object.GetName() + "/" + string(object.GetUID()) }
+
+// Restored reports whether values have been drawn for an earlier object of the same name.
+func Restored(object metav1.Object) bool {
+	noted := object.GetAnnotations()[DrawnForAnnotation]
+	return strings.HasPrefix(noted, object.GetName()+"/") && noted != DrawnFor(object)
+}
 
 // Keeper is one object's Secret <name>-generated.
 //
@@ -55,6 +72,8 @@ type Request struct {
 	content.Generators
 	// RotateAt is the value of that annotation.
 	RotateAt string
+	// Restored is set if the values have been drawn before, so that a missing keeper is waited for.
+	Restored bool
 }
 
 // Complete adds the generated values to what was found in the store. The steps keep those that are new.
@@ -83,6 +102,16 @@ func (k Keeper) complete(ctx context.Context, have *corev1.Secret, request Reque
 	}
 	if err := kept.fill(request); err != nil {
 		return nil, err
+	}
+	switch {
+	case have == nil && request.Restored && len(steps)+len(kept.drawn) > 0:
+		return nil, failure.New(corev1alpha1.ReasonNotFound,
+			"this object was restored or copied without Secret %q, which keeps its generated values; restore that too, or remove the annotation %s from this object to have others drawn",
+			k.name, DrawnForAnnotation)
+	case have != nil && ptr.Deref(have.Immutable, false) && len(kept.drawn) > 0 && !kept.rotated:
+		return nil, failure.New(corev1alpha1.ReasonConflict,
+			"Secret %q is immutable, and replacing it to add %s could lose the values that it keeps; in mode Suspend, create it again without immutable",
+			k.name, text.Sample(kept.drawn, ", "))
 	}
 	found.Generated = kept.valuesOf(request.Kept)
 

@@ -65,7 +65,7 @@ func pass(t *testing.T, text, rotateAt string, have *corev1.Secret, s store.Prov
 	}
 	o, found := outcome{keeper: have}, content.Found{Secrets: map[store.Ref]store.State{}}
 	maps.Copy(found.Secrets, cached)
-	if o.steps, o.err = keeper.complete(t.Context(), have, Request{spec.Generators, rotateAt}, s, &found); o.err != nil {
+	if o.steps, o.err = keeper.complete(t.Context(), have, Request{Generators: spec.Generators, RotateAt: rotateAt}, s, &found); o.err != nil {
 		return o
 	}
 	for _, step := range o.steps {
@@ -131,6 +131,52 @@ func TestASecretThatIsThere(t *testing.T) {
 	}
 	if got := pass(t, key, "", there(offered, map[string][]byte{"a.pub": []byte("stray")}), nil, nil); !strings.HasPrefix(string(got.data["a.pub"]), "ssh-ed25519 ") {
 		t.Errorf("half a pair: got %q, %v", got.data["a.pub"], got.err)
+	}
+
+	immutable := there(offered, live)
+	immutable.Immutable = new(true)
+	if got := pass(t, password, "", immutable, nil, nil); !cmp.Equal(got.data, live) {
+		t.Errorf("immutable: got %q, %v", got.data, got.err)
+	}
+	if got := pass(t, "generate: {a: {type: Password}, b: {type: UUID}}", "", immutable, nil, nil); failure.Reason(got.err) != corev1alpha1.ReasonConflict {
+		t.Errorf("a key to add to an immutable Secret: got %q, %v, want a Conflict", got.texts(), got.err)
+	}
+}
+
+func TestARestoredObjectDrawsNothingWithoutItsKeeper(t *testing.T) {
+	for noted, want := range map[string]bool{"": false, "app/2": false, "app/1": true, "application/1": false} {
+		object := &metav1.ObjectMeta{Name: "app", UID: "2", Annotations: map[string]string{DrawnForAnnotation: noted}}
+		if got := Restored(object); got != want {
+			t.Errorf("drawn for %q: restored is %v", noted, got)
+		}
+	}
+
+	const kept, stored = "generate: {a: {type: Password}}", "keysMap: {a: {path: kv/db, key: a, generate: {type: Password}}}"
+	fields := store.State{Fields: map[string]json.RawMessage{"a": []byte(`"live"`)}}
+	for _, test := range []struct {
+		why, spec string
+		keeper    *corev1.Secret
+		presence  store.Presence
+		waits     bool
+	}{
+		{why: "the keeper may be on its way", spec: kept, waits: true},
+		{why: "so may the store's value", spec: stored, waits: true},
+		{why: "the store has all there is to restore", spec: stored, presence: store.Present},
+		{why: "a key that was added since is drawn", spec: kept, keeper: pass(t, "generate: {b: {type: UUID}}", "", nil, nil, nil).keeper},
+	} {
+		spec, err := parse(t, test.spec)
+		if err != nil {
+			t.Fatal(err)
+		}
+		s := &oneSecret{seen: store.Stored{Presence: test.presence, Abilities: store.Abilities{Fields: true, CreateOnly: true}}}
+		if test.presence == store.Present {
+			s.seen.State = fields
+		}
+		found := content.Found{Secrets: map[store.Ref]store.State{}}
+		_, err = keeper.complete(t.Context(), test.keeper, Request{Generators: spec.Generators, Restored: true}, s, &found)
+		if (err != nil) != test.waits || test.waits && failure.Reason(err) != corev1alpha1.ReasonNotFound {
+			t.Errorf("%s: got %v", test.why, err)
+		}
 	}
 }
 
