@@ -26,10 +26,10 @@ func (s source) content(spec *secretsv1alpha1.SecretPushSpec, can store.Abilitie
 	case can.Fields:
 		content.Fields = map[string]json.RawMessage{}
 		for field, value := range s.fields {
-			content.Fields[field] = plainJSON(value)
+			content.Fields[field] = text.JSON(value)
 		}
 	default:
-		content.Value = plainJSON(s.fields)
+		content.Value = text.JSON(s.fields)
 	}
 	if size := content.Size(); size > can.MaxSize {
 		return store.State{}, invalid("Secret %q takes %d bytes in this store, past its limit of %d; share the keys out between several pushes with fields", spec.SecretRef.Name, size, can.MaxSize)
@@ -39,15 +39,6 @@ func (s source) content(spec *secretsv1alpha1.SecretPushSpec, can store.Abilitie
 
 func noWholeValue(key string) error {
 	return invalid("this store keeps fields and no whole value; write fields: {data: %s} in place of value", key)
-}
-
-// plainJSON leaves <, > and & as they are, for people who read the store and for its limit on size.
-func plainJSON[T string | map[string]string](value T) []byte {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // Strings can always be encoded.
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
 }
 
 // difference says what it takes to make a secret hold these values, and is empty if it does. It

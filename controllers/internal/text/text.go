@@ -1,4 +1,4 @@
-// Package text keeps the messages in conditions and events short and printable.
+// Package text keeps the messages in conditions and events short and printable, and JSON readable.
 package text
 
 import (

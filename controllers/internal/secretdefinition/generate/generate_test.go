@@ -25,6 +25,7 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/controllers/internal/secret"
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/content"
+	"github.com/credkeel/credkeel/controllers/internal/text"
 	"github.com/credkeel/credkeel/providers"
 	"github.com/credkeel/credkeel/providers/store"
 )
@@ -195,12 +196,12 @@ func (s *oneSecret) Inspect(_ context.Context, path string) (store.Stored, error
 	return s.seen, s.err
 }
 
-func (s *oneSecret) Put(_ context.Context, _ store.Stored, next store.State, _ string) (err error) {
+func (s *oneSecret) Put(_ context.Context, _ store.Stored, next store.State, _ string) error {
 	if next.Fields != nil {
-		next.Value, err = toJSON(next.Fields)
+		next.Value = text.JSON(next.Fields)
 	}
 	s.put = string(next.Value)
-	return err
+	return nil
 }
 
 func TestCreatingInTheStore(t *testing.T) {

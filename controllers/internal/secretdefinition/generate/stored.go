@@ -166,8 +166,7 @@ func withDrawn(seen store.Stored, missing []content.Generator) (store.State, err
 	if seen.Abilities.Fields {
 		return store.State{Fields: fields}, nil
 	}
-	value, err := toJSON(fields)
-	return store.State{Value: value}, err
+	return store.State{Value: text.JSON(fields)}, nil
 }
 
 // addField draws once for entries that name the same field.
@@ -183,7 +182,7 @@ func addField(fields map[string]json.RawMessage, g content.Generator) error {
 	}
 	value, err := drawEncoded(g)
 	if err == nil {
-		fields[field], err = toJSON(string(value))
+		fields[field] = text.JSON(string(value))
 	}
 	return err
 }
@@ -194,13 +193,4 @@ func drawEncoded(g content.Generator) ([]byte, error) {
 		value = base64.StdEncoding.AppendEncode(nil, value)
 	}
 	return value, err
-}
-
-// toJSON leaves <, > and & as they are.
-func toJSON[T string | map[string]json.RawMessage](value T) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return bytes.TrimSpace(out.Bytes()), err
 }
