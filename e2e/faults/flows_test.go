@@ -92,13 +92,14 @@ func (w *world) killAmidFlows() {
 	}
 	var (
 		aCopy  = creates("SecretFanout/" + w.home)
+		aPush  = harness.Path("/data/" + pushedFolder)
 		keeper = func(r harness.Request) bool { return strings.HasSuffix(r.Path, keeperSuffix) }
 	)
 	points := [][]point{
-		{creates(keeperSuffix), harness.Path("/data/" + seededFolder), harness.Path("/metadata/" + pushedFolder), aCopy},
+		{creates(keeperSuffix), harness.Path("/data/" + seededFolder), harness.Path("/metadata/" + pushedFolder), aPush, aCopy},
 		{aCopy},
 		{keeper},
-		{harness.Path("/secrets/" + string(fannedSecret)), harness.Path("/data/" + pushedFolder)},
+		{harness.Path("/secrets/" + string(fannedSecret)), aPush},
 	}
 	for i, step := range w.lifecycle(drawnSecret, seededSecret, pushedSecret, fannedSecret) {
 		var kills atomic.Int64
@@ -111,7 +112,7 @@ func (w *world) killAmidFlows() {
 			return at >= 0
 		})
 		step()
-		w.await("the step to be done in spite of kills", func() error { return errors.Join(atLeast(1, int(kills.Load())), w.objectsSettled()) })
+		w.await("the step to be done in spite of kills", func() error { return errors.Join(atLeast(1, int(kills.Load())), w.asDeclared()) })
 		undo()
 	}
 }

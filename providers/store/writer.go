@@ -52,6 +52,9 @@ type Stored struct {
 	State State
 	// Mark says who owns it, and is empty if nobody does.
 	Mark string
+	// Claimed is set if Mark comes from the tag that stands in for it during a Put, as one that was
+	// cut short leaves it. Setting the same mark finishes that.
+	Claimed bool
 	// Revision is what the Writer needs to tell that it has not changed. It is no secret.
 	Revision  string
 	Abilities Abilities

@@ -45,7 +45,7 @@ func (c *client) Inspect(ctx context.Context, path string) (store.Stored, error)
 			seen.Revision = markUnread
 			return seen, nil
 		case meta.CurrentVersion == 0:
-			seen.Mark = writing.MarkOf(meta.Custom)
+			seen.Mark, seen.Claimed = writing.MarkOf(meta.Custom), writing.Claimed(meta.Custom)
 			return seen, nil
 		}
 		// It was created between the two reads.
@@ -64,7 +64,8 @@ func (c *client) inspectData(ctx context.Context, path string) (store.Stored, mo
 		return seen, m, nil
 	}
 	if secret, ok := reply.versioned(); ok && m.engine == kv2 && !reply.fromOtherEngine() {
-		seen.Mark, seen.Revision = writing.MarkOf(secret.Metadata.Custom), strconv.Itoa(secret.Metadata.Version)
+		seen.Mark, seen.Claimed = writing.MarkOf(secret.Metadata.Custom), writing.Claimed(secret.Metadata.Custom)
+		seen.Revision = strconv.Itoa(secret.Metadata.Version)
 		if secret.Data == nil {
 			seen.Presence = store.Deleted
 			return seen, m, nil

@@ -112,10 +112,15 @@ func (o observation) write() (loop.Step, error) {
 		difference = o.source.difference(o.stored.State)
 	}
 	if present && difference == "" {
-		if o.stored.Mark == own {
+		mark := func(ctx context.Context) error { return o.writer.Mark(ctx, o.stored, own) }
+		switch {
+		case o.stored.Mark != own:
+			return o.step("", mark), nil
+		case o.stored.Claimed:
+			return loop.Step{Text: fmt.Sprintf("finish marking %s", o.target), Quiet: true, Do: mark}, nil
+		default:
 			return loop.Step{}, nil
 		}
-		return o.step("", func(ctx context.Context) error { return o.writer.Mark(ctx, o.stored, own) }), nil
 	}
 
 	var content store.State

@@ -94,7 +94,8 @@ func TestPlan(t *testing.T) {
 		taken  = `Conflict: secret "db" `
 	)
 	adopt, ifAbsent := pushSpec{Adopt: true}, pushSpec{UpdatePolicy: secretsv1alpha1.UpdateIfAbsent}
-	absent := storedAs(store.Absent, "", "")
+	absent, claimed := storedAs(store.Absent, "", ""), present(ownMark, equal)
+	claimed.Claimed = true
 	for name, c := range map[string]struct {
 		spec      pushSpec
 		data      map[string]string
@@ -105,6 +106,7 @@ func TestPlan(t *testing.T) {
 		"absent":                  {stored: absent, want: `create secret "db"` + put},
 		"killed after the mark":   {stored: storedAs(store.Absent, ownMark, ""), want: `create secret "db"` + put},
 		"another was there first": {stored: storedAs(store.Absent, "owned:green/shop/other", ""), want: taken + `belongs to SecretPush "other"`},
+		"killed before the mark":  {stored: claimed, want: "mark " + ownMark},
 		"idle":                    {stored: present(ownMark, equal)},
 		"drift":                   {stored: present(ownMark, `{"user": "root", "x": "1", "y": 2}`), want: `update secret "db": add field password; change field user; remove fields x, y` + put},
 		"null is not empty":       {data: map[string]string{"a": "", "b": "1"}, stored: present(ownMark, `{"a": null, "b": 1}`), want: `update secret "db": change fields a, b` + "\nput " + `{"a":"","b":"1"} ` + ownMark},

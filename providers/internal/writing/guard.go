@@ -59,7 +59,7 @@ func (g guard) Recover(ctx context.Context, seen store.Stored, content store.Sta
 }
 
 func (g guard) Mark(ctx context.Context, seen store.Stored, mark string) error {
-	if err := g.check(seen, mark); err != nil || mark == seen.Mark {
+	if err := g.check(seen, mark); err != nil || mark == seen.Mark && !seen.Claimed {
 		return err
 	}
 	return g.Store.Mark(ctx, seen, mark)

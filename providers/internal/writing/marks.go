@@ -34,6 +34,9 @@ func MarkOf(tags map[string]string) string {
 	return ""
 }
 
+// Claimed reports whether MarkOf returns a claim.
+func Claimed(tags map[string]string) bool { return MarkOf(tags) != tags[store.MarkKey] }
+
 // Retag sets some tags of one secret, then removes some, and leaves the rest. It serves a store that
 // has check-and-set for content and none for tags.
 type Retag func(set map[string]string, remove ...string) error

@@ -57,7 +57,8 @@ func (c *client) Inspect(ctx context.Context, path string) (store.Stored, error)
 		return store.Stored{}, providers.Errorf(providers.ErrInvalid, "secret %q is a replica; write it through a Backend for its primary region", path)
 	}
 	at := revision{name: *secret.Name}
-	seen.Mark = writing.MarkOf(tagMap(secret.Tags))
+	tags := tagMap(secret.Tags)
+	seen.Mark, seen.Claimed = writing.MarkOf(tags), writing.Claimed(tags)
 	if secret.DeletedDate != nil {
 		seen.Presence = store.Deleted
 	} else if currentVersion(secret) != "" {
