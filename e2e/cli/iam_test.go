@@ -41,4 +41,5 @@ func TestAGroupCountsOnTheIAMUserBesideIt(t *testing.T) {
 	s.pipe(user+role, plan).want(0, "2 unchanged")
 	s.run("status -n $NS --access").want(0, "boundary $BOUNDARY", "access-key AKIA", "in Secret app-access-key")
 	s.run("status -n $NS --access").want(0, "trusts ServiceAccount $NS/orders")
+	s.run("doctor -n $OWN --service-account unbound --controllers group --watch-namespaces $NS").want(1, "failed rbac $NS (restarts)", "deployments.apps app")
 }

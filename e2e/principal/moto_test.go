@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/iam/types"
 
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/e2e/internal/harness"
 )
 
@@ -27,7 +28,11 @@ func TestALifetimeOnMoto(t *testing.T) {
 	w.Reconcile(r)
 	w.equal("writes of an idle check", 0, proxy.Count(harness.Writes))
 
-	u, name := w.readyUser(`{tags: {team: x}, inlinePolicies: {own: $DOCUMENT}, accessKey: {}, rotation: {overlap: 0s}}`)
+	// Moto keeps no boundary on a user.
+	backend := &corev1alpha1.Backend{ObjectMeta: harness.Meta(w.home, "aws")}
+	w.Update(backend, func() { backend.Spec.Grants[0].IAMUsers.PermissionsBoundary = "" })
+	w.WaitReady(backend)
+	u, name := w.readyUser(`{tags: {team: x}, accessKey: {}, rotation: {overlap: 0s}}`)
 	first := w.published(u).ID
 	w.annotate(u, rotateAt, "1")
 	w.Eventually(func() error {

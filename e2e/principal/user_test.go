@@ -176,14 +176,17 @@ func TestDriftChecksRepairFromTheSnapshot(t *testing.T) {
 	role, roleName := w.readyRole(`{serviceAccounts: [a], maxSessionDuration: 2h}`)
 	key, before := w.published(u), w.roleInIAM(roleName)
 
+	// For some seconds after a write, the checks read the principal itself.
 	w.iam.ResetCalls()
 	w.Eventually(func() error {
-		return differ("three snapshots", true, len(w.iam.Calls("GetAccountAuthorizationDetails")) >= 3)
+		if w.equal("writes while idle", 0, len(w.iam.Writes())); len(w.iam.Calls("ListUserPolicies", "ListRolePolicies")) > 0 {
+			w.iam.ResetCalls()
+		}
+		return differ("four snapshots in a row, and no list of policies", true, len(w.iam.Calls("GetAccountAuthorizationDetails")) >= 4)
 	})
-	w.equal("writes and lists of policies while idle", 0, len(w.iam.Writes())+len(w.iam.Calls("ListUserPolicies", "ListRolePolicies")))
 
-	w.iam.DeleteAccessKey(key.ID)
 	w.iam.EditUser(name, func(p *strictiam.Principal) { p.Boundary = admin })
+	w.iam.DeleteAccessKey(key.ID)
 	w.iam.EditRole(roleName, func(p *strictiam.Principal) { p.MaxSessionDuration = 12 * time.Hour })
 	w.replaced(u, key)
 	w.equal("boundary", w.boundary, w.inIAM(name).Boundary)
