@@ -36,10 +36,10 @@ func TestAGroupCountsOnTheIAMUserBesideIt(t *testing.T) {
 	s.pipe(backend+user+object("IAMUser", "second, namespace: $NS", "{name: $NS.APP}"), validate).want(1, `IAM user "$NS.app" is also claimed`)
 
 	s.apply(user + role)
-	h.WaitReady(&iamv1alpha1.IAMUser{ObjectMeta: harness.Meta(ns, "app")})
+	made := &iamv1alpha1.IAMUser{ObjectMeta: harness.Meta(ns, "app")}
+	h.WaitReady(made)
 	h.WaitReady(&iamv1alpha1.IAMRole{ObjectMeta: harness.Meta(ns, "app")})
 	s.pipe(user+role, plan).want(0, "2 unchanged")
-	s.run("status -n $NS --access").want(0, "boundary $BOUNDARY", "access-key AKIA", "in Secret app-access-key")
-	s.run("status -n $NS --access").want(0, "trusts ServiceAccount $NS/orders")
+	s.run("status -n $NS --access").want(0, "boundary $BOUNDARY", "access-key "+made.Status.AccessKey.ID+" in Secret app-access-key", "trusts ServiceAccount $NS/orders")
 	s.run("doctor -n $OWN --service-account unbound --controllers group --watch-namespaces $NS").want(1, "failed rbac $NS (restarts)", "deployments.apps app")
 }

@@ -48,7 +48,7 @@ func newWorld(t *testing.T) *world {
 }
 
 // start runs an operator that checks for drift only when told to, so that no timer can stand in for a watch.
-func (w *world) start(endpoint string, opts ...harness.Option) *world {
+func (w *world) start(endpoint string, opts ...harness.Option) {
 	w.Must(w.Apply(fmt.Sprintf(`
 apiVersion: v1
 kind: Secret
@@ -76,7 +76,6 @@ spec:
       {names: ["{namespace}.*"], tags: {team: ["*"]}, policies: [%[6]q], inlinePolicies: true, permissionsBoundary: %[5]q, maxSessionDuration: 2h, adopt: true}
 `, w.home, strictiam.AccessKeyID, strictiam.SecretAccessKey, endpoint, w.boundary, readOnly)))
 	w.op = w.Operator(harness.Controllers("group"), harness.Watch(w.ns), harness.InNamespace(w.home), harness.Flags("--refresh-interval=1h"), harness.Options(opts...))
-	return w
 }
 
 // run runs a subtest beside the others, on the same operator.

@@ -171,7 +171,7 @@ func (p *planner) create(tags map[string]string) loop.Step {
 		tags[tag.Key] = tag.Value
 	}
 	change := iam.CreatePrincipal{Path: p.wantedPath(), Tags: tags, Boundary: p.terms.Boundary, TrustPolicy: p.TrustPolicy, MaxSessionDuration: p.Session, Result: &p.created}
-	text := "create " + p.Principal.String()
+	text := fmt.Sprintf("create %s", p.Principal)
 	if change.Boundary != "" {
 		text += fmt.Sprintf(" with the permissions boundary %q", change.Boundary)
 	}

@@ -3,6 +3,7 @@ package principal
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
@@ -77,7 +78,7 @@ func (t Teardown) addDeletion(plan *loop.Plan, inTheWay []string) {
 	}
 	none := Task{Target: t.Target, policies: policy.Lists{Managed: map[string]string{}, Inline: map[string]policy.Inline{}}}
 	t.addPolicyRemovals(plan, none.diff())
-	plan.Add(loop.Step{Text: "delete " + t.Principal.String(), Do: func(ctx context.Context) error {
+	plan.Add(loop.Step{Text: fmt.Sprintf("delete %s", t.Principal), Do: func(ctx context.Context) error {
 		err := t.IAM.ApplyPrincipal(ctx, t.Principal, iam.DeletePrincipal{})
 		if errors.Is(err, providers.ErrConflict) {
 			return Lagging(err)
