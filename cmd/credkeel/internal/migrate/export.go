@@ -162,9 +162,7 @@ func (c *cluster) handedOver(ctx context.Context, sources []convert.Source) (obj
 		err := meta.EachListItem(list, func(item runtime.Object) error {
 			object := item.(corev1alpha1.Object)
 			from := object.GetAnnotations()[migratedAnnotation]
-			// A read-only Group stays in mode Observe, and has no parts that could be missing.
-			_, isGroup := object.(*iamv1alpha1.Group)
-			if !slices.ContainsFunc(sources, func(s convert.Source) bool { return s.Group == from }) || onTrial(object) && (!isGroup || c.hasOld(ctx, object)) {
+			if !slices.ContainsFunc(sources, func(s convert.Source) bool { return s.Group == from }) || onTrial(object) && !c.staysInObserve(ctx, object) {
 				return nil
 			}
 			if object.SyncSpec().Mode == corev1alpha1.ModeEnforce {
@@ -180,12 +178,22 @@ func (c *cluster) handedOver(ctx context.Context, sources []convert.Source) (obj
 	return objects, nil
 }
 
-// hasOld reports whether ACK's Group of the same name may still exist.
-func (c *cluster) hasOld(ctx context.Context, group client.Object) bool {
+// staysInObserve reports whether an object is the successor of a read-only one of ACK's, which is gone.
+// Such an object has no parts that could be missing.
+func (c *cluster) staysInObserve(ctx context.Context, object client.Object) bool {
 	old := &metav1.PartialObjectMetadata{}
-	old.SetGroupVersionKind(ack.GroupVersion.WithKind("Group"))
-	err := c.api.Get(ctx, client.ObjectKeyFromObject(group), old)
-	return !apierrors.IsNotFound(err) && !meta.IsNoMatchError(err)
+	switch object.(type) {
+	case *iamv1alpha1.Group:
+		old.SetGroupVersionKind(ack.GroupVersion.WithKind("Group"))
+	case *iamv1alpha1.IAMUser:
+		old.SetGroupVersionKind(ack.GroupVersion.WithKind("User"))
+	case *iamv1alpha1.IAMRole:
+		old.SetGroupVersionKind(ack.GroupVersion.WithKind("Role"))
+	default:
+		return false
+	}
+	err := c.api.Get(ctx, client.ObjectKeyFromObject(object), old)
+	return apierrors.IsNotFound(err) || meta.IsNoMatchError(err)
 }
 
 // asManifest strips a live object of what its author did not write.

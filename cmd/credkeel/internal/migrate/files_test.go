@@ -51,7 +51,7 @@ func read(t *testing.T, path string) string {
 }
 
 func TestSamples(t *testing.T) {
-	for _, name := range []string{"operators", "vault", "features", "leftovers"} {
+	for _, name := range []string{"operators", "vault", "features", "leftovers", "ack"} {
 		t.Run(name, func(t *testing.T) {
 			in, golden := read(t, "testdata/"+name+".yaml"), "testdata/"+name+".golden"
 			out, report := convertText(t, in)

@@ -57,6 +57,9 @@ func (n *needs) add(ctx context.Context, object client.Object) error {
 		}
 	}
 	kind := corev1alpha1.Kind(object.GetObjectKind().GroupVersionKind().Kind)
+	if _, ok := object.(principal); ok {
+		kind = corev1alpha1.KindGroup
+	}
 	title := "the Backend that is the default for " + string(kind)
 	backend := n.find(func(spec corev1alpha1.BackendSpec) bool { return slices.Contains(spec.DefaultFor, kind) })
 	if user, ok := object.(*brokerv1alpha1.User); ok && user.Spec.RabbitmqClusterReference != nil {
@@ -139,6 +142,8 @@ func (n *needs) grantFor(object client.Object) corev1alpha1.Grant {
 		for _, entry := range object.Spec.TopicPermissions {
 			grant.Users.VHosts = append(grant.Users.VHosts, exactly(string(entry.VHost))...)
 		}
+	case principal:
+		grantPrincipal(&grant, object, exactly)
 	case *iamv1alpha1.Group:
 		spec := object.Spec
 		grant.Groups = &corev1alpha1.GroupsGrant{
@@ -161,6 +166,10 @@ func (n *needs) grantFor(object client.Object) corev1alpha1.Grant {
 
 // add widens the last grant if that is for the same namespace and kind, and has room.
 func (s *service) add(grant corev1alpha1.Grant) {
+	if principalsOf(&grant) != nil {
+		s.addPrincipal(grant)
+		return
+	}
 	if last := len(s.grants) - 1; last >= 0 && s.grants[last].Namespaces[0] == grant.Namespaces[0] {
 		wider := s.grants[last].DeepCopy()
 		lists, more := listsOf(wider), listsOf(&grant)
@@ -185,8 +194,10 @@ func listsOf(grant *corev1alpha1.Grant) []*corev1alpha1.Patterns {
 		return []*corev1alpha1.Patterns{&grant.Secrets.Paths}
 	case grant.Users != nil:
 		return []*corev1alpha1.Patterns{&grant.Users.Names, &grant.Users.VHosts, &grant.Users.Tags}
-	default:
+	case grant.Groups != nil:
 		return []*corev1alpha1.Patterns{&grant.Groups.Names, &grant.Groups.Members, &grant.Groups.Paths, &grant.Groups.Policies}
+	default:
+		return nil
 	}
 }
 

@@ -53,7 +53,7 @@ var stepKinds = []stepKind{
 	{regexp.MustCompile(`: replace whatever it holds$`), destroys,
 		"that may be what others wrote, and no flag removes it: let the grant's paths cover it too, so that the two are compared"},
 
-	{pattern: regexp.MustCompile(`^adopt (?:user|group|secret) ""$`)},
+	{pattern: regexp.MustCompile(`^adopt (?:user|group|secret|IAM user|IAM role) ""$`)},
 	{pattern: regexp.MustCompile(`^adopt Secret "" \(metadata\)(?:` + inOther + `)?$`)},
 	// What Credkeel wrote in drop-in mode is its own already, but names the old object.
 	{pattern: regexp.MustCompile(`^update Secret "" \((?:set the owner reference|set annotations? ` + record + `(?:, ` + record + `)*)\)$`)},

@@ -31,6 +31,12 @@ func (h *handover) judge(ctx context.Context, verdict metav1.Condition, mode cor
 		}
 		verdict.Message = strings.Replace(verdict.Message, own+"; ", wouldPrefix, 1)
 	}
+	if principal, ok := h.want.(principal); ok && verdict.Reason == corev1alpha1.ReasonDrifted {
+		if err := h.checkTrust(ctx); err != nil {
+			return err
+		}
+		verdict.Message = withoutACKTags(verdict.Message, principal)
+	}
 	switch worst := weigh(verdict.Message); {
 	case verdict.Status == metav1.ConditionTrue:
 		return nil

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -23,8 +24,17 @@ func (c *converter) group(item *Item) (client.Object, error) {
 	if err := item.decode(&old.Spec); err != nil && !errors.Is(err, errNoSpec) {
 		return nil, err
 	}
+	spec, meta, err := c.fromACK(item, old)
+	if err != nil {
+		return nil, err
+	}
+	return &iamv1alpha1.Group{TypeMeta: typeMeta(iamv1alpha1.GroupVersion, "Group"), ObjectMeta: meta, Spec: spec}, nil
+}
+
+// fromACK converts what ACK's Group, User and Role have in common: the annotations, the name, the path and the policies.
+func (c *converter) fromACK(item *Item, old ack.Group) (spec iamv1alpha1.GroupSpec, meta metav1.ObjectMeta, err error) {
 	if old.Convert(nil).Name == "" {
-		return nil, errors.New("spec.name is missing")
+		return spec, meta, errors.New("spec.name is missing")
 	}
 	var inherited map[string]string
 	if namespace, err := c.find(item, schema.GroupKind{Kind: "Namespace"}, "", item.Meta.Namespace, true); err == nil {
@@ -40,15 +50,15 @@ func (c *converter) group(item *Item) (client.Object, error) {
 	for _, ref := range old.Spec.PolicyRefs {
 		arn := c.policyARN(item, ref.From)
 		if arn == "" {
-			return nil, fmt.Errorf("the ARN of Policy %q is only in its status; write it in spec.policies, or use --cluster", ref.From.Name)
+			return spec, meta, fmt.Errorf("the ARN of Policy %q is only in its status; write it in spec.policies, or use --cluster", ref.From.Name)
 		}
 		arns = append(arns, arn)
 	}
 
-	group := &iamv1alpha1.Group{TypeMeta: typeMeta(iamv1alpha1.GroupVersion, "Group"), ObjectMeta: item.meta(), Spec: old.Convert(arns)}
-	group.Spec.Adopt, group.Spec.DeletionPolicy = true, old.DeletionPolicy(inherited)
-	maps.DeleteFunc(group.Annotations, func(key, _ string) bool { return strings.HasPrefix(key, ackPrefix) })
-	return group, nil
+	spec, meta = old.Convert(arns), item.meta()
+	spec.Adopt, spec.DeletionPolicy = true, old.DeletionPolicy(inherited)
+	maps.DeleteFunc(meta.Annotations, func(key, _ string) bool { return strings.HasPrefix(key, ackPrefix) })
+	return spec, meta, nil
 }
 
 func (c *converter) policyARN(from *Item, ref ack.PolicyName) string {

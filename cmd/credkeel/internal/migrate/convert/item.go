@@ -52,6 +52,8 @@ type Result struct {
 	Login []LoginKey
 	// Live holds, for each key that Object would draw at random, how to get the value in use.
 	Live map[string]Recovery
+	// Trust is what the Backend of an IAMRole must name for the role to trust whom it did.
+	Trust Trust
 	// Exports names the Secrets that Object can read only once they are exportable.
 	Exports []string
 	// Notes are what will be different, or is left to do.

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -26,6 +27,8 @@ const (
 type Source struct {
 	schema.GroupKind
 
+	// Name is the one in --kinds, if that is not the kind in lower case.
+	Name string
 	// Becomes holds a list of each kind that its objects can become. It is set on the kinds that
 	// --kinds names; the others come along with those in With.
 	Becomes []client.ObjectList
@@ -72,6 +75,15 @@ func Sources() []Source {
 		{GroupKind: kind(topology, "Permission"), With: []string{"User"}},
 		{GroupKind: kind(topology, "TopicPermission"), With: []string{"User"}},
 		{GroupKind: kind(ack.GroupVersion.Group, "Group"), Becomes: []client.ObjectList{&iamv1alpha1.GroupList{}}, convert: (*converter).group},
+		// ACK removes the tags that it does not know, and so the mark of ownership.
+		{
+			GroupKind: kind(ack.GroupVersion.Group, "User"), Name: "iamuser", Becomes: []client.ObjectList{&iamv1alpha1.IAMUserList{}},
+			Rewrites: true, convert: (*converter).iamUser,
+		},
+		{
+			GroupKind: kind(ack.GroupVersion.Group, "Role"), Name: "iamrole", Becomes: []client.ObjectList{&iamv1alpha1.IAMRoleList{}},
+			Rewrites: true, convert: (*converter).iamRole,
+		},
 
 		{GroupKind: kind(externalSecretsGroup, "SecretStore"), With: external, Serves: true, convert: (*converter).secretStore},
 		{GroupKind: kind(externalSecretsGroup, "ClusterSecretStore"), With: external, Serves: true, ClusterWide: true, convert: (*converter).secretStore},
@@ -100,11 +112,13 @@ func Sources() []Source {
 	}
 }
 
+func (s Source) name() string { return cmp.Or(s.Name, strings.ToLower(s.Kind)) }
+
 // Names returns the kinds that can be asked for, in lower case.
 func Names() (names []string) {
 	for _, source := range Sources() {
 		if source.Becomes != nil {
-			names = append(names, strings.ToLower(source.Kind))
+			names = append(names, source.name())
 		}
 	}
 	return names
@@ -121,7 +135,7 @@ func Select(names ...string) (chosen []Source) {
 	}
 	for _, name := range names {
 		named := func(kind string) bool { return strings.EqualFold(kind, name) }
-		add(func(s Source) bool { return s.Becomes != nil && named(s.Kind) })
+		add(func(s Source) bool { return s.Becomes != nil && named(s.name()) })
 		add(func(s Source) bool { return slices.ContainsFunc(s.With, named) })
 	}
 	return chosen
