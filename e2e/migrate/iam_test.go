@@ -71,7 +71,7 @@ func TestHandOverOfUsersAndRoles(t *testing.T) {
 	t.Log("they move only by name, and only with a grant")
 	f.migrate(0, apply(), "0 handed over, 0 left")
 	before, after := t.TempDir(), t.TempDir()
-	f.migrate(2, apply(args("-o", before)...), "0 handed over, 7 left", "Denied", "no ServiceAccount of namespace "+f.ns)
+	f.migrate(2, apply(args("-o", before)...), "0 handed over, 7 left", "Denied", `any value for tag "empty"`, "no ServiceAccount of namespace "+f.ns)
 
 	t.Log("the grants that were written are enough for what ACK has made")
 	_, err := f.Kubectl("apply", "-f", filepath.Join(before, own))

@@ -143,7 +143,7 @@ func (n *needs) grantFor(object client.Object) corev1alpha1.Grant {
 			grant.Users.VHosts = append(grant.Users.VHosts, exactly(string(entry.VHost))...)
 		}
 	case principal:
-		grantPrincipal(&grant, object, exactly)
+		grantPrincipal(&grant, object, exactly, warn)
 	case *iamv1alpha1.Group:
 		spec := object.Spec
 		grant.Groups = &corev1alpha1.GroupsGrant{

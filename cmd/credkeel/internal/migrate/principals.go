@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -59,7 +60,7 @@ func (h *handover) checkTrust(ctx context.Context) error {
 
 // grantPrincipal makes a grant cover an object, and the tags that ACK has added to what it adopts.
 // It allows no access keys: with those, a tenant could use rights that ACK only let it declare.
-func grantPrincipal(grant *corev1alpha1.Grant, object principal, exactly func(...string) corev1alpha1.Patterns) {
+func grantPrincipal(grant *corev1alpha1.Grant, object principal, exactly func(...string) corev1alpha1.Patterns, warn func(string, ...any)) {
 	spec, status := object.Principal()
 	granted := corev1alpha1.PrincipalsGrant{
 		Names: exactly(spec.Name), Policies: union(exactly(spec.Policies...), nil), InlinePolicies: len(spec.InlinePolicies) > 0,
@@ -72,8 +73,13 @@ func grantPrincipal(grant *corev1alpha1.Grant, object principal, exactly func(..
 		granted.Tags[key] = corev1alpha1.Patterns{value}
 	}
 	// The schema keeps the characters of a pattern out of a tag.
-	for key, value := range spec.Tags {
-		granted.Tags[key] = union(granted.Tags[key], corev1alpha1.Patterns{string(value)})
+	for _, key := range slices.Sorted(maps.Keys(spec.Tags)) {
+		value := string(spec.Tags[key])
+		if value == "" {
+			value = "*"
+			warn("its grant allows any value for tag %q, as no pattern matches only an empty one", key)
+		}
+		granted.Tags[key] = union(granted.Tags[key], corev1alpha1.Patterns{value})
 	}
 	if role, ok := object.(*iamv1alpha1.IAMRole); ok {
 		grant.IAMRoles = &corev1alpha1.IAMRolesGrant{PrincipalsGrant: granted, MaxSessionDuration: role.Spec.MaxSessionDuration}
