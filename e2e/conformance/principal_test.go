@@ -203,7 +203,7 @@ func (l *life) live(policy, other string, whole bool) {
 	l.apply(iam.DeletePrincipal{}, iam.DeletePrincipal{})
 	l.apply(removals...)
 	l.is(iam.PrincipalState{})
-	l.refused(l.try(iam.SetTags{Tags: tags{"a": "b"}}), providers.ErrNotFound, l.Principal.String())
+	l.refused(l.try(iam.SetTags{Tags: tags{"a": "b"}}), providers.ErrNotFound, l.String())
 }
 
 func (l *life) holdsKeys(want iam.PrincipalState) {
