@@ -36,13 +36,13 @@ type fixture struct {
 	shop, billing string
 }
 
-func newFixture(t *testing.T, opts ...harness.Option) *fixture {
+func newFixture(t *testing.T) *fixture {
 	t.Parallel()
 	h := harness.New(t)
 	f := &fixture{Harness: h, t: t, gcp: fakegcp.Start(t), shop: h.Namespace(), billing: h.Namespace()}
 	f.op = h.Launch(
 		harness.Controllers("secretdefinition"), harness.Watch(f.shop, f.billing), harness.Env(f.gcp.Env()...),
-		harness.Flags("--refresh-interval=1s", "--zap-log-level=debug"), harness.Options(opts...))
+		harness.Flags("--refresh-interval=1s", "--zap-log-level=debug"))
 	return f
 }
 

@@ -242,14 +242,14 @@ func put(t *testing.T, provider client, name, value string) error {
 	return provider.Recover(t.Context(), seen, store.State{Value: []byte(value)}, "own")
 }
 
-func (p *project) has(name string, states ...string) {
+func (p *project) dbHas(states ...string) {
 	p.t.Helper()
 	var got []string
-	for _, version := range p.Get("", name).Versions {
+	for _, version := range p.Get("", "db").Versions {
 		got = append(got, version.State)
 	}
 	if diff := cmp.Diff(states, got); diff != "" {
-		p.t.Fatalf("versions of %s (-want +got):\n%s", name, diff)
+		p.t.Fatalf("versions (-want +got):\n%s", diff)
 	}
 }
 
@@ -261,22 +261,22 @@ func TestOldVersions(t *testing.T) {
 		*s = fakegcp.Secret{Versions: versions(on, on, off, on), Aliases: map[string]int{"first": 1}, Annotations: map[string]string{"by": "hand"}}
 	})
 	want(t, put(t, p.open(), "db", "5"), nil, "")
-	p.has("db", on, on, off, on, on)
+	p.dbHas(on, on, off, on, on)
 
 	p.conn.Spec.GCP.KeepVersions = 3
 	provider := p.open()
 	want(t, put(t, provider, "db", "6"), providers.ErrRejected, "secretmanager.versions.destroy")
 	p.Allow(account, "", fakegcp.Prune)
 	want(t, put(t, provider, "db", "6"), nil, "")
-	p.has("db", on, gone, gone, on, on, on)
+	p.dbHas(on, gone, gone, on, on, on)
 
 	seen, err := provider.Inspect(t.Context(), "db")
 	want(t, err, nil, "")
 	want(t, provider.Delete(t.Context(), seen), nil, "")
-	p.has("db", off, gone, gone, off, off, off)
+	p.dbHas(off, gone, gone, off, off, off)
 	want(t, put(t, provider, "db", ""), providers.ErrInvalid, "empty")
 	want(t, put(t, provider, "db", "7"), nil, "")
-	p.has("db", off, gone, gone, off, off, off, on)
+	p.dbHas(off, gone, gone, off, off, off, on)
 	if diff := cmp.Diff(map[string]string{"by": "hand", store.MarkKey: "own"}, p.Get("", "db").Annotations); diff != "" {
 		t.Errorf("annotations (-want +got):\n%s", diff)
 	}

@@ -43,10 +43,13 @@ func (s *Server) serveSecrets(r *http.Request) reply {
 	}
 	project, req := parts[1], request{Request: r, place: place{parts[2], parts[3]}, version: parts[5]}
 	shape := r.Method + " secrets"
-	for _, part := range [][2]string{{req.name, "/*"}, {parts[4], "/versions"}, {req.version, "/*"}} {
-		if part[0] != "" {
-			shape += part[1]
-		}
+	switch {
+	case req.version != "":
+		shape += "/*/versions/*"
+	case parts[4] != "":
+		shape += "/*/versions"
+	case req.name != "":
+		shape += "/*"
 	}
 	method, known := map[string]struct {
 		permission string
