@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"golang.org/x/crypto/blowfish" //nolint:staticcheck // bcrypt is defined on it, and x/crypto/bcrypt takes no salt.
-	"k8s.io/utils/lru"
 )
 
 const (
@@ -63,18 +62,9 @@ func (h hasher) bcrypt(username, password string) string {
 		panic(errPassword)
 	}
 	h.compute(1, bcryptRounds)
-	call := derive(h.seed, "bcrypt call", username, password)
-	if hash, ok := recentHashes.Get(call); ok {
-		return hash.(string)
-	}
 	first := bcrypt(password, derive(h.seed, "bcrypt", username))
-	hash := bcrypt(password, derive(h.seed, "bcrypt salt", first))
-	recentHashes.Add(call, hash)
-	return hash
+	return bcrypt(password, derive(h.seed, "bcrypt salt", first))
 }
-
-// recentHashes spares each refresh a tenth of a second for every hash. It changes no result and no price.
-var recentHashes = lru.New(8192)
 
 var bcryptEncoding = base64.NewEncoding("./ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789").WithPadding(base64.NoPadding)
 

@@ -31,6 +31,8 @@ type budget struct {
 	steps, bytes, rounds int
 }
 
+func newBudget() *budget { return &budget{steps: maxSteps, bytes: maxBytes, rounds: maxRounds} }
+
 // spend charges count times each bytes.
 func (b *budget) spend(count, each int) {
 	if count <= 0 || each <= 0 {

@@ -209,13 +209,14 @@ func encryptedPart(plain []byte) contentInfo {
 	return contentInfo{asn1.ObjectIdentifier{1, 2, 840, 113549, 1, 7, 6}, asn1.RawValue{Class: asn1.ClassContextSpecific, IsCompound: true, Bytes: toDER(content)}}
 }
 
+// seeded does the work each time, whatever recent holds.
 func seeded(t *testing.T, source, seed string, in map[string][]byte) string {
 	t.Helper()
 	set := must(Parse(map[string]string{"out": source}))
 	if !set.Salted() {
 		t.Errorf("%s asks for no seed", source)
 	}
-	return string(must(set.WithSeed([]byte(seed)).Render(in))["out"])
+	return string(must(set.WithSeed([]byte(seed)).render(in, newBudget()))["out"])
 }
 
 func TestBcrypt(t *testing.T) {
@@ -228,8 +229,7 @@ func TestBcrypt(t *testing.T) {
 	if err := errors.Join(xbcrypt.CompareHashAndPassword([]byte(first), []byte(longest)), xbcrypt.CompareHashAndPassword([]byte(empty), nil)); err != nil {
 		t.Error(err)
 	}
-	remembered := hash("one", longest)
-	if recentHashes.Clear(); remembered != first || hash("one", longest) != first {
+	if hash("one", longest) != first {
 		t.Error("the same input gives another hash")
 	}
 	if hash("two", longest)[:saltEnds] == first[:saltEnds] || empty[:saltEnds] == first[:saltEnds] {

@@ -138,13 +138,24 @@ func (s *Set) WithSeed(seed []byte) *Set {
 	return &seeded
 }
 
-// Render runs every template on the same input, under one budget.
+// Render runs every template on the same input, under one budget. The caller must not change the bytes of a value.
 func (s *Set) Render(input map[string][]byte) (map[string][]byte, error) {
+	of := s.fingerprint(input)
+	r, known := recent.get(of)
+	if !known {
+		b := newBudget()
+		if r.rendered, r.err = s.render(input, b); b.rounds < maxRounds {
+			recent.put(of, r)
+		}
+	}
+	return maps.Clone(r.rendered), r.err
+}
+
+func (s *Set) render(input map[string][]byte, b *budget) (map[string][]byte, error) {
 	dot := make(map[string]any, len(input))
 	for key, value := range input {
 		dot[key] = string(value)
 	}
-	b := &budget{steps: maxSteps, bytes: maxBytes, rounds: maxRounds}
 	functions := s.functions(b)
 	room := maxOutput
 	rendered := make(map[string][]byte, len(s.programs))

@@ -237,7 +237,7 @@ func BenchmarkWorstCase(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				recentHashes.Clear()
+				recent = newResults()
 				_, _ = render(source, nil)
 			}
 		})
