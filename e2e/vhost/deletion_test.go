@@ -5,6 +5,8 @@ import (
 	"sync"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/e2e/internal/harness"
@@ -65,6 +67,18 @@ func TestDeletion(t *testing.T) {
 		w.refused(v, corev1alpha1.ReasonDenied, "protects the vhost")
 		w.has(name, plain())
 	})
+}
+
+func TestAVhostGoesWithANamespaceWhoseBackendWentFirst(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, harness.New(t))
+	w.declareBackend(w.ns, "own", "")
+	v, name := w.ready(`{deletionPolicy: Delete, backendRef: {name: own, scope: Local}}`)
+	w.Delete(&corev1alpha1.Backend{ObjectMeta: harness.Meta(w.ns, "own")})
+	w.WaitReason(v, corev1alpha1.ReasonBackendNotFound)
+	w.Delete(&corev1.Namespace{ObjectMeta: harness.Meta("", w.ns)})
+	w.WaitGone(v)
+	w.has(name, nil)
 }
 
 func TestAVhostThatAKillLeftClosedOpensAgain(t *testing.T) {

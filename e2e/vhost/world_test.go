@@ -32,8 +32,21 @@ type world struct {
 // newWorld's operator checks for drift only when told to, so that no timer can stand in for a watch.
 func newWorld(t *testing.T, h *harness.Harness, opts ...harness.Option) *world {
 	w := &world{Harness: h, t: t, ns: h.Namespace(), proxy: h.Proxy(h.Stack.RabbitMQ.URL)}
-	home, broker := h.Namespace(), h.Stack.RabbitMQ
-	h.Must(h.Apply(fmt.Sprintf(`
+	home := h.Namespace()
+	w.declareBackend(home, "broker", `defaultFor: [User]
+  grants:
+  - namespaces: ["*"]
+    users: {names: ["{namespace}.*"], vhosts: ["{namespace}.*"]}
+    vhosts: {names: ["{namespace}.*", /], maxLimits: {connections: 50}, policyKeys: [no-such-key], adopt: true}`)
+	w.op = h.Operator(harness.Controllers("user"), harness.Watch(w.ns), harness.InNamespace(home), harness.Flags("--refresh-interval=1h"), harness.Options(opts...))
+	return w
+}
+
+// declareBackend applies a Backend and its login. more is the rest of its spec.
+func (w *world) declareBackend(namespace, name, more string) {
+	w.t.Helper()
+	broker := w.Stack.RabbitMQ
+	w.Must(w.Apply(fmt.Sprintf(`
 apiVersion: v1
 kind: Secret
 metadata: {name: login, namespace: %[1]s}
@@ -41,17 +54,11 @@ stringData: {username: %[2]q, password: %[3]q}
 ---
 apiVersion: credkeel.io/v1alpha1
 kind: Backend
-metadata: {name: broker, namespace: %[1]s}
+metadata: {name: %[6]s, namespace: %[1]s}
 spec:
-  defaultFor: [User]
   rabbitmq: {url: %[4]q, amqpURL: %[5]q, secretRef: {name: login}}
-  grants:
-  - namespaces: ["*"]
-    users: {names: ["{namespace}.*"], vhosts: ["{namespace}.*"]}
-    vhosts: {names: ["{namespace}.*", /], maxLimits: {connections: 50}, policyKeys: [no-such-key], adopt: true}
-`, home, broker.Username, broker.Password, w.proxy.URL, broker.AMQPURL)))
-	w.op = h.Operator(harness.Controllers("user"), harness.Watch(w.ns), harness.InNamespace(home), harness.Flags("--refresh-interval=1h"), harness.Options(opts...))
-	return w
+  %[7]s
+`, namespace, broker.Username, broker.Password, w.proxy.URL, broker.AMQPURL, name, more)))
 }
 
 // run runs a subtest beside the others, on the same operator.

@@ -57,7 +57,8 @@ func (l *Loop[O, P]) finalize(ctx context.Context, pass *Pass[O]) (status.Verdic
 		return verdict, pass.setFinalizer(ctx, false)
 	case err == nil, failure.Raced(err), ctx.Err() != nil:
 		return verdict, err
-	case hopeless, l.retains(pass):
+	case hopeless && failure.Reason(err) != corev1alpha1.ReasonDrifted, l.retains(pass):
+		// Drifted is no failure: the clean-up is under way, and would be left half done.
 		return synced, l.giveUp(ctx, pass, err)
 	default:
 		return verdict, l.deletionWaits(err)
