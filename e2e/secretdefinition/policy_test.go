@@ -1,6 +1,7 @@
 package secretdefinition
 
 import (
+	"errors"
 	"net/http"
 	"testing"
 
@@ -14,6 +15,7 @@ import (
 func TestPolicies(t *testing.T) {
 	runAll(t, map[string]func(*fixture){
 		"OnChange":               readOnChange,
+		"OnChange, empty value":  unreadWithAnEmptyValue,
 		"Once":                   readOnce,
 		"Once, adopting":         adoptedOnce,
 		"whenMissing":            deletedWhenMissing,
@@ -37,6 +39,20 @@ func readOnChange(f *fixture) {
 		change.make()
 		f.waitData(d.Name, texts{"password": change.value})
 	}
+}
+
+func unreadWithAnEmptyValue(f *fixture) {
+	d, path := f.synced("refreshPolicy: OnChange\ntemplate: {data: {blank: ''}}")
+	first := f.data(d)
+	f.overwrite(path, fields{"password": "next"})
+	f.Update(d, func() { d.Labels = texts{"a": "b"} })
+	f.Eventually(func() error {
+		if f.secret(d.Name).Labels["a"] != "b" {
+			return errors.New("the Secret lacks the label")
+		}
+		return nil
+	})
+	f.waitData(d.Name, first)
 }
 
 func readOnce(f *fixture) {

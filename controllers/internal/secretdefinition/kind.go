@@ -5,8 +5,8 @@
 // generate draws its random values. refresh.go and missing.go hold refreshPolicy and whenMissing, and
 // deletion.go what a deleted definition leaves or takes along.
 //
-// With dynamic or certificate, some values are issued and cannot be read again, so package ledger keeps
-// a record of them. The files named issued_* are about only that. Read them in this order:
+// With dynamic, certificate or registryToken, some values are issued and cannot be read again, so package ledger
+// keeps a record of them. The files named issued_* are about only that. Read them in this order:
 //
 //	issued_order.go     checks what is ordered against the Backend and its grant
 //	issued_static.go    reads a static role, which needs no record
@@ -14,6 +14,7 @@
 //	issued_plan.go      decides whether they are kept, renewed, replaced or revoked
 //	issued_steps.go     carries that out
 //	issued_answer.go    has the store issue, and keeps its answer until the Secret has it
+//	issued_registry.go  gives a registry token the shape of such an answer
 //	issued_status.go    reports, and times the next pass
 //	issued_requests.go  reads the annotations rotate-at and revoke-at, which are called requests
 //	issued_cleanup.go   revokes a deleted definition's leases, and deletes old records

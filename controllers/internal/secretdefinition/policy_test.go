@@ -24,16 +24,18 @@ func TestWhenTheStoreStaysUnread(t *testing.T) {
 	const (
 		onChange, once = userKey + "refreshPolicy: OnChange\n", userKey + "refreshPolicy: Once\n"
 		generating     = "generate: {id: {type: UUID}}\n"
+		blank          = "template: {data: {blank: ''}}\n"
 		reconcileAt    = corev1alpha1.ReconcileAtAnnotation
 	)
 	for _, test := range []struct {
 		why, before, after, annotation string
 		edit                           func(*corev1.Secret)
-		unread                         bool
+		answered, unread               bool
 	}{
 		{why: "nothing has changed", before: onChange, after: onChange, unread: true},
 		{why: "the mode has", before: onChange, after: onChange + "mode: Observe", unread: true},
 		{why: "another annotation has", before: onChange, after: onChange, annotation: "team", unread: true},
+		{why: "a value is empty", before: onChange + blank, after: onChange + blank, unread: true},
 		{why: "the spec has", before: onChange, after: onChange + "labels: {a: b}"},
 		{why: "the policy has", before: userKey, after: onChange},
 		{why: "reconcile-at has", before: onChange, after: onChange, annotation: reconcileAt},
@@ -48,6 +50,9 @@ func TestWhenTheStoreStaysUnread(t *testing.T) {
 		{why: "but fills a placeholder", before: once, after: once, edit: func(s *corev1.Secret) { s.Annotations, s.Data = nil, nil }},
 		{why: "rotate-at needs something to draw", before: once, after: once, annotation: rotateAt, unread: true},
 		{why: "and then is heeded", before: once + generating, after: once + generating, annotation: rotateAt},
+		{why: "also if it comes with the policy", before: userKey + generating, after: once + generating, annotation: rotateAt},
+		{why: "unless it came before", before: userKey + generating, after: once + generating, annotation: rotateAt, answered: true, unread: true},
+		{why: "or before an adoption", before: once, after: once + generating, annotation: rotateAt, edit: func(s *corev1.Secret) { s.ObjectMeta = metav1.ObjectMeta{} }, unread: true},
 	} {
 		before := observed(t, test.before)
 		before.salt, before.found.Generated = saltOf(""), map[string][]byte{"id": []byte("1")}
@@ -56,14 +61,25 @@ func TestWhenTheStoreStaysUnread(t *testing.T) {
 			t.Fatalf("%s: %v", test.why, err)
 		}
 		o := observed(t, test.after)
-		if o.target = plan.Steps[0].Secret; test.edit != nil {
+		if o.target = asStored(plan.Steps[0].Secret); test.edit != nil {
 			test.edit(o.target)
+		}
+		if test.answered {
+			o.pass.Object.Status.Rotation = &secretsv1alpha1.Answered{Request: "now"}
 		}
 		o.pass.Object.Annotations, o.salt = map[string]string{test.annotation: "now"}, saltOf(o.syncedNote())
 		if got := o.staysUnread(); got != test.unread {
 			t.Errorf("%s: unread is %v", test.why, got)
 		}
 	}
+}
+
+// asStored returns the Secret as the API server does, which leaves no value nil.
+func asStored(s *corev1.Secret) *corev1.Secret {
+	for key, value := range s.Data {
+		s.Data[key] = append([]byte{}, value...)
+	}
+	return s
 }
 
 // answers is a store that fails a path with its error, and that has every other path.

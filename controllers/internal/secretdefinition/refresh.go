@@ -7,6 +7,8 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -56,9 +58,9 @@ func (o observation) noteFor(data map[string][]byte) string {
 		encoder := json.NewEncoder(seal)
 		_ = encoder.Encode(spec) // Neither the values nor a hash can fail.
 		_ = encoder.Encode([]string{rotation, annotations[corev1alpha1.ReconcileAtAnnotation], annotations[secretsv1alpha1.ValueFormatAnnotation]})
-		// The API server returns no data as nil.
-		if len(data) > 0 {
-			_ = encoder.Encode(data)
+		// JSON would tell nil from empty, which the API server does not keep apart.
+		for _, key := range slices.Sorted(maps.Keys(data)) {
+			_, _ = fmt.Fprintf(seal, "%q %x\n", key, data[key])
 		}
 		return fmt.Sprintf("%s:%x", o.salt, seal.Sum(nil))
 	default:
@@ -78,8 +80,21 @@ func (o observation) staysUnread() bool {
 	}
 	// An empty Secret is a placeholder, unless it was written that way. An empty share has been removed.
 	missing := len(o.target.Data) == 0 && (note == "" || o.shares)
-	rotating := strings.HasPrefix(note, oncePrefix) && !current && o.toGenerate().RotateAt != ""
-	return !missing && !rotating
+	return !missing && (current || !o.mayOweRotation(note))
+}
+
+// mayOweRotation is for a Secret under Once whose note, if it has one, is not for the present rotate-at.
+func (o observation) mayOweRotation(note string) bool {
+	request, answered := o.toGenerate().RotateAt, o.pass.Object.Status.Rotation
+	switch {
+	case request == "", !o.pass.Owner.Owns(o.target):
+		return false
+	case strings.HasPrefix(note, oncePrefix):
+		return true
+	default:
+		// Another policy wrote it. Status only spares a read here: the generated values have their own record.
+		return answered == nil || answered.Request != request
+	}
 }
 
 // unreadObservation is that of a definition whose store is not to be read.
