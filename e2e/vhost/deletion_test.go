@@ -62,7 +62,9 @@ func TestDeletion(t *testing.T) {
 		protect, err := http.NewRequestWithContext(w.Context(), http.MethodPost, broker.URL+"/api/vhosts/"+name+"/deletion/protection", nil)
 		w.Must(err)
 		protect.SetBasicAuth(broker.Username, broker.Password)
-		w.done(http.DefaultClient.Do(protect)) //nolint:bodyclose // done closes it
+		response, err := http.DefaultClient.Do(protect)
+		w.Must(err)
+		w.Must(response.Body.Close())
 		w.Delete(v)
 		w.refused(v, corev1alpha1.ReasonDenied, "protects the vhost")
 		w.has(name, plain())

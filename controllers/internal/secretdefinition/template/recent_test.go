@@ -14,7 +14,10 @@ func TestOnlySlowWorkIsNotDoneTwice(t *testing.T) {
 		return rendered["out"], err
 	}
 	// Each run makes a text and an error of its own, so the very same one shows that there was no second run.
-	reused := func(source string) bool { return &must(run(source))[0] == &must(run(source))[0] }
+	reused := func(source string) bool {
+		first, second := must(run(source)), must(run(source))
+		return &first[0] == &second[0]
+	}
 	if !reused(slow+"{{ .other }}") || reused("{{ .other }}") {
 		t.Error("want a slow result kept, and no other")
 	}
