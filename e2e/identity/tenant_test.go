@@ -55,11 +55,10 @@ func (f *tenants) clientID(namespace string) string {
 	return fmt.Sprintf("33333333-3333-3333-3333-%012d", slices.Index(f.all(), namespace))
 }
 
-func (f *tenants) account(namespace string) *corev1.ServiceAccount {
+func (f *tenants) account(namespace string) {
 	account := &corev1.ServiceAccount{ObjectMeta: harness.Meta(namespace, "app")}
 	account.Annotations = map[string]string{clientIDAnnotation: f.clientID(namespace)}
 	f.Create(account)
-	return account
 }
 
 func content(namespace string) string { return `{"value": "planted-` + namespace + `"}` }

@@ -53,12 +53,6 @@ func TestVaultLoginByAWSIdentity(t *testing.T) {
 		aws.ServeHTTP(w, r)
 	}))
 	t.Cleanup(sts.Close)
-	front := f.Proxy(f.Stack.Vault.URL)
-	front.After(func(r harness.Request) {
-		if r.Status != http.StatusOK {
-			t.Logf("Vault answered %s with %s", r, r.Response)
-		}
-	})
 
 	// With keys and every endpoint given, Vault turns to neither AWS nor a metadata address.
 	f.Must(f.Vault().Sys().EnableAuthWithOptions(mount, &vault.EnableAuthOptions{Type: "aws"}))
@@ -78,7 +72,7 @@ func TestVaultLoginByAWSIdentity(t *testing.T) {
 	op := f.operator([]string{"AWS_ENDPOINT_URL=" + aws.URL, "AWS_ROLE_ARN=" + pod, "AWS_WEB_IDENTITY_TOKEN_FILE=" + tokenFile}, shop)
 	backend := func(namespace, role, serverID string, secret *corev1alpha1.SecretRef) *corev1alpha1.Backend {
 		auth := &corev1alpha1.VaultAWSAuth{VaultMount: corev1alpha1.VaultMount{MountPath: mount}, Role: role, ServerID: serverID, SecretRef: secret}
-		return f.backend(namespace, corev1alpha1.BackendSpec{Vault: &corev1alpha1.Vault{URL: corev1alpha1.URL(front.URL), Auth: corev1alpha1.VaultAuth{AWS: auth}}})
+		return f.backend(namespace, corev1alpha1.BackendSpec{Vault: &corev1alpha1.Vault{URL: corev1alpha1.URL(f.Stack.Vault.URL), Auth: corev1alpha1.VaultAuth{AWS: auth}}})
 	}
 	const serverID = "vault.example.com"
 	f.waitRefusal(f.define(shop, path, backend(shop, "operator", serverID, nil)), corev1alpha1.ReasonDenied, "is local")
