@@ -18,8 +18,8 @@ func TestAVhostKeepsItsMessagesAndConnections(t *testing.T) {
 	f.Operator(harness.Watch(f.ns))
 	old := originals.Vhost(f.Harness, f.ns, f.broker)
 	name, broker := old.GetName(), f.Broker()
-	first := originals.Policy(f.Harness, old, f.broker, rabbithole.PolicyDefinition{"max-length": 1000})
-	second := originals.Policy(f.Harness, old, f.broker, rabbithole.PolicyDefinition{"dead-letter-exchange": "<dead>"})
+	first := originals.VhostPolicy(f.Harness, old, f.broker, rabbithole.PolicyDefinition{"max-length": 1000})
+	second := originals.VhostPolicy(f.Harness, old, f.broker, rabbithole.PolicyDefinition{"dead-letter-exchange": "<dead>"})
 	r := newRelic(&brokerv1alpha1.Vhost{ObjectMeta: harness.Meta(f.ns, name)}, func() any {
 		info, infoErr := broker.GetVhost(name)
 		limits, limitsErr := broker.GetVhostLimits(name)

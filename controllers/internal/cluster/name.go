@@ -68,7 +68,7 @@ func Name(ctx context.Context, api client.Client, namespace, given string) (stri
 func Kept(ctx context.Context, api client.Reader, namespace string) (string, error) {
 	kept := &corev1.ConfigMap{}
 	if err := api.Get(ctx, client.ObjectKey{Namespace: namespace, Name: configMapName}, kept); err != nil {
-		return "", fmt.Errorf("broker users and pushed secrets are owned by cluster name, and ConfigMap %s/%s does not give it (%w); set --operator-namespace or --cluster-name", namespace, configMapName, err)
+		return "", fmt.Errorf("what Credkeel marks in a backend is owned by cluster name, and ConfigMap %s/%s does not give it (%w); set --operator-namespace or --cluster-name", namespace, configMapName, err)
 	}
 	return kept.Data[nameKey], CheckName(kept.Data[nameKey])
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -103,22 +104,31 @@ func (p *planner) addSettings() {
 	if !p.pass.Object.Status.Managed.DefaultQueueType {
 		want.DefaultQueueType = cmp.Or(want.DefaultQueueType, p.have.DefaultQueueType)
 	}
-	var text string
+	var differing []string
+	if want.Description != p.have.Description {
+		differing = append(differing, "description")
+	}
+	if !slices.Equal(ownertag.Plain(want.Tags), ownertag.Plain(p.have.Tags)) || p.closed != nil {
+		differing = append(differing, "tags")
+	}
+	if want.DefaultQueueType != p.have.DefaultQueueType {
+		differing = append(differing, "default queue type")
+	}
+	changes := strings.Join(differing, " and ")
 	switch {
 	case !p.exists:
-		text = "create"
-	case p.adopting():
-		text = "adopt"
-	case p.ownedBy == ownertag.Predecessor:
-		text = "take over"
-	case want.DefaultQueueType != p.have.DefaultQueueType:
-		text = "set the default queue type of"
-	case want.Description != p.have.Description, !slices.Equal(slices.Sorted(slices.Values(want.Tags)), slices.Sorted(slices.Values(p.have.Tags))), p.closed != nil:
-		text = "set the description and tags of"
-	default:
-		return
+		p.settingsStep = p.plan.Add(p.put("create", want))
+	case p.ownedBy != ownertag.ThisObject:
+		verb := "take over"
+		if p.adopting() {
+			verb = "adopt"
+		}
+		if p.settingsStep = p.plan.Add(p.put(verb, want)); changes != "" {
+			p.settingsStep.Text += " and set its " + changes
+		}
+	case changes != "":
+		p.settingsStep = p.plan.Add(p.put("set the "+changes+" of", want))
 	}
-	p.settingsStep = p.plan.Add(p.put(text, want))
 }
 
 func (p *planner) addLimits() {

@@ -112,7 +112,7 @@ func TestPlan(t *testing.T) {
 		"a policy is deleted after its successor is set": {
 			object: `spec: {` + declared + `}`, have: vhostWith(nil, policies{"0": short}, mine), changes: []string{`set policy "a"`, `delete policy "0"`},
 		},
-		"tags are always managed":  {have: vhostWith(nil, nil, "theirs", mine), changes: []string{`set the description and tags of vhost "shop"`}},
+		"tags are always managed":  {have: vhostWith(nil, nil, "theirs", mine), changes: []string{`set the tags of vhost "shop"`}},
 		"their order is no matter": {object: `spec: {tags: [b, a, b]}`, have: vhostWith(nil, nil, mine, "a", "b")},
 
 		"a cap applies without limits":  {grants: capped, have: vhostWith(nil, nil, mine), changes: []string{"set limit max-connections to 5"}},
@@ -129,17 +129,20 @@ func TestPlan(t *testing.T) {
 		"an untagged vhost is someone's": {have: vhostWith(nil, nil), failing: "Conflict: vhost \"shop\" exists"},
 		"status proves nothing":          {object: `status: {name: shop, adopted: true}`, have: vhostWith(nil, nil), failing: "Conflict"},
 		"it can be adopted":              {object: `spec: {adopt: true}`, have: vhostWith(nil, nil), changes: []string{`adopt vhost "shop"`}},
-		"another object's cannot":        {object: `spec: {adopt: true}`, have: vhostWith(nil, nil, tagOf("blue", "other")), failing: "belongs to another Vhost"},
-		"nor another cluster's":          {object: `spec: {adopt: true}`, have: vhostWith(nil, nil, tagOf("red", "main")), failing: `cluster "red"`},
-		"the predecessor's is retagged":  {have: vhostWith(nil, nil, tagOf("green", "main")), changes: []string{`take over vhost "shop"`}},
-		"what it keeps must be granted":  {object: `spec: {adopt: true}`, grants: capped, have: vhostWith(nil, federated), failing: "Denied: counting the policies"},
+		"adoption names what else it changes": {
+			object: `spec: {adopt: true, description: x}`, have: vhostWith(nil, nil, "theirs"), changes: []string{`adopt vhost "shop" and set its description and tags`},
+		},
+		"another object's cannot":       {object: `spec: {adopt: true}`, have: vhostWith(nil, nil, tagOf("blue", "other")), failing: "belongs to another Vhost"},
+		"nor another cluster's":         {object: `spec: {adopt: true}`, have: vhostWith(nil, nil, tagOf("red", "main")), failing: `cluster "red"`},
+		"the predecessor's is retagged": {have: vhostWith(nil, nil, tagOf("green", "main")), changes: []string{`take over vhost "shop"`}},
+		"what it keeps must be granted": {object: `spec: {adopt: true}`, grants: capped, have: vhostWith(nil, federated), failing: "Denied: counting the policies"},
 		"what it loses need not be": {
 			object: `spec: {adopt: true, policies: []}`, grants: capped, have: vhostWith(limits{broker.MaxConnections: 5}, federated),
 			changes: []string{`adopt vhost "shop"`, `delete policy "f"`},
 		},
 		"one that was left closed is opened": {
 			have:    vhostWith(limits{broker.MaxConnections: 0}, nil, mine, closedPrefix+"7"),
-			changes: []string{`open vhost "shop" to connections again`, `set the description and tags of vhost "shop"`},
+			changes: []string{`open vhost "shop" to connections again`, `set the tags of vhost "shop"`},
 		},
 		"a long definition is refused": {
 			object: `spec: {policies: [{name: a, pattern: "", definition: {overflow: ` + strings.Repeat("x", maxDefinitionBytes) + `}}]}`, failing: "longer than 4 KiB",

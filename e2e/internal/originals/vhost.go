@@ -24,8 +24,8 @@ func Vhost(h *harness.Harness, namespace string, broker rabbitmq.ClusterReferenc
 	return made
 }
 
-// Policy creates a synced Policy of the topology operator, for every queue and exchange of a Vhost.
-func Policy(h *harness.Harness, vhost *unstructured.Unstructured, broker rabbitmq.ClusterReference, definition rabbithole.PolicyDefinition) *unstructured.Unstructured {
+// VhostPolicy creates a synced Policy of the topology operator, for every queue and exchange of a Vhost.
+func VhostPolicy(h *harness.Harness, vhost *unstructured.Unstructured, broker rabbitmq.ClusterReference, definition rabbithole.PolicyDefinition) *unstructured.Unstructured {
 	kind, name := rabbitmq.GroupVersion.WithKind("Policy"), harness.Name("policy")
 	InstallKind(h, "policies", kind)
 	mustCall(h)(h.Broker().PutPolicy(vhost.GetName(), name, rabbithole.Policy{Pattern: ".*", ApplyTo: "all", Definition: definition})) //nolint:bodyclose // mustCall closes it.

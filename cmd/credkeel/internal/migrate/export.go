@@ -74,7 +74,7 @@ func (c *cluster) export(ctx context.Context, handovers []*handover, conversion 
 	if len(loose) == 0 {
 		return nil
 	}
-	c.Report.Line(terminal.Yellow, "  note: grants.txt has the grants for Backends that do not exist yet; a backend given by flags needs none")
+	c.Report.Line(terminal.Yellow, "  note: grants.txt has the grants for Backends that do not exist yet; a User, Group or SecretDefinition on a backend given by flags needs none")
 	return c.write("grants.txt", loose)
 }
 

@@ -20,6 +20,7 @@ import (
 	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/cmd/credkeel/internal/terminal"
+	"github.com/credkeel/credkeel/providers/broker"
 )
 
 // maxPatterns is the most that one list of a grant may hold.
@@ -37,6 +38,11 @@ type needs struct {
 type service struct {
 	backend *corev1alpha1.Backend
 	grants  []corev1alpha1.Grant
+}
+
+// brokerObject is a User or a Vhost.
+type brokerObject interface {
+	BrokerReference() *brokerv1alpha1.RabbitmqClusterReference
 }
 
 func (n *needs) add(ctx context.Context, object client.Object) error {
@@ -57,14 +63,17 @@ func (n *needs) add(ctx context.Context, object client.Object) error {
 		}
 	}
 	kind := corev1alpha1.Kind(object.GetObjectKind().GroupVersionKind().Kind)
-	if _, ok := object.(principal); ok {
+	switch object.(type) {
+	case principal:
 		kind = corev1alpha1.KindGroup
+	case *brokerv1alpha1.Vhost:
+		kind = corev1alpha1.KindUser
 	}
 	title := "the Backend that is the default for " + string(kind)
 	backend := n.find(func(spec corev1alpha1.BackendSpec) bool { return slices.Contains(spec.DefaultFor, kind) })
-	if user, ok := object.(*brokerv1alpha1.User); ok && user.Spec.RabbitmqClusterReference != nil {
-		ref := user.Spec.RabbitmqClusterReference
-		if cmp.Or(ref.Namespace, user.Namespace) == user.Namespace {
+	if onBroker, ok := object.(brokerObject); ok && onBroker.BrokerReference() != nil {
+		ref := onBroker.BrokerReference()
+		if ref.Namespace == "" || ref.Namespace == object.GetNamespace() {
 			return nil // It brings its own credentials.
 		}
 		var err error
@@ -142,6 +151,12 @@ func (n *needs) grantFor(object client.Object) corev1alpha1.Grant {
 		for _, entry := range object.Spec.TopicPermissions {
 			grant.Users.VHosts = append(grant.Users.VHosts, exactly(string(entry.VHost))...)
 		}
+	case *brokerv1alpha1.Vhost:
+		grant.VHosts = &corev1alpha1.VHostsGrant{Names: exactly(string(object.Spec.Name)), Adopt: true}
+		for _, policy := range object.Spec.Policies {
+			definition, _ := broker.ParseDefinition(policy.Definition.Raw) // The operator refuses one that is wrong.
+			grant.VHosts.PolicyKeys = append(grant.VHosts.PolicyKeys, exactly(definition.Keys()...)...)
+		}
 	case principal:
 		grantPrincipal(&grant, object, exactly, warn)
 	case *iamv1alpha1.Group:
@@ -194,6 +209,8 @@ func listsOf(grant *corev1alpha1.Grant) []*corev1alpha1.Patterns {
 		return []*corev1alpha1.Patterns{&grant.Secrets.Paths}
 	case grant.Users != nil:
 		return []*corev1alpha1.Patterns{&grant.Users.Names, &grant.Users.VHosts, &grant.Users.Tags}
+	case grant.VHosts != nil:
+		return []*corev1alpha1.Patterns{&grant.VHosts.Names, &grant.VHosts.PolicyKeys}
 	case grant.Groups != nil:
 		return []*corev1alpha1.Patterns{&grant.Groups.Names, &grant.Groups.Members, &grant.Groups.Paths, &grant.Groups.Policies}
 	default:

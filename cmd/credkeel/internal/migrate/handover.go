@@ -262,7 +262,7 @@ func (h *handover) rehearse(ctx context.Context) error {
 }
 
 // covers reports whether have does all that want asks for. A User may have more permissions,
-// whose objects an interrupted hand-over has already removed.
+// and a Vhost more policies, whose objects an interrupted hand-over has already removed.
 func covers(have, want corev1alpha1.Object) bool {
 	have, want = have.DeepCopyObject().(corev1alpha1.Object), want.DeepCopyObject().(corev1alpha1.Object)
 	mode := cmp.Or(want.SyncSpec().Mode, corev1alpha1.ModeEnforce)
@@ -279,14 +279,23 @@ func covers(have, want corev1alpha1.Object) bool {
 		has.Username = cmp.Or(has.Username, wants.Username)
 		has.Permissions, has.TopicPermissions = wants.Permissions, wants.TopicPermissions
 	}
+	if vhost, ok := have.(*brokerv1alpha1.Vhost); ok {
+		has, wants := &vhost.Spec, &want.(*brokerv1alpha1.Vhost).Spec
+		if !subset(wants.Policies, has.Policies) {
+			return false
+		}
+		has.Policies = wants.Policies
+	}
 	if push, ok := have.(*secretsv1alpha1.SecretPush); ok {
 		push.Spec.Adopt = true // A manifest has that only where it is safe without a trial.
 	}
 	return equality.Semantic.DeepEqual(specOf(have).Interface(), specOf(want).Interface())
 }
 
-func subset[T comparable](some, all []T) bool {
-	return !slices.ContainsFunc(some, func(entry T) bool { return !slices.Contains(all, entry) })
+func subset[T any](some, all []T) bool {
+	return !slices.ContainsFunc(some, func(entry T) bool {
+		return !slices.ContainsFunc(all, func(other T) bool { return reflect.DeepEqual(entry, other) })
+	})
 }
 
 func specOf(object corev1alpha1.Object) reflect.Value {

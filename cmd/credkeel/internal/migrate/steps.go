@@ -50,10 +50,12 @@ var stepKinds = []stepKind{
 		"a hand-over draws no value, with any flag: have the old operator write it first"},
 	{regexp.MustCompile(`(?:^|: )remove fields? `), destroys,
 		"a SecretPush owns the whole secret, and no flag removes what others wrote there: move those fields to another secret, or push them too"},
+	{regexp.MustCompile(`^delete policy `), destroys,
+		"a queue may count on it to keep its messages, so no flag deletes a policy: declare it as a Policy, or delete it yourself"},
 	{regexp.MustCompile(`: replace whatever it holds$`), destroys,
 		"that may be what others wrote, and no flag removes it: let the grant's paths cover it too, so that the two are compared"},
 
-	{pattern: regexp.MustCompile(`^adopt (?:user|group|secret|IAM user|IAM role) ""$`)},
+	{pattern: regexp.MustCompile(`^adopt (?:user|vhost|group|secret|IAM user|IAM role) ""$`)},
 	{pattern: regexp.MustCompile(`^adopt Secret "" \(metadata\)(?:` + inOther + `)?$`)},
 	// What Credkeel wrote in drop-in mode is its own already, but names the old object.
 	{pattern: regexp.MustCompile(`^update Secret "" \((?:set the owner reference|set annotations? ` + record + `(?:, ` + record + `)*)\)$`)},

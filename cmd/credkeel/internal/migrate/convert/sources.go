@@ -74,6 +74,8 @@ func Sources() []Source {
 		{GroupKind: kind(topology, "User"), Becomes: []client.ObjectList{&brokerv1alpha1.UserList{}}, Rewrites: true, settle: (*converter).users},
 		{GroupKind: kind(topology, "Permission"), With: []string{"User"}},
 		{GroupKind: kind(topology, "TopicPermission"), With: []string{"User"}},
+		{GroupKind: kind(topology, "Vhost"), Becomes: []client.ObjectList{&brokerv1alpha1.VhostList{}}, Rewrites: true, settle: (*converter).vhosts},
+		{GroupKind: kind(topology, "Policy"), With: []string{"Vhost"}},
 		{GroupKind: kind(ack.GroupVersion.Group, "Group"), Becomes: []client.ObjectList{&iamv1alpha1.GroupList{}}, convert: (*converter).group},
 		// ACK removes the tags that it does not know, and so the mark of ownership.
 		{

@@ -81,13 +81,7 @@ func (c *converter) users() {
 		return c.user(item, parts[item])
 	})
 	for user, permissions := range parts {
-		for _, permission := range permissions {
-			if user.Object == nil {
-				permission.Problem = fmt.Errorf("%s stays", user)
-			} else {
-				permission.Into = user
-			}
-		}
+		foldInto(user, permissions)
 		if user.Object != nil && strays && unnamed[user] {
 			user.note("if a Permission that stays is for this user, add it here: what the lists leave out is withdrawn")
 		}
