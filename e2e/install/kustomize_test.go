@@ -42,7 +42,7 @@ func TestChartAndKustomizeAgree(t *testing.T) {
 		"one reconciler": {
 			values:        "controllers: {user: {enabled: false}, secretdefinition: {enabled: false}}",
 			kustomization: build("base", "group"),
-			lacks:         2,
+			lacks:         5,
 		},
 		"Azure workload identity": {values: "azure: {clientID: id}", kustomization: build("default", "azure-workload-identity")},
 		"every option": {

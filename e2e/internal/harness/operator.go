@@ -56,6 +56,9 @@ func (h *Harness) Launch(opts ...Option) *Operator {
 	return o
 }
 
+// noMetadataServer keeps a GCP Backend without credentials on loopback, unless a test gives it a server.
+const noMetadataServer = "GCE_METADATA_HOST=127.0.0.1:1"
+
 func (o *Operator) start(opts []Option) {
 	h, l := o.h, &o.launch
 	h.t.Helper()
@@ -88,7 +91,7 @@ func (o *Operator) start(opts []Option) {
 	if !scoped && !h.private {
 		h.t.Fatal("a cluster-wide operator would take over other tests' objects: add Watch, or use a PrivateCluster")
 	}
-	env := append([]string{"HOME=" + dir, "AWS_EC2_METADATA_DISABLED=true", "AWS_ENDPOINT_URL=" + h.Stack.AWS.URL}, l.env...)
+	env := append([]string{"HOME=" + dir, "AWS_EC2_METADATA_DISABLED=true", "AWS_ENDPOINT_URL=" + h.Stack.AWS.URL, noMetadataServer}, l.env...)
 	if coverage := os.Getenv("GOCOVERDIR"); coverage != "" {
 		env = append(env, "GOCOVERDIR="+coverage)
 	}
