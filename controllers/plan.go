@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -12,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/backend"
 	"github.com/credkeel/credkeel/controllers/internal/cluster"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
@@ -59,10 +61,8 @@ func Plan(ctx context.Context, config *rest.Config, options PlanOptions, objects
 
 	taken := claims{}
 	for _, kind := range table {
-		for i, preview := range s.planKind(ctx, kind.Kind, typed, taken) {
-			if kindOf(typed[i]) == kind.Kind {
-				outcomes[i] = s.expect(typed[i], preview, taken)
-			}
+		for pending := slices.Clone(typed); pending != nil; {
+			pending = s.planRound(ctx, kind.Kind, pending, taken, outcomes)
 		}
 	}
 	for i, object := range typed {
@@ -92,6 +92,27 @@ func (s *session) planBackend(ctx context.Context, given *corev1alpha1.Backend, 
 		outcome.Changes = []string{"update the Backend; objects outside the input may be affected too"}
 	}
 	return outcome
+}
+
+// planRound fills in the outcomes of the objects of one kind. If one of them is going to offer a Secret,
+// it returns those that lacked something and may find it now, each in its place. Otherwise it returns nil.
+func (s *session) planRound(ctx context.Context, kind string, objects []client.Object, taken claims, outcomes []Outcome) []client.Object {
+	lacking, offers := make([]client.Object, len(objects)), false
+	for i, preview := range s.planKind(ctx, kind, objects, taken) {
+		if kindOf(objects[i]) != kind {
+			continue
+		}
+		if outcomes[i] = s.expect(objects[i], preview, taken); outcomes[i].Reason == corev1alpha1.ReasonNotFound && len(preview.Changes) == 0 {
+			lacking[i] = objects[i]
+		}
+		offers = offers || slices.ContainsFunc(preview.Changes, func(step *loop.Step) bool {
+			return step.Secret != nil && step.Secret.Annotations[secretsv1alpha1.ReadableByAnnotation] != ""
+		})
+	}
+	if !offers {
+		return nil
+	}
+	return lacking
 }
 
 // planKind plans the objects of one kind side by side.

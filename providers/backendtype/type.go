@@ -36,6 +36,8 @@ type Type struct {
 	CheckPath func(string) error
 	// Folder does both for the path of a listing. It is set for a store that can list.
 	Folder func(string) (string, error)
+	// ReadOnly is set for a store that is never written, and Unversioned for one that keeps no versions.
+	ReadOnly, Unversioned bool
 }
 
 // Tenant describes a login with a token of a ServiceAccount in each tenant's namespace. The type's

@@ -21,12 +21,15 @@ type Naming struct {
 	spell  func(string) string
 	check  func(string) error
 	folder func(string) (string, error)
+
+	typeName              string
+	readOnly, unversioned bool
 }
 
 // NamingOf returns the naming of the store that spec describes.
 func NamingOf(spec corev1alpha1.BackendSpec) Naming {
 	if t := backendtype.Of(&spec); t.CheckPath != nil {
-		return Naming{spell: t.SpellPath, check: t.CheckPath, folder: t.Folder}
+		return Naming{spell: t.SpellPath, check: t.CheckPath, folder: t.Folder, typeName: t.Name, readOnly: t.ReadOnly, unversioned: t.Unversioned}
 	}
 	return Naming{spell: func(path string) string { return path }, check: refuseAsNoStore}
 }
@@ -56,6 +59,23 @@ func (n Naming) Canonical(path string) (string, error) {
 		return "", err
 	}
 	return spelled, nil
+}
+
+// Ref is Canonical for one version of a secret, or with none for the current one.
+func (n Naming) Ref(path, version string) (ref Ref, err error) {
+	if ref.Version = strings.TrimSpace(version); ref.Version != "" && n.unversioned {
+		return Ref{}, providers.Errorf(providers.ErrInvalid, "a Backend of type %s keeps no versions; remove version", n.typeName)
+	}
+	ref.Path, err = n.Canonical(path)
+	return ref, err
+}
+
+// Writable is Canonical for a secret that is to be written.
+func (n Naming) Writable(path string) (string, error) {
+	if n.readOnly {
+		return "", providers.Errorf(providers.ErrInvalid, "a Backend of type %s is only read, so nothing is pushed to it or generated in it; name another", n.typeName)
+	}
+	return n.Canonical(path)
 }
 
 // Folder is Canonical for the path of a listing. In Vault and Parameter Store that is a folder,

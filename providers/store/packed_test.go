@@ -17,6 +17,7 @@ func TestPackingLosesNothing(t *testing.T) {
 		for _, want := range []State{
 			{AsOf: asOf, Value: bytes.Draw(t, "value")},
 			{AsOf: asOf, Fields: rapid.MapOf(rapid.String(), field).Draw(t, "fields")},
+			{AsOf: asOf, Data: rapid.MapOf(rapid.String(), bytes).Draw(t, "data")},
 		} {
 			if diff := cmp.Diff(want, pack(want).unpack(asOf)); diff != "" {
 				t.Fatalf("unpacked (-want +got):\n%s", diff)

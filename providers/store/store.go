@@ -31,16 +31,21 @@ type State struct {
 	// AsOf is when the read that gave this content began.
 	AsOf time.Time
 	// Fields holds each field as the JSON that the store sent. It is non-nil, even if
-	// empty, exactly when the store keeps several named fields under one path.
+	// empty, exactly when the store keeps several named fields of JSON under one path.
 	Fields map[string]json.RawMessage
 	// Value is the whole secret, byte for byte, when the store keeps one value per name.
 	Value []byte
+	// Data stands in for Fields where each is a run of bytes, which JSON could not hold.
+	Data map[string][]byte
 }
 
 // Size is the number of bytes of content.
 func (s State) Size() int {
 	size := len(s.Value)
 	for name, value := range s.Fields {
+		size += len(name) + len(value)
+	}
+	for name, value := range s.Data {
 		size += len(name) + len(value)
 	}
 	return size

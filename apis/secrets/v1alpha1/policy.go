@@ -3,6 +3,9 @@ package v1alpha1
 const (
 	// ExportableAnnotation lets a Secret on which it is "true" be pushed to a store or used as a template.
 	ExportableAnnotation = "credkeel.io/exportable"
+	// ReadableByAnnotation offers a Secret to the namespaces that it matches, through a Backend of type
+	// kubernetes. It holds names and patterns with *, with commas or spaces between them.
+	ReadableByAnnotation = "credkeel.io/readable-by"
 	// MergeAnnotation lets definitions with ownership Keys write into a Secret on which it is "true".
 	MergeAnnotation = "credkeel.io/merge"
 	// KeyOwnersAnnotation on such a Secret says which keys are whose, as in {"SecretDefinition/db":["password"]}.

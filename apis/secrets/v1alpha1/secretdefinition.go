@@ -58,7 +58,7 @@ type SecretDefinitionList struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.whenMissing) || self.whenMissing == 'Keep' || !(has(self.dynamic) || has(self.certificate) || has(self.registryToken))",message="whenMissing: Delete goes with none of dynamic, certificate and registryToken, whose credentials are never missing"
 // +kubebuilder:validation:XValidation:rule="!has(self.whenMissing) || self.whenMissing == 'Keep' || !has(self.dataFrom) || self.dataFrom.all(d, !has(d.find))",message="whenMissing: Delete does not go with find, because a listing cannot prove that a secret is gone"
 // +kubebuilder:validation:XValidation:rule="!has(self.whenMissing) || self.whenMissing == 'Keep' || !has(self.refreshPolicy) || self.refreshPolicy != 'Once'",message="whenMissing: Delete does not go with refreshPolicy Once, which never reads the store while the Secret exists"
-// +kubebuilder:validation:XValidation:rule="!has(self.ownership) || self.ownership == 'Secret' || !(has(self.type) && self.type != 'Opaque' || has(self.immutable) && self.immutable || has(self.exportable) && self.exportable || has(self.labels) && size(self.labels) > 0 || has(self.annotations) && size(self.annotations) > 0)",message="ownership: Keys writes nothing but keys; remove type, immutable, exportable, labels and annotations"
+// +kubebuilder:validation:XValidation:rule="!has(self.ownership) || self.ownership == 'Secret' || !(has(self.type) && self.type != 'Opaque' || has(self.immutable) && self.immutable || has(self.exportable) && self.exportable || has(self.readableBy) || has(self.labels) && size(self.labels) > 0 || has(self.annotations) && size(self.annotations) > 0)",message="ownership: Keys writes nothing but keys; remove type, immutable, exportable, readableBy, labels and annotations"
 type SecretDefinitionSpec struct {
 	corev1alpha1.SyncSpec `json:",inline"`
 
@@ -138,6 +138,15 @@ type SecretDefinitionSpec struct {
 	// store or used as a template. Not with ownership Keys.
 	// +optional
 	Exportable bool `json:"exportable,omitempty"`
+
+	// The namespaces that may read the Secret through a Backend of type kubernetes, by name or by
+	// a pattern with *. It sets the annotation credkeel.io/readable-by. Not with ownership Keys.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MaxLength=63
+	// +kubebuilder:validation:items:Pattern=`^[a-z0-9*]([-a-z0-9*]*[a-z0-9*])?$`
+	// +optional
+	ReadableBy []string `json:"readableBy,omitzero"`
 
 	// Periodic reads the store at each refresh. OnChange reads it when the spec or
 	// credkeel.io/reconcile-at changes, and Once only while the Secret is missing. If unset: Periodic.

@@ -443,6 +443,11 @@ func (in *SecretDefinitionSpec) DeepCopyInto(out *SecretDefinitionSpec) {
 			(*out)[key] = val
 		}
 	}
+	if in.ReadableBy != nil {
+		in, out := &in.ReadableBy, &out.ReadableBy
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.Restart != nil {
 		in, out := &in.Restart, &out.Restart
 		*out = make([]corev1alpha1.Workload, len(*in))

@@ -529,6 +529,17 @@ spec:
                 - Secret
                 - Keys
                 type: string
+              readableBy:
+                description: |-
+                  The namespaces that may read the Secret through a Backend of type kubernetes, by name or by
+                  a pattern with *. It sets the annotation credkeel.io/readable-by. Not with ownership Keys.
+                items:
+                  maxLength: 63
+                  pattern: ^[a-z0-9*]([-a-z0-9*]*[a-z0-9*])?$
+                  type: string
+                maxItems: 256
+                type: array
+                x-kubernetes-list-type: atomic
               refreshInterval:
                 description: |-
                   How often to check for drift, such as 30s or 1h; at least 5s. If unset: the
@@ -728,12 +739,12 @@ spec:
               rule: '!has(self.whenMissing) || self.whenMissing == ''Keep'' || !has(self.refreshPolicy)
                 || self.refreshPolicy != ''Once'''
             - message: 'ownership: Keys writes nothing but keys; remove type, immutable,
-                exportable, labels and annotations'
+                exportable, readableBy, labels and annotations'
               rule: '!has(self.ownership) || self.ownership == ''Secret'' || !(has(self.type)
                 && self.type != ''Opaque'' || has(self.immutable) && self.immutable
-                || has(self.exportable) && self.exportable || has(self.labels) &&
-                size(self.labels) > 0 || has(self.annotations) && size(self.annotations)
-                > 0)'
+                || has(self.exportable) && self.exportable || has(self.readableBy)
+                || has(self.labels) && size(self.labels) > 0 || has(self.annotations)
+                && size(self.annotations) > 0)'
           status:
             default:
               observedGeneration: -1

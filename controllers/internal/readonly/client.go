@@ -14,6 +14,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
@@ -103,6 +105,10 @@ func (c *Client) Get(ctx context.Context, key client.ObjectKey, object client.Ob
 		secret.DeepCopyInto(into)
 		return nil
 	}
+	if into, ok := object.(*metav1.PartialObjectMetadata); ok && into.Kind == "Secret" && secret != nil {
+		secret.ObjectMeta.DeepCopyInto(&into.ObjectMeta)
+		return nil
+	}
 	if into, ok := object.(*corev1.ConfigMap); ok && configMap != nil {
 		configMap.DeepCopyInto(into)
 		return nil
@@ -119,18 +125,45 @@ func (c *Client) Get(ctx context.Context, key client.ObjectKey, object client.Ob
 	return err
 }
 
-// List lists what the cluster holds now, and the namespaces that the client was told of.
+// List lists what the cluster holds now, and among metadata the namespaces and Secrets that the client was told of.
 func (c *Client) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
 	if c.offline {
 		return nil
 	}
-	namespaces, ok := list.(*metav1.PartialObjectMetadataList)
-	ok = ok && namespaces.Kind == "NamespaceList"
+	metadata, ok := list.(*metav1.PartialObjectMetadataList)
+	kind := list.GetObjectKind().GroupVersionKind().Kind
 	if err := c.Client.List(ctx, list, options...); err != nil || !ok {
 		return err
 	}
 	c.mu.RLock()
 	defer c.mu.RUnlock()
+	switch kind {
+	case "NamespaceList":
+		c.addNamespaces(metadata)
+	case "SecretList":
+		c.addSecrets(metadata, new(client.ListOptions).ApplyOptions(options))
+	}
+	return nil
+}
+
+// addSecrets takes their namesakes off every page, and puts those that are selected on the last.
+func (c *Client) addSecrets(list *metav1.PartialObjectMetadataList, options *client.ListOptions) {
+	list.Items = slices.DeleteFunc(list.Items, func(item metav1.PartialObjectMetadata) bool {
+		return c.secrets[client.ObjectKeyFromObject(&item)] != nil
+	})
+	if list.Continue != "" {
+		return
+	}
+	for key, secret := range c.secrets {
+		if (options.Namespace == "" || options.Namespace == key.Namespace) &&
+			(options.LabelSelector == nil || options.LabelSelector.Matches(labels.Set(secret.Labels))) &&
+			(options.FieldSelector == nil || options.FieldSelector.Matches(fields.Set{"type": string(secret.Type)})) {
+			list.Items = append(list.Items, metav1.PartialObjectMetadata{ObjectMeta: *secret.ObjectMeta.DeepCopy()})
+		}
+	}
+}
+
+func (c *Client) addNamespaces(namespaces *metav1.PartialObjectMetadataList) {
 	for name, labels := range c.labels {
 		i := slices.IndexFunc(namespaces.Items, func(item metav1.PartialObjectMetadata) bool { return item.Name == name })
 		if i < 0 {
@@ -139,7 +172,6 @@ func (c *Client) List(ctx context.Context, list client.ObjectList, options ...cl
 		}
 		setLabels(&namespaces.Items[i], labels)
 	}
-	return nil
 }
 
 func setLabels(object *metav1.PartialObjectMetadata, labels map[string]string) {

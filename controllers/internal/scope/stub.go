@@ -16,9 +16,11 @@ import (
 type stub struct {
 	namespace            unique.Handle[string]
 	name, version, owner string
-	// keyOwners is nearly always empty, and takes less room as a handle.
-	keyOwners unique.Handle[string]
+	rare                 unique.Handle[rareAnnotations]
 }
+
+// rareAnnotations are nearly always empty, and take less room as one handle.
+type rareAnnotations struct{ keyOwners, readableBy string }
 
 // GetObjectMeta is how an informer learns an object's key.
 func (s *stub) GetObjectMeta() metav1.Object {
@@ -32,7 +34,8 @@ func trim(in any) (any, error) {
 		if object.Namespace != "" {
 			return &stub{
 				unique.Make(object.Namespace), object.Name, object.ResourceVersion,
-				object.Annotations[corev1alpha1.OwnerAnnotation], unique.Make(object.Annotations[secretsv1alpha1.KeyOwnersAnnotation]),
+				object.Annotations[corev1alpha1.OwnerAnnotation],
+				unique.Make(rareAnnotations{object.Annotations[secretsv1alpha1.KeyOwnersAnnotation], object.Annotations[secretsv1alpha1.ReadableByAnnotation]}),
 			}, nil
 		}
 		object.ObjectMeta = metav1.ObjectMeta{Name: object.Name, ResourceVersion: object.ResourceVersion, Labels: object.Labels, DeletionTimestamp: object.DeletionTimestamp}
@@ -50,11 +53,13 @@ func objectOf(cached any) client.Object {
 		return cached.(client.Object)
 	}
 	object := &metav1.PartialObjectMetadata{ObjectMeta: *s.GetObjectMeta().(*metav1.ObjectMeta)}
-	if s.owner != "" {
-		object.Annotations = map[string]string{corev1alpha1.OwnerAnnotation: s.owner}
+	annotate := func(key, value string) {
+		if value != "" {
+			metav1.SetMetaDataAnnotation(&object.ObjectMeta, key, value)
+		}
 	}
-	if keyOwners := s.keyOwners.Value(); keyOwners != "" {
-		metav1.SetMetaDataAnnotation(&object.ObjectMeta, secretsv1alpha1.KeyOwnersAnnotation, keyOwners)
-	}
+	annotate(corev1alpha1.OwnerAnnotation, s.owner)
+	annotate(secretsv1alpha1.KeyOwnersAnnotation, s.rare.Value().keyOwners)
+	annotate(secretsv1alpha1.ReadableByAnnotation, s.rare.Value().readableBy)
 	return object
 }

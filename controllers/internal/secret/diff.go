@@ -39,6 +39,8 @@ type Want struct {
 	Immutable bool
 	// Exportable sets that annotation. Without it, one that somebody else has set stays.
 	Exportable bool
+	// ReadableBy does the same for the annotation readable-by, unless it is nil.
+	ReadableBy []string
 	// Policy decides whether the Secret has an owner reference.
 	Policy corev1alpha1.DeletionPolicy
 }
@@ -63,6 +65,9 @@ func (o Owner) Diff(have *corev1.Secret, want Want) (*Write, error) {
 	annotations := unreserved(want.Annotations)
 	if want.Exportable {
 		annotations[secretsv1alpha1.ExportableAnnotation] = "true"
+	}
+	if want.ReadableBy != nil {
+		annotations[secretsv1alpha1.ReadableByAnnotation] = strings.Join(want.ReadableBy, ",")
 	}
 	after.Labels = merge(after.Labels, unreserved(want.Labels), after.Annotations, managedLabelsAnnotation)
 	after.Annotations = merge(after.Annotations, annotations, after.Annotations, managedAnnotationsAnnotation)
@@ -100,7 +105,7 @@ func merge(entries, wanted, annotations map[string]string, record string) map[st
 		entries = map[string]string{}
 	}
 	for key := range strings.SplitSeq(annotations[record], ",") {
-		if !strings.HasPrefix(key, reservedPrefix) || key == secretsv1alpha1.ExportableAnnotation {
+		if !strings.HasPrefix(key, reservedPrefix) || key == secretsv1alpha1.ExportableAnnotation || key == secretsv1alpha1.ReadableByAnnotation {
 			delete(entries, key)
 		}
 	}

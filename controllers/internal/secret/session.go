@@ -22,6 +22,11 @@ type Session struct {
 	namespace string
 	live      bool
 	used      []client.ObjectKey
+	// followed is what Offered was asked for. writer, sources and caught are what TakeFrom has found.
+	followed []client.ObjectKey
+	writer   ownerKey
+	sources  []ownerKey
+	caught   bool
 }
 
 // Begin starts a session. With live set, every read goes to the API server.
@@ -30,7 +35,14 @@ func (t *Tracker) Begin(waiter queue.Waiter, namespace string, live bool) *Sessi
 }
 
 // End stops watching the Secrets that this session did not use.
-func (s *Session) End() { s.tracker.setUses(s.waiter, s.used) }
+func (s *Session) End() {
+	t := s.tracker
+	t.setUses(s.waiter, s.used)
+	t.mu.Lock()
+	t.followers.keepOnly(s.waiter, s.followed)
+	t.mu.Unlock()
+	wake(t.flows.settle(s))
+}
 
 // Waiter returns the object that the session wakes.
 func (s *Session) Waiter() queue.Waiter { return s.waiter }

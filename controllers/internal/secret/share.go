@@ -230,7 +230,7 @@ func (o Owner) leave(secret *corev1.Secret) {
 }
 
 // open turns a Secret that is the owner's whole into one that others may write to. It must not stay
-// exportable, or the owner could read what they write.
+// exportable or offered, or the owner could read what they write.
 func (o Owner) open(secret *corev1.Secret) {
 	secret.ObjectMeta = o.Release(secret).after.ObjectMeta
 	metav1.SetMetaDataAnnotation(&secret.ObjectMeta, secretsv1alpha1.MergeAnnotation, "true")

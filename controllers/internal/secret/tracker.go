@@ -31,6 +31,10 @@ type Tracker struct {
 	uses    map[queue.Waiter][]*use
 	owned   map[ownerKey][]string // sorted
 	copies  map[queue.Waiter]*Copies
+	// followers wait for offers. A key without a name stands for a whole namespace.
+	followers relation[client.ObjectKey]
+
+	flows flows
 }
 
 type ownerKey struct{ namespace, owner string }
@@ -66,6 +70,7 @@ func NewTracker(api client.Client, s *scope.Scope, where scope.Where) (*Tracker,
 		uses:    map[queue.Waiter][]*use{},
 		owned:   map[ownerKey][]string{},
 		copies:  map[queue.Waiter]*Copies{},
+		flows:   flows{caught: map[queue.Waiter]bool{}},
 	}
 	return t, s.Watch(metadata(), where, t.handle)
 }
@@ -78,13 +83,16 @@ func metadata() *metav1.PartialObjectMetadata {
 
 // Forget stops waking waiter.
 func (t *Tracker) Forget(waiter queue.Waiter) {
-	t.setUses(waiter, nil)
+	t.Begin(waiter, "", false).End()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.copies, waiter)
 }
 
 func (t *Tracker) handle(before, after client.Object) {
+	// A void offer is an empty one.
+	offered, _ := OfferOf(before)
+	offers, _ := OfferOf(after)
 	version := ""
 	t.mu.Lock()
 	if before != nil {
@@ -94,7 +102,7 @@ func (t *Tracker) handle(before, after client.Object) {
 		t.index(after, true)
 		version = after.GetResourceVersion()
 	}
-	behind := append(t.copyKeepers(before), t.copyKeepers(after)...)
+	behind := slices.Concat(t.copyKeepers(before), t.copyKeepers(after), t.offeredTo(before, offered), t.offeredTo(after, offers))
 	if e, ok := t.entries[client.ObjectKeyFromObject(scope.Either(before, after))]; ok {
 		behind = append(behind, e.notice(version)...)
 	}

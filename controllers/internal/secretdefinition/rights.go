@@ -33,6 +33,9 @@ func Access(object client.Object) ([]grant.Right, []corev1alpha1.Workload) {
 			add("secret", source.Path)
 		}
 	}
+	for _, pattern := range spec.ReadableBy {
+		add("offer", pattern)
+	}
 	slices.SortFunc(rights, func(a, b grant.Right) int {
 		return cmp.Or(cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Access, b.Access))
 	})

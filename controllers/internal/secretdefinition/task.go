@@ -118,7 +118,7 @@ type observation struct {
 
 // Observe reads the Secrets first, so that a definition that has no right to its Secret asks the store nothing.
 func (t *task) Observe(ctx context.Context, provider store.Provider, read loop.Read) (_ loop.Observation, asOf time.Time, err error) {
-	o := observation{task: t}
+	o, provider := observation{task: t}, t.asReader(provider)
 	if err := o.readSecrets(ctx); err != nil {
 		return nil, time.Now(), err
 	}

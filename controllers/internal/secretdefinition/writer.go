@@ -59,7 +59,7 @@ func (w *secretWriter) steps(inputs *content.Inputs, data map[string][]byte, war
 
 func (w *secretWriter) diff(data map[string][]byte) (*secret.Write, error) {
 	want := w.spec.Secret
-	want.Data, want.Exportable = data, w.pass.Object.Spec.Exportable
+	want.Data, want.Exportable, want.ReadableBy = data, w.pass.Object.Spec.Exportable, w.pass.Object.Spec.ReadableBy
 	want.Notes = map[string]string{w.noteName(syncedAnnotation): w.noteFor(data)}
 	maps.Copy(want.Notes, w.notes)
 	if w.shares {

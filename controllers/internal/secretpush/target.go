@@ -21,7 +21,7 @@ type target struct {
 }
 
 func (k *kind) target(p *pass) (target, error) {
-	path, err := store.NamingOf(*p.Backend.Spec).Canonical(p.Object.Spec.Path)
+	path, err := store.NamingOf(*p.Backend.Spec).Writable(p.Object.Spec.Path)
 	own := mark{cluster: k.cluster, namespace: p.Object.Namespace, name: fitName(p.Object.Name)}
 	return target{pass: p, path: path, claimant: claimant{own: own, predecessor: k.predecessor}}, err
 }

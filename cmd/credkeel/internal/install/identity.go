@@ -27,6 +27,9 @@ func guarded[P any](a Ambient, open func(providers.Connection) (P, error)) func(
 		switch {
 		case len(c.Credentials) > 0, backendtype.Of(&c.Spec).PerTenant():
 			allowed = true
+		case c.Spec.Kubernetes != nil:
+			// A command reads this cluster with its user's kubeconfig.
+			allowed = true
 		case c.Spec.AWS != nil, c.Spec.Vault != nil && c.Spec.Vault.Auth.AWS != nil:
 			allowed, login, advice = a.AWS, "its pod's AWS role", "set --own-identity to use your own credentials for that account"
 		case c.Spec.AzureKeyVault != nil:

@@ -64,7 +64,7 @@ func parseGenerators(spec *secretsv1alpha1.SecretDefinitionSpec, naming store.Na
 		if from.Whole || strings.TrimSpace(from.Version) != "" {
 			return all, invalid("keysMap.%s: generate creates one current value; remove it, or whole and version", name)
 		}
-		if g.Path, err = naming.Canonical(from.Path); err != nil {
+		if g.Path, err = naming.Writable(from.Path); err != nil {
 			return all, fmt.Errorf("keysMap.%s: %w", name, err)
 		}
 		all.Stored = append(all.Stored, g)

@@ -92,7 +92,7 @@ func (c *collector) collect() (map[string][]byte, error) {
 
 func (c *collector) pickKey(from key) error {
 	field := from.field
-	if field == "" && !from.whole && c.found.Secrets[from.ref].Fields != nil {
+	if state := c.found.Secrets[from.ref]; field == "" && !from.whole && (state.Fields != nil || state.Data != nil) {
 		field = defaultField
 	}
 	value, err := c.find(&from.source, field)
@@ -120,13 +120,18 @@ func (c *collector) root(ref store.Ref) (*decode.Value, error) {
 	case !exists:
 		return nil, decode.ErrMissing
 	case c.roots[ref] != nil:
-	case state.Fields == nil:
-		c.roots[ref] = c.format.Whole(state.Value)
-	default:
-		if err := c.budget.Spend(len(state.Fields) * decode.MemberCost); err != nil {
-			return nil, err
-		}
+		return c.roots[ref], nil
+	}
+	if err := c.budget.Spend((len(state.Fields) + len(state.Data)) * decode.MemberCost); err != nil {
+		return nil, err
+	}
+	switch {
+	case state.Fields != nil:
 		c.roots[ref] = c.format.Object(state.Fields)
+	case state.Data != nil:
+		c.roots[ref] = c.format.Data(state.Data)
+	default:
+		c.roots[ref] = c.format.Whole(state.Value)
 	}
 	return c.roots[ref], nil
 }

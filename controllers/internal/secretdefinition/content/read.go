@@ -56,7 +56,7 @@ func (s *Spec) Read(ctx context.Context, provider store.Provider, grants grant.S
 		if err != nil {
 			return Found{}, asOf, err
 		}
-		if size += state.Size() + fieldCost*len(state.Fields); size > maxRead {
+		if size += state.Size() + fieldCost*(len(state.Fields)+len(state.Data)); size > maxRead {
 			return Found{}, asOf, invalid("the secrets that the definition reads come to more than %d MiB; split it", maxRead>>20)
 		}
 		found.Secrets[read.ref] = state

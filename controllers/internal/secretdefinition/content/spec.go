@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"k8s.io/utils/ptr"
 
@@ -125,11 +124,10 @@ func Parse(definition *secretsv1alpha1.SecretDefinition, naming store.Naming) (*
 }
 
 func (s *Spec) addSource(entry string, from secretsv1alpha1.Source, field string, naming store.Naming) (source, error) {
-	path, err := naming.Canonical(from.Path)
+	ref, err := naming.Ref(from.Path, from.Version)
 	if err != nil {
 		return source{}, fmt.Errorf("%s: %w", entry, err)
 	}
-	ref := store.Ref{Path: path, Version: strings.TrimSpace(from.Version)}
 	switch i := slices.IndexFunc(s.reads, func(other read) bool { return other.ref == ref }); {
 	case i >= 0:
 		s.reads[i].optional = s.reads[i].optional && from.Optional

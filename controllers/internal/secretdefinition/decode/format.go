@@ -54,11 +54,7 @@ func (f Format) join(fields map[string]json.RawMessage, budget *Budget) ([]byte,
 		}
 		object[name] = value
 	}
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(f != Plain)
-	err := encoder.Encode(object)
-	return bytes.TrimSuffix(text.Bytes(), []byte("\n")), err
+	return compact(object, f != Plain)
 }
 
 // respellingCost is the work of taking JSON through Go's own types. An escape is six bytes long, and

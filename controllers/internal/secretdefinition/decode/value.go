@@ -54,8 +54,9 @@ type Value struct {
 	// members is non-nil once text has been parsed, and empty unless it is an object or array.
 	members map[string]*Value
 	object  bool
-	// fields is set for a secret that has named fields. Its text too is nil until it is asked for.
+	// fields or data is set for a secret that has named fields. Its text too is nil until it is asked for.
 	fields map[string]json.RawMessage
+	data   map[string][]byte
 }
 
 // Whole returns the Value of a secret that is one run of bytes, which may be JSON.
@@ -86,14 +87,16 @@ func (v *Value) Empty() bool { return string(v.raw) == `""` }
 
 // Text returns a string's content, and anything else as JSON, with numbers spelled as the
 // store spells them unless the format differs. The caller must not change it.
-func (v *Value) Text(budget *Budget) ([]byte, error) {
-	if v.fields != nil && v.text == nil {
-		var err error
+func (v *Value) Text(budget *Budget) (_ []byte, err error) {
+	switch {
+	case v.text != nil:
+	case v.fields != nil:
 		v.text, err = v.format.join(v.fields, budget)
-		return v.text, err
+	case v.data != nil:
+		v.text, err = joinData(v.data, budget)
 	}
 	if v.raw == nil || v.text != nil {
-		return v.text, nil
+		return v.text, err
 	}
 	if err := budget.Spend(len(v.raw)); err != nil {
 		return nil, err

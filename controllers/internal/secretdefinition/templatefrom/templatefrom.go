@@ -139,6 +139,9 @@ func fromSecret(ctx context.Context, p *pass, ref *secretsv1alpha1.TemplateRef, 
 	case secret.Annotations[secretsv1alpha1.ExportableAnnotation] != "true":
 		return nil, failure.New(corev1alpha1.ReasonDenied, "%s may not be used as a template; whoever owns it can annotate it %s=true", what, secretsv1alpha1.ExportableAnnotation)
 	}
+	if err := p.Secrets.TakeFrom(p.Owner, secret); err != nil {
+		return nil, err
+	}
 	templates := map[string]content.Template{}
 	for key, text := range secret.Data {
 		templates[key] = content.Template{Text: string(text), Confidential: true}

@@ -833,7 +833,8 @@ spec:
                     - name
                     type: object
                   secretRef:
-                    description: A Secret with the key token.
+                    description: A Secret with the key token, a bearer token for the
+                      other cluster.
                     properties:
                       name:
                         description: The Secret's name.
@@ -844,8 +845,9 @@ spec:
                     - name
                     type: object
                   url:
-                    description: 'The address of another cluster''s API server. If
-                      unset: this cluster.'
+                    description: |-
+                      The address of another cluster's API server. If unset: this cluster, where a namespace reads
+                      the Secrets that are offered to it with credkeel.io/readable-by. Only a shared Backend may leave it out.
                     maxLength: 2048
                     type: string
                     x-kubernetes-validations:
@@ -853,6 +855,13 @@ spec:
                         query or fragment
                       rule: self.matches('^(?i)https?://[^/?#@ ]+(/[^?# ]*)?$')
                 type: object
+                x-kubernetes-validations:
+                - message: secretRef, caBundle and clientCertSecretRef are for another
+                    cluster; add its url, or remove them
+                  rule: has(self.url) || !(has(self.secretRef) || has(self.caBundle)
+                    || has(self.clientCertSecretRef))
+                - message: another cluster needs a login; add secretRef or clientCertSecretRef
+                  rule: '!has(self.url) || has(self.secretRef) || has(self.clientCertSecretRef)'
               mode:
                 default: Enforce
                 description: |-
