@@ -52,7 +52,9 @@ func (c *cluster) supplyLogins(ctx context.Context, handovers []*handover) {
 }
 
 func sameLogin(want, live corev1alpha1.BackendSpec) bool {
-	return equality.Semantic.DeepDerivative(want.Vault, live.Vault) && equality.Semantic.DeepDerivative(want.AWS, live.AWS)
+	within := equality.Semantic.DeepDerivative
+	return within(want.Vault, live.Vault) && within(want.AWS, live.AWS) && within(want.AzureKeyVault, live.AzureKeyVault) &&
+		within(want.GCP, live.GCP) && within(want.Kubernetes, live.Kubernetes)
 }
 
 // supply adds a key to the target, unless it has one of that name.

@@ -16,15 +16,16 @@ func (f Format) Data(data map[string][]byte) *Value {
 }
 
 // joinData is join for such fields. A JSON string cannot hold bytes that are not UTF-8, so those are in
-// base64, within an object that tells them from text that happens to look the same.
-func joinData(data map[string][]byte, budget *Budget) ([]byte, error) {
+// base64, within an object that tells them from text that happens to look the same. External Secrets
+// writes U+FFFD for them instead.
+func (f Format) joinData(data map[string][]byte, budget *Budget) ([]byte, error) {
 	object := make(map[string]any, len(data))
 	for name, value := range data {
 		// An escape is six bytes long.
 		if err := budget.Spend(len(name) + 6*len(value)); err != nil {
 			return nil, err
 		}
-		if utf8.Valid(value) {
+		if utf8.Valid(value) || f == ExternalSecrets {
 			object[name] = string(value)
 		} else {
 			object[name] = map[string][]byte{"base64": value}

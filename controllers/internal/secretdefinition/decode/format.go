@@ -12,7 +12,7 @@ type Format int
 const (
 	// Plain keeps the store's spelling, and takes null for missing.
 	Plain Format = iota
-	// ExternalSecrets is how that operator spells what it reads from Vault. It takes null for
+	// ExternalSecrets is how that operator spells what it reads. It takes null for
 	// empty, and keeps the escapes that Vault gives <, > and & within JSON.
 	ExternalSecrets
 	// VaultSecretsOperator is JSON exactly as Vault gives it, null too.
@@ -20,10 +20,14 @@ const (
 )
 
 // Extracted is Text for a field that External Secrets imports with the rest of its object.
-// That takes it through Go's own types, which sorts names, drops white space and rounds numbers.
+// From Vault, that takes it through Go's own types, which sorts names, drops white space and rounds
+// numbers. From a secret that is one run of bytes, it keeps its spelling.
 func (v *Value) Extracted(budget *Budget) ([]byte, error) {
 	if v.raw == nil || v.raw[0] == '"' || isNull(v.raw) {
 		return v.Text(budget)
+	}
+	if v.inText {
+		return v.raw, budget.Spend(len(v.raw))
 	}
 	if err := budget.Spend(respellingCost(v.raw)); err != nil {
 		return nil, err

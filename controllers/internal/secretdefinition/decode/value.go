@@ -49,8 +49,10 @@ type Value struct {
 	format Format
 	// raw is the JSON that it was found as, if any. Its text is then nil until it is asked for.
 	raw, text []byte
-	// nested is set below the secret's own fields.
+	// nested is set below the secret's own fields, and so in all the JSON of one that has none.
 	nested bool
+	// inText is set within a secret that is one run of bytes.
+	inText bool
 	// members is non-nil once text has been parsed, and empty unless it is an object or array.
 	members map[string]*Value
 	object  bool
@@ -61,20 +63,20 @@ type Value struct {
 
 // Whole returns the Value of a secret that is one run of bytes, which may be JSON.
 func (f Format) Whole(text []byte) *Value {
-	return &Value{format: f, text: text}
+	return &Value{format: f, text: text, inText: true}
 }
 
 // Object returns the Value of a secret that has named fields. Its text is all of them as JSON.
 // In the Plain format a field that is null counts as missing: taking it for empty could blank a password.
 func (f Format) Object(fields map[string]json.RawMessage) *Value {
-	return &Value{format: f, members: f.members(fields, false), object: true, fields: fields}
+	return &Value{format: f, members: f.members(fields, false, false), object: true, fields: fields}
 }
 
-func (f Format) members(fields map[string]json.RawMessage, nested bool) map[string]*Value {
+func (f Format) members(fields map[string]json.RawMessage, nested, inText bool) map[string]*Value {
 	members := make(map[string]*Value, len(fields))
 	for name, raw := range fields {
 		if raw = bytes.TrimSpace(raw); len(raw) > 0 && (f != Plain || !isNull(raw)) {
-			members[name] = &Value{format: f, raw: raw, nested: nested}
+			members[name] = &Value{format: f, raw: raw, nested: nested, inText: inText}
 		}
 	}
 	return members
@@ -93,7 +95,7 @@ func (v *Value) Text(budget *Budget) (_ []byte, err error) {
 	case v.fields != nil:
 		v.text, err = v.format.join(v.fields, budget)
 	case v.data != nil:
-		v.text, err = joinData(v.data, budget)
+		v.text, err = v.format.joinData(v.data, budget)
 	}
 	if v.raw == nil || v.text != nil {
 		return v.text, err
@@ -183,7 +185,7 @@ func (v *Value) parse(budget *Budget) error {
 		// A typo must not read as an object without fields, which would remove optional keys.
 		return fmt.Errorf("%w: %s", ErrMalformed, JSONMistake(err))
 	}
-	v.members = v.format.members(fields, v.raw != nil)
+	v.members = v.format.members(fields, true, v.inText)
 	return nil
 }
 

@@ -14,6 +14,7 @@ import (
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
+	"github.com/credkeel/credkeel/providers/backendtype"
 )
 
 // ParentAnnotation names the ClusterExternalSecret that made an ExternalSecret, once a hand-over has removed the owner reference.
@@ -39,10 +40,8 @@ func (c *converter) clusterExternalSecret(item *Item) (client.Object, error) {
 		return nil, err
 	}
 	// A fanout has no whenMissing, so it must not drop the keys of missing secrets either.
-	if cmp.Or(old.Spec.Target.DeletionPolicy, "Retain") != "Retain" {
-		old.Spec.Target.DeletionPolicy = ""
-		item.note("the Secrets now keep their content when the secret is deleted from Vault")
-	}
+	deletes := cmp.Or(old.Spec.Target.DeletionPolicy, "Retain") != "Retain"
+	old.Spec.Target.DeletionPolicy = ""
 	spec, err := c.externalSpec(item, old.Spec)
 	switch {
 	case err != nil:
@@ -55,6 +54,9 @@ func (c *converter) clusterExternalSecret(item *Item) (client.Object, error) {
 		return nil, unsupported("creationPolicy", old.Spec.Target.CreationPolicy, "a SecretFanout owns the whole of its Secrets")
 	case spec.RefreshPolicy != "":
 		return nil, errors.New("it is not refreshed, and a SecretFanout always is; give it an interval, and pin a version if need be")
+	}
+	if deletes {
+		item.Notes = slices.Insert(item.Notes, 0, "the Secrets now keep their content when the secret is deleted from "+storeName(item))
 	}
 	if old.Spec.Target.Template == nil {
 		setMetadata(&spec, old.Metadata.Labels, old.Metadata.Annotations)
@@ -84,6 +86,8 @@ func noteReader(item *Item, backend *corev1alpha1.Backend) {
 		if jwt := cmp.Or(vault.Auth.Kubernetes, vault.Auth.JWT); jwt != nil && jwt.ServiceAccountName != "" {
 			item.note("it logs in once, as ServiceAccount %q of namespace %s; bind Vault's role %q to that", jwt.ServiceAccountName, backend.Namespace, jwt.Role)
 		}
+	} else if account := backendtype.Of(&backend.Spec).Tenant.ServiceAccountName; account != "" {
+		item.note("it logs in once, as ServiceAccount %q of namespace %s; let the cloud trust that", account, backend.Namespace)
 	}
 }
 

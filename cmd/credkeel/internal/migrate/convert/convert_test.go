@@ -122,7 +122,7 @@ func TestAPIPath(t *testing.T) {
 		{"v1", "kv", "kv/shop", "kv/shop"},
 		{"v1", "", "/kv/shop", "kv/shop"},
 	} {
-		if got := (vaultProvider{Version: c.version, Path: c.mount}).apiPath(c.key); got != c.want {
+		if got := (&vaultProvider{Version: c.version, Path: c.mount}).apiPath(c.key); got != c.want {
 			t.Errorf("%+v: got %q", c, got)
 		}
 	}

@@ -58,11 +58,11 @@ func (e *externalConversion) keysMap() error {
 		if entry.SourceRef.GeneratorRef != nil {
 			return errors.New("a generatorRef in data has no effect; move it to dataFrom, or drop it")
 		}
-		vault, err := e.store(entry.SourceRef)
+		store, err := e.store(entry.SourceRef)
 		if err != nil {
 			return err
 		}
-		source, key, err := entry.RemoteRef.convert(vault)
+		source, key, err := entry.RemoteRef.convert(store)
 		if err != nil {
 			return err
 		}
@@ -89,15 +89,18 @@ func (e *externalConversion) dataFrom() error {
 }
 
 func (e *externalConversion) importFrom(entry dataFrom, rewrites []secretsv1alpha1.Rewrite) error {
-	vault, err := e.store(entry.SourceRef)
+	store, err := e.store(entry.SourceRef)
 	if err != nil {
 		return err
 	}
 	var from secretsv1alpha1.DataSource
-	if entry.Find != nil {
-		from, err = entry.Find.convert(vault)
-	} else {
-		from.Source, from.Key, err = entry.Extract.convert(vault)
+	switch _, quotes := store.(*kubernetesProvider); {
+	case entry.Find != nil:
+		from, err = entry.Find.convert(e.item, store)
+	case quotes && entry.Extract.Property != "":
+		err = unsupported("property", entry.Extract.Property, "from a Kubernetes Secret, extract leaves the quotes on each string; name the keys in data")
+	default:
+		from.Source, from.Key, err = entry.Extract.convert(store)
 	}
 	if prefix, ok := prefixOf(rewrites); ok {
 		from.Prefix = prefix
@@ -108,8 +111,8 @@ func (e *externalConversion) importFrom(entry dataFrom, rewrites []secretsv1alph
 	return err
 }
 
-func (r remoteRef) convert(vault vaultProvider) (source secretsv1alpha1.Source, key string, err error) {
-	source = secretsv1alpha1.Source{Path: vault.apiPath(r.Key), Version: r.Version}
+func (r remoteRef) convert(store provider) (source secretsv1alpha1.Source, key string, err error) {
+	source, err = store.source(r.Key, r.Version)
 	key = strings.ReplaceAll(r.Property, `\.`, ".")
 	switch {
 	case r.Key == "":
@@ -118,7 +121,7 @@ func (r remoteRef) convert(vault vaultProvider) (source secretsv1alpha1.Source, 
 		err = unsupported("metadataPolicy", r.MetadataPolicy, "a SecretDefinition reads values only")
 	case strings.ContainsAny(key, `#*?|@\`):
 		err = unsupported("property", r.Property, "a key is a name or a dotted path, and no query")
-	default:
+	case err == nil:
 		source.Encoding, err = r.encoding()
 	}
 	return source, key, err
@@ -139,22 +142,12 @@ func (o valueOptions) encoding() (secretsv1alpha1.Encoding, error) {
 	}
 }
 
-// convert counts on the value format, in which a secret that is found has the name that External Secrets gives it: its path below the mount.
-func (f findRef) convert(vault vaultProvider) (from secretsv1alpha1.DataSource, err error) {
-	if vault.Path == "" {
-		return from, errors.New("find names secrets otherwise through a store that has no path; give the store its mount as path")
+func (f findRef) convert(item *Item, store provider) (from secretsv1alpha1.DataSource, err error) {
+	if from, err = store.search(item, f); err != nil {
+		return from, err
 	}
-	from.Path, from.Find = strings.TrimSuffix(vault.apiPath(f.Path), "/"), &secretsv1alpha1.Find{Tags: f.Tags}
-	// There, finding nothing is no error, and a name makes it ignore the tags.
+	// To External Secrets, finding nothing is no error.
 	from.Optional = true
-	if f.Name != nil {
-		from.Find = &secretsv1alpha1.Find{Name: f.Name.Regexp}
-	}
-	for _, tag := range []string{"created_time", "current_version", "delete_version_after"} {
-		if _, ok := from.Find.Tags[tag]; ok {
-			return from, unsupported("the tag", tag, "find matches only custom metadata")
-		}
-	}
 	from.Encoding, err = f.encoding()
 	return from, err
 }

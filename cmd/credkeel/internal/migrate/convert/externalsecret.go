@@ -82,7 +82,7 @@ func (c *converter) externalSecret(item *Item) (client.Object, error) {
 
 func (c *converter) externalSpec(item *Item, old externalSecretSpec) (secretsv1alpha1.SecretDefinitionSpec, error) {
 	e := &externalConversion{converter: c, item: item, old: old, spec: secretsv1alpha1.SecretDefinitionSpec{Name: old.Target.Name}}
-	for _, step := range []func() error{e.template, e.keysMap, e.dataFrom, e.ownership, e.refresh, e.whenMissing} {
+	for _, step := range []func() error{e.template, e.keysMap, e.dataFrom, e.ownership, e.refresh, e.whenMissing, e.noteOffers} {
 		if err := step(); err != nil {
 			return e.spec, err
 		}
@@ -125,20 +125,14 @@ func (c *converter) findStore(item *Item, ref storeRef) (*Item, error) {
 	return c.find(item, kind, namespace, ref.Name, true)
 }
 
-func providerOf(store *Item) (vaultProvider, error) {
-	var spec secretStoreSpec
-	err := store.decode(&spec)
-	return spec.Provider.Vault, err
-}
-
 // store makes the spec read from the store of an entry, and returns its settings.
-func (e *externalConversion) store(ref sourceRef) (vaultProvider, error) {
+func (e *externalConversion) store(ref sourceRef) (provider, error) {
 	store, err := e.findStore(e.item, cmp.Or(ref.StoreRef, e.old.StoreRef))
 	if err == nil {
 		err = e.use(store)
 	}
 	if err != nil {
-		return vaultProvider{}, err
+		return nil, err
 	}
 	return providerOf(store)
 }
@@ -235,7 +229,7 @@ func (e *externalConversion) whenMissing() error {
 		e.spec.DataFrom[i].Optional = true
 	}
 	if fields {
-		e.item.note("a key now also leaves the Secret when only its property is deleted from Vault")
+		e.item.note("a key now also leaves the Secret when only its property is deleted from %s", storeName(e.item))
 	}
 	return nil
 }

@@ -33,19 +33,10 @@ type generator struct {
 }
 
 type ecrSpec struct {
-	Region string `json:"region"`
-	Role   string `json:"role"`
-	Scope  string `json:"scope"`
-	Auth   struct {
-		SecretRef *struct {
-			ID      keySelector  `json:"accessKeyIDSecretRef"`
-			Key     keySelector  `json:"secretAccessKeySecretRef"`
-			Session *keySelector `json:"sessionTokenSecretRef"`
-		} `json:"secretRef"`
-		JWT *struct {
-			Account accountSelector `json:"serviceAccountRef"`
-		} `json:"jwt"`
-	} `json:"auth"`
+	Region string   `json:"region"`
+	Role   string   `json:"role"`
+	Scope  string   `json:"scope"`
+	Auth   awsLogin `json:"auth"`
 }
 
 type vaultGeneratorSpec struct {
@@ -142,9 +133,9 @@ func (c *converter) generatorBackend(item *Item) (client.Object, error) {
 		if _, _, err := g.Vault.request(); err != nil {
 			return nil, err
 		}
-		var store secretStoreSpec
-		store.Provider.Vault = g.Vault.Provider
-		return c.vaultBackend(item, store, &corev1alpha1.SecretsGrant{})
+		s := c.convertStore(item)
+		backend, _ := g.Vault.Provider.backend(s)
+		return s.granting(backend, secretStoreSpec{}, &corev1alpha1.SecretsGrant{})
 	default:
 		return nil, nil
 	}
@@ -156,11 +147,7 @@ func (c *converter) registryBackend(item *Item, old ecrSpec) (client.Object, err
 	}
 	s, spec := c.convertStore(item), corev1alpha1.BackendSpec{AWS: &corev1alpha1.AWS{Region: old.Region, RoleARN: old.Role}}
 	if keys := old.Auth.SecretRef; keys != nil {
-		spec.AWS.SecretRef = new(s.secret(keys.ID, "AWS_ACCESS_KEY_ID"))
-		s.alsoIn(keys.ID, keys.Key, "AWS_SECRET_ACCESS_KEY")
-		if keys.Session != nil {
-			s.alsoIn(keys.ID, *keys.Session, "AWS_SESSION_TOKEN")
-		}
+		spec.AWS.SecretRef = s.awsKeys(*keys)
 		return c.newBackend(item, spec), s.problem
 	}
 	namespace := item.Meta.Namespace

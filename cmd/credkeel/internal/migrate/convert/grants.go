@@ -12,6 +12,7 @@ import (
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
+	"github.com/credkeel/credkeel/providers/store"
 )
 
 // widenGrants adds to a shared store's grants what an item's objects need beyond reading. The old
@@ -26,7 +27,7 @@ func (c *converter) widenGrants(item *Item) error {
 	}
 	wider := backend.DeepCopy()
 	for _, object := range item.Objects() {
-		need, err := needOf(object)
+		need, err := needOf(object, backend.Spec)
 		if err != nil {
 			return err
 		}
@@ -45,7 +46,7 @@ func (c *converter) widenGrants(item *Item) error {
 }
 
 // needOf returns the grant that an object needs, but for the paths that it reads.
-func needOf(object client.Object) (*corev1alpha1.SecretsGrant, error) {
+func needOf(object client.Object, backend corev1alpha1.BackendSpec) (*corev1alpha1.SecretsGrant, error) {
 	var problem error
 	// A tenant wrote these, and must not be able to write a pattern.
 	exactly := func(name string) string {
@@ -65,7 +66,7 @@ func needOf(object client.Object) (*corev1alpha1.SecretsGrant, error) {
 	}
 	for _, from := range spec.DataFrom {
 		if from.Find != nil {
-			need.FindPaths = append(need.FindPaths, exactly(from.Path)+"/**")
+			need.FindPaths = append(need.FindPaths, allBelow(exactly(from.Path), backend))
 		}
 	}
 	if spec.Certificate != nil {
@@ -86,6 +87,14 @@ func needOf(object client.Object) (*corev1alpha1.SecretsGrant, error) {
 		}
 	}
 	return need, problem
+}
+
+// allBelow returns the pattern for what find lists under a path, which is a folder or the start of a name.
+func allBelow(path string, backend corev1alpha1.BackendSpec) string {
+	if backend.Vault != nil || backend.Kubernetes != nil || strings.HasPrefix(path, store.ParameterPrefix) {
+		return strings.TrimSuffix(path, "/") + "/**"
+	}
+	return strings.TrimPrefix(path, "/") + "**"
 }
 
 // Widen makes a grant allow what need does too, but for the paths to read.

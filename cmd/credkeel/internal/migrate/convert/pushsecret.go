@@ -38,14 +38,14 @@ type pushSecretSpec struct {
 				Property  string `json:"property"`
 			} `json:"remoteRef"`
 		} `json:"match"`
-		ConversionStrategy string `json:"conversionStrategy"`
-		// Metadata is for other stores than Vault.
-		Metadata json.RawMessage `json:"metadata"`
+		ConversionStrategy string          `json:"conversionStrategy"`
+		Metadata           json.RawMessage `json:"metadata"`
 	} `json:"data"`
 	DataTo []struct {
 		StoreRef           json.RawMessage `json:"storeRef"`
 		RemoteKey          string          `json:"remoteKey"`
 		ConversionStrategy string          `json:"conversionStrategy"`
+		Metadata           json.RawMessage `json:"metadata"`
 	} `json:"dataTo"`
 	Template *externalTemplate `json:"template"`
 }
@@ -56,11 +56,12 @@ type pushStoreRef struct {
 	LabelSelector *metav1.LabelSelector `json:"labelSelector"`
 }
 
-// A remote is a secret in Vault, as the objects of one place mean it.
-type remote struct{ place, server, namespace, path string }
+// A remote is a secret in a store, as the objects of one place mean it.
+type remote struct{ place, server, path string }
 
-func remoteOf(item *Item, vault vaultProvider, key string) remote {
-	return remote{item.Place, strings.TrimRight(vault.Server, "/"), vault.Namespace, vault.apiPath(key)}
+func remoteOf(item *Item, store provider, key string) remote {
+	source, _ := store.source(key, "") // A key that names nothing comes out when its object is converted.
+	return remote{item.Place, store.server(), source.Path}
 }
 
 func (c *converter) clusterPushSecret(*Item) (client.Object, error) {
@@ -83,11 +84,11 @@ func (c *converter) pushSecret(item *Item) (client.Object, error) {
 	if sync.BackendRef, err = backendRef(item, stores[0]); err != nil {
 		return nil, err
 	}
-	vault, err := providerOf(stores[0])
-	if err := cmp.Or(err, old.check(vault), wasPushed(item)); err != nil {
+	store, err := providerOf(stores[0])
+	if err := cmp.Or(err, old.check(store), wasPushed(item)); err != nil {
 		return nil, err
 	}
-	fields, err := old.fields(vault)
+	fields, err := old.fields(store)
 	if err != nil {
 		return nil, err
 	}
@@ -99,21 +100,27 @@ func (c *converter) pushSecret(item *Item) (client.Object, error) {
 	if old.Selector.GeneratorRef != nil {
 		return c.pushedGenerator(item, old, sync, fields)
 	}
-	for _, key := range old.remoteKeys() {
-		for _, other := range c.pushersOf(remoteOf(item, vault, key)) {
+	for _, entry := range old.entries() {
+		at := remoteOf(item, store, entry.remoteKey)
+		for _, other := range c.pushersOf(at) {
 			if other.String() != item.String() {
-				return nil, fmt.Errorf("%s writes to %q too, and a SecretPush owns the whole secret; give each a secret of its own", other, vault.apiPath(key))
+				return nil, fmt.Errorf("%s writes to %q too, and a SecretPush owns the whole secret; give each a secret of its own", other, at.path)
 			}
 		}
 	}
+	old.noteDifferences(item, store)
 	pushes := old.pushes(item, sync, fields, c.Offline)
 	item.More, item.Exports = pushes[1:], []string{old.Selector.Secret.Name}
 	return pushes[0], nil
 }
 
-func (old pushSecretSpec) check(vault vaultProvider) error {
+func (old pushSecretSpec) check(store provider) error {
+	vault, _ := store.(*vaultProvider)
+	_, aws := store.(*awsProvider)
 	switch t := old.Template; {
-	case vault.Version == "v1":
+	case vault == nil && !aws && old.Selector.GeneratorRef != nil:
+		return errors.New("a SecretDefinition generates values only in Vault and AWS; push it from an ExternalSecret's Secret")
+	case vault != nil && vault.Version == "v1":
 		return errors.New("its store is KV version 1, which has no place for the mark of a secret's owner")
 	case t != nil && len(t.Data)+len(t.TemplateFrom) > 0:
 		return errors.New("it has a template, and a SecretPush copies a Secret's keys as they are; put the result in the Secret")
@@ -136,7 +143,7 @@ func wasPushed(item *Item) error {
 	}
 	_ = json.Unmarshal(item.JSON, &live) // A manifest has no status.
 	if meta.IsStatusConditionFalse(live.Status.Conditions, "Ready") {
-		return errors.New("it is not Ready, so nothing shows that the secrets in Vault are its own; put that right first")
+		return fmt.Errorf("it is not Ready, so nothing shows that the secrets in %s are its own; put that right first", storeName(item))
 	}
 	return nil
 }
@@ -165,16 +172,6 @@ func (c *converter) pushStores(item *Item, old pushSecretSpec) (stores []*Item, 
 	return stores, nil
 }
 
-func (old pushSecretSpec) remoteKeys() (keys []string) {
-	for _, entry := range old.Data {
-		keys = append(keys, entry.Match.RemoteRef.RemoteKey)
-	}
-	for _, entry := range old.DataTo {
-		keys = append(keys, entry.RemoteKey)
-	}
-	return keys
-}
-
 // pushersOf returns the PushSecrets that write to a secret, whether or not they can be converted.
 func (c *converter) pushersOf(secret remote) []*Item {
 	if c.pushers != nil {
@@ -189,54 +186,18 @@ func (c *converter) pushersOf(secret remote) []*Item {
 		var old pushSecretSpec
 		_ = item.decode(&old)
 		stores, _ := c.pushStores(item, old)
-		for _, store := range stores {
-			vault, _ := providerOf(store)
-			for _, key := range old.remoteKeys() {
-				at := remoteOf(item, vault, key)
+		for _, named := range stores {
+			store, _ := providerOf(named)
+			if store == nil {
+				continue
+			}
+			for _, entry := range old.entries() {
+				at := remoteOf(item, store, entry.remoteKey)
 				c.pushers[at] = append(c.pushers[at], item)
 			}
 		}
 	}
 	return c.pushers[secret]
-}
-
-// fields returns, for each path, its fields and the keys that they take. They are nil where the whole Secret goes.
-func (old pushSecretSpec) fields(vault vaultProvider) (map[string]map[string]string, error) {
-	paths := map[string]map[string]string{}
-	add := func(remoteKey, property, key, conversion string) error {
-		path, whole := vault.apiPath(remoteKey), key == "" && property == ""
-		fields, seen := paths[path]
-		switch {
-		case remoteKey == "":
-			return errors.New("an entry has no remoteKey, and so a secret for each key; name them in data")
-		case cmp.Or(conversion, "None") != "None":
-			return unsupported("conversionStrategy", conversion, "name each key and its property in data")
-		case !whole && property == "":
-			return fmt.Errorf("key %q has no property, and so holds the secret's fields as JSON; give the Secret a key for each", key)
-		case !whole && key == "":
-			return fmt.Errorf("property %q takes the whole Secret as JSON, and a field takes one key; drop the property", property)
-		case seen && whole != (fields == nil):
-			return fmt.Errorf("%q gets both the whole Secret and single keys; choose one", path)
-		case whole:
-			paths[path] = nil
-		case !seen:
-			paths[path] = map[string]string{property: key}
-		default:
-			fields[property] = key
-		}
-		return nil
-	}
-	var err error
-	for _, entry := range old.Data {
-		err = cmp.Or(err, add(entry.Match.RemoteRef.RemoteKey, entry.Match.RemoteRef.Property, entry.Match.SecretKey, entry.ConversionStrategy))
-	}
-	for _, entry := range old.DataTo {
-		err = cmp.Or(err, add(entry.RemoteKey, "", "", entry.ConversionStrategy))
-	}
-	if err == nil && len(paths) == 0 {
-		err = errors.New("it pushes nothing")
-	}
-	return paths, err
 }
 
 func (old pushSecretSpec) pushes(item *Item, sync corev1alpha1.SyncSpec, fields map[string]map[string]string, offline bool) (pushes []client.Object) {
@@ -253,7 +214,10 @@ func (old pushSecretSpec) pushes(item *Item, sync corev1alpha1.SyncSpec, fields 
 	for _, path := range paths {
 		push := &secretsv1alpha1.SecretPush{TypeMeta: typeMeta(secretsv1alpha1.GroupVersion, "SecretPush"), ObjectMeta: item.meta(), Spec: *spec.DeepCopy()}
 		push.Name, push.Spec.Path, push.Spec.Fields = pushName(item.Meta.Name, path, paths), path, fields[path]
-		// External Secrets keeps the other fields of a secret that it writes single ones to, and only Vault shows whether there are any.
+		if key, plain := fields[path][""]; plain {
+			push.Spec.Value, push.Spec.Fields = key, nil
+		}
+		// External Secrets keeps the other fields of a secret that it writes single ones to, and only the store shows whether there are any.
 		if offline && push.Spec.Fields != nil && push.Spec.UpdatePolicy == "" {
 			push.Spec.Adopt = false
 			item.note("adopt is left off, since %q may have other fields, which a SecretPush would remove; --cluster --apply checks that and adopts it", path)
@@ -316,9 +280,9 @@ func (c *converter) pushedGenerator(item *Item, old pushSecretSpec, sync corev1a
 			spec.KeysMap[d.name] = places[0]
 		}
 	}
-	item.note("the values in Vault are kept, and drawn only if they never existed there; they also go into a new Secret %q, so a hand-over needs --allow-changes", item.Meta.Name)
+	item.note("the values in %s are kept, and drawn only if they never existed there; they also go into a new Secret %q, so a hand-over needs --allow-changes", storeName(item), item.Meta.Name)
 	if old.DeletionPolicy == "Delete" {
-		item.note("deleting it now leaves the values in Vault")
+		item.note("deleting it now leaves the values in %s", storeName(item))
 	}
 	return newDefinition(item, spec), nil
 }

@@ -66,6 +66,12 @@ func serverOf(spec corev1alpha1.BackendSpec) string {
 		return string(spec.Vault.URL)
 	case spec.AWS != nil:
 		return spec.AWS.Region + " " + spec.AWS.RoleARN
+	case spec.AzureKeyVault != nil:
+		return string(spec.AzureKeyVault.URL)
+	case spec.GCP != nil:
+		return "gcp " + spec.GCP.Project + " " + spec.GCP.Location
+	case spec.Kubernetes != nil:
+		return "kubernetes " + string(spec.Kubernetes.URL)
 	default:
 		return ""
 	}
@@ -84,13 +90,15 @@ func backendRef(item, store *Item) (*corev1alpha1.BackendRef, error) {
 	return &corev1alpha1.BackendRef{Name: backend.Name}, nil
 }
 
+var errNoNamespace = errors.New("a ServiceAccount login needs a shared Backend, whose grant must name this namespace; set metadata.namespace")
+
 // asTenant makes a login use a ServiceAccount of each namespace that it serves.
 func asTenant(item *Item, auth *corev1alpha1.VaultJWTAuth, account string, audiences []string) error {
 	switch {
 	case len(audiences) > 1:
 		return errors.New("a Backend asks for one audience; keep the one that Vault's role checks")
 	case item.Meta.Namespace == "" && !item.Source.ClusterWide:
-		return errors.New("a ServiceAccount login needs a shared Backend, whose grant must name this namespace; set metadata.namespace")
+		return errNoNamespace
 	case len(audiences) == 1:
 		auth.Audience = audiences[0]
 	}
