@@ -162,7 +162,11 @@ func (k keys) Prepare(ctx context.Context) (key credential.Credential, err error
 	if key.ID, key.Value, refusal = k.IAM.CreateAccessKey(bounded, k.Name); failure.Interrupted(refusal) {
 		return key, refusal
 	}
-	err = k.Journal.Edit(ctx, func(r *principal.Record) { settle(&r.Keys, len(r.Keys.Intents)-1, key.ID, seal(key)) })
+	err = k.Journal.Edit(ctx, func(r *principal.Record) {
+		if settle(&r.Keys, len(r.Keys.Intents)-1, key.ID, seal(key)); refusal == nil {
+			r.Keys.LastMade = time.Now()
+		}
+	})
 	switch {
 	case errors.Is(refusal, providers.ErrQuota):
 		return key, principal.Lagging(refusal)

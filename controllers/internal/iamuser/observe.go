@@ -132,17 +132,23 @@ func (t task) findSource(ctx context.Context) (*corev1.Secret, error) {
 		if !hmac.Equal([]byte(t.Record.Keys.Made[key.ID]), []byte(seal(key))) {
 			continue
 		}
-		// A key that is not listed has been deleted, or is too young for the list. Only trying it tells which.
-		listed, works := t.keys.listed(key.ID)
-		if !listed {
-			var err error
-			if works, err = t.IAM.TryAccessKey(ctx, key.ID, key.Value); err != nil {
-				return nil, err
-			}
-		}
-		if works {
+		if works, err := t.works(ctx, key); err != nil {
+			return nil, err
+		} else if works {
 			return found, nil
 		}
 	}
 	return nil, nil
+}
+
+// works tries a key that is not listed, which has been deleted or is too young for the list. Just
+// after one was made a refusal proves nothing either, and believing it would end both keys of an overlap.
+func (t task) works(ctx context.Context, key credential.Credential) (bool, error) {
+	if listed, active := t.keys.listed(key.ID); listed {
+		return active, nil
+	}
+	if t.Have.AsOf.Before(t.Record.Keys.LastMade.Add(principal.MaxReadLag)) {
+		return true, nil
+	}
+	return t.IAM.TryAccessKey(ctx, key.ID, key.Value)
 }

@@ -127,6 +127,10 @@ func TestPlan(t *testing.T) {
 		"so is one that was deleted":             {edit: func(t *task) { t.Have.AccessKeys = nil }, steps: []string{deleteA, issue}},
 		"but not one that the list lacks yet":    {edit: func(t *task) { t.Have.AccessKeys, t.IAM = nil, account{accepted: "A"} }},
 		"a deleted key that is still listed":     {edit: func(t *task) { t.has("D", 0); t.Record.Keys.Deleted = []string{"D"}; t.ask(rotateAt) }, steps: []string{rotate}},
+		"nor one so young that a server still refuses it": {edit: func(t *task) {
+			t.Have.AccessKeys, t.Record.Keys.LastMade = nil, noon.Add(-time.Second)
+			t.overlaps(time.Hour)
+		}},
 
 		"a renamed Secret keeps the key": {
 			edit: func(t *task) {

@@ -42,24 +42,24 @@ func (t Task) Plan(now time.Time, narrow ...loop.Step) (loop.Plan, error) {
 	p := &planner{Task: t, difference: t.diff()}
 	p.ownedBy, p.adopted = t.OwnedBy()
 	p.adopted = p.adopted || t.unowned()
+	p.path = p.wantedPath() // One that it keeps needs a grant as much as one that the spec names.
 	if err := cmp.Or(p.checkOwner(), p.chooseGrant(), p.checkPath()); err != nil {
 		return loop.Plan{}, err
 	}
-	// A boundary that is missing or wrong is mended first. One that was right under the last grant
-	// stays until what it capped is gone.
-	regranted := p.Record.Boundary != "" && p.Record.Boundary == p.Have.Boundary && p.Record.Boundary != p.terms.Boundary
+	// A boundary that is missing or wrong is mended first. That of the last grant stays until what it capped is gone.
+	regranted := p.regranted()
 
 	p.noteAdditions(now, regranted)
 	p.addClaim()
-	if !regranted {
-		p.addBoundary()
+	if !regranted && p.Have.Boundary != p.terms.Boundary {
+		p.ensureBoundary()
 	}
 	for _, step := range narrow {
 		p.plan.Add(step)
 	}
 	p.addRemovals()
-	if regranted {
-		p.addBoundary()
+	if regranted || len(p.attach)+len(p.put) > 0 {
+		p.ensureBoundary()
 	}
 	p.noteRemovals(regranted)
 	p.addAdditions()
@@ -94,13 +94,23 @@ func (p *planner) chooseGrant() (err error) {
 	switch {
 	case p.unowned():
 		p.terms, err = grants.ChoosePrincipal(p.requestWithHoldings(difference{}))
-	case p.Record.Boundary != "" && p.Record.Boundary != p.terms.Boundary:
+	case p.regranted():
 		p.terms, err = grants.ChoosePrincipal(p.requestWithHoldings(p.difference))
 	}
 	if err != nil {
 		return fmt.Errorf("counting what %s already has, %w", p.Principal, err)
 	}
 	return nil
+}
+
+// regranted reports whether the principal got what it holds under another boundary than the grant's.
+// The record says so, since a read may be stale. Without one, the boundary that it has stands in.
+func (p *planner) regranted() bool {
+	last := p.Record.Boundary
+	if last == "" && p.terms.Boundary != "" && !p.unowned() {
+		last = p.Have.Boundary
+	}
+	return last != "" && last != p.terms.Boundary
 }
 
 func (p *planner) wantedPath() string {
@@ -110,7 +120,7 @@ func (p *planner) wantedPath() string {
 	return cmp.Or(p.path, "/")
 }
 
-func (p *planner) moves() bool { return p.Have.Exists() && p.Have.Path != p.wantedPath() }
+func (p *planner) moves() bool { return p.Have.Exists() && p.Have.Path != p.path }
 
 func (p *planner) checkPath() error {
 	if p.Kind == iam.Role && p.moves() {
@@ -170,7 +180,7 @@ func (p *planner) create(tags map[string]string) loop.Step {
 	for _, tag := range p.tags {
 		tags[tag.Key] = tag.Value
 	}
-	change := iam.CreatePrincipal{Path: p.wantedPath(), Tags: tags, Boundary: p.terms.Boundary, TrustPolicy: p.TrustPolicy, MaxSessionDuration: p.Session, Result: &p.created}
+	change := iam.CreatePrincipal{Path: p.path, Tags: tags, Boundary: p.terms.Boundary, TrustPolicy: p.TrustPolicy, MaxSessionDuration: p.Session, Result: &p.created}
 	text := fmt.Sprintf("create %s", p.Principal)
 	if change.Boundary != "" {
 		text += fmt.Sprintf(" with the permissions boundary %q", change.Boundary)
@@ -184,10 +194,12 @@ func (p *planner) create(tags map[string]string) loop.Step {
 	}}
 }
 
-// addBoundary never removes one: without a grant that names one, it is somebody else's.
-func (p *planner) addBoundary() {
-	if want := p.terms.Boundary; p.Have.Exists() && want != "" && want != p.Have.Boundary {
+// ensureBoundary sets the boundary even if the read shows it, since that may date from before the
+// last edit. It never removes one: without a grant that names one, it is somebody else's.
+func (p *planner) ensureBoundary() {
+	if want := p.terms.Boundary; p.Have.Exists() && want != "" && p.bound == nil {
 		p.bound = p.plan.Add(p.Step(iam.SetBoundary{ARN: want}, "set the permissions boundary %q", want))
+		p.bound.Quiet = want == p.Have.Boundary
 	}
 }
 
@@ -218,7 +230,7 @@ func (t Target) addPolicyRemovals(plan *loop.Plan, d difference) {
 func (p *planner) addAdditions() {
 	// A path and a tag's value may carry rights of the last grant, so these must succeed too.
 	if p.moves() {
-		p.move = p.plan.Add(p.Step(iam.MoveUser{Path: p.wantedPath()}, "move %s to %q", p.Principal, p.wantedPath()))
+		p.move = p.plan.Add(p.Step(iam.MoveUser{Path: p.path}, "move %s to %q", p.Principal, p.path))
 	}
 	for _, key := range p.tag {
 		if tag := p.tags[key]; p.Have.Exists() {
@@ -251,6 +263,6 @@ func (p *planner) report() {
 	}
 	if p.move != nil && p.move.Done() {
 		account, _, _ := strings.Cut(have.ARN, ":user/")
-		status.ARN = account + ":user" + p.wantedPath() + have.Name
+		status.ARN = account + ":user" + p.path + have.Name
 	}
 }

@@ -2,6 +2,7 @@ package principal
 
 import (
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -106,6 +107,19 @@ func TestPlan(t *testing.T) {
 		"and never while one stays": {
 			spec: `{policies: [billing]}`, edit: func(at *Target) { at.Have.InlinePolicies = inline }, refusal: "Denied: counting what",
 		},
+		"nor when the record is lost": {
+			spec: `{policies: [billing]}`, edit: func(at *Target) { at.Have.InlinePolicies, at.Record = inline, Record{} }, refusal: "Denied: counting what",
+		},
+		"nor sooner because the read shows a third boundary": {
+			spec: `{policies: [billing]}`,
+			edit: func(at *Target) {
+				at.Have.Boundary, at.Have.InlinePolicies, at.Record.InlinePolicies = "stale", inline, []string{"own"}
+			},
+			steps: []string{`delete inline policy "Own"`, `set the permissions boundary "wide"`, `attach policy "billing"`},
+		},
+		"a path that an adopted one keeps needs the same grant": {
+			spec: `{policies: [billing]}`, edit: func(at *Target) { at.Have.Path, at.Have.Tags = "/teams/", at.OwnerTag(true) }, refusal: "Denied: one grant must cover",
+		},
 		"inline policies need a boundary": {
 			spec: `{inlinePolicies: {own: "{}"}}`, edit: func(at *Target) { at.Kind = iam.Role }, refusal: "Denied: without a permissionsBoundary",
 		},
@@ -144,6 +158,20 @@ func TestPlan(t *testing.T) {
 			}
 			check(t, plan, err, tc.steps, tc.refusal)
 		})
+	}
+}
+
+// The user may have the wide boundary of a moment ago, though the read shows the tight one.
+func TestNoPolicyIsGivenOnTheWordOfARead(t *testing.T) {
+	for _, recorded := range []string{"wide", "tight-shop"} {
+		at := target(t, `{inlinePolicies: {own: "{}"}}`)
+		at.Record.Boundary = recorded
+		task, _ := NewTask(at)
+		plan, err := task.Plan(noon)
+		check(t, plan, err, []string{`put inline policy "own"`}, "")
+		if !slices.ContainsFunc(plan.Steps[:len(plan.Steps)-1], func(step *loop.Step) bool { return step.Text == `set the permissions boundary "tight-shop"` }) {
+			t.Errorf("with %q on record, the boundary is not set before the policy is put", recorded)
+		}
 	}
 }
 

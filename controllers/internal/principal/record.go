@@ -34,6 +34,8 @@ type Keys struct {
 	// Made maps the id of each key that Credkeel made to a credential.Seal of its secret half. A
 	// key with an empty seal can never be in service, and is to be deleted.
 	Made map[string]string `json:"made,omitempty"`
+	// LastMade is when the newest of them was made.
+	LastMade time.Time `json:"lastMade,omitzero"`
 	// InService is the key that a Secret was last known to hold.
 	InService string `json:"inService,omitempty"`
 	// Intents holds the requests for a key whose outcome is not known.
