@@ -20,13 +20,16 @@ type (
 	user       = brokerv1alpha1.User
 	group      = iamv1alpha1.Group
 	membership = iamv1alpha1.Membership
+	iamUser    = iamv1alpha1.IAMUser
+	iamRole    = iamv1alpha1.IAMRole
 	definition = secretsv1alpha1.SecretDefinition
 	push       = secretsv1alpha1.SecretPush
 	fanout     = secretsv1alpha1.SecretFanout
 )
 
 const (
-	readOnly = "arn:aws:iam::aws:policy/ReadOnlyAccess"
+	readOnly    = "arn:aws:iam::aws:policy/ReadOnlyAccess"
+	listBuckets = `{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"s3:ListAllMyBuckets","Resource":"*"}]}`
 	// rival names the objects that must stay in Conflict, and team the Group that Memberships join.
 	rival, team = "rival", "team"
 	everyTenant = "tenant-*"
@@ -51,10 +54,14 @@ const (
 	pushedSecret sort = "pushed"
 	// fannedSecret has a username from the store, and generates its password.
 	fannedSecret sort = "fanned"
+	keyedUser    sort = "keyed"
+	trustingRole sort = "trusting"
+	// lodger is not among sorts. It is one adopted IAMUser, whose own key has to share the user with a foreign one.
+	lodger sort = "lodger"
 )
 
 func sorts() []sort {
-	return []sort{generatedUser, importedUser, ownGroup, seat, storedSecret, leasedSecret, drawnSecret, seededSecret, pushedSecret, fannedSecret}
+	return []sort{generatedUser, importedUser, ownGroup, seat, storedSecret, leasedSecret, drawnSecret, seededSecret, pushedSecret, fannedSecret, keyedUser, trustingRole}
 }
 
 func sortOf(object metav1.Object) sort { return sort(object.GetLabels()["sort"]) }
@@ -66,6 +73,8 @@ func fixtures(ns string) []corev1alpha1.Object {
 		&group{ObjectMeta: harness.Meta(ns, rival), Spec: iamv1alpha1.GroupSpec{Name: bystander, Users: []string{}}},
 		&definition{ObjectMeta: harness.Meta(ns, rival), Spec: secretsv1alpha1.SecretDefinitionSpec{Name: bystander, KeysMap: keys(kvNames[0])}},
 		&push{ObjectMeta: harness.Meta(ns, rival), Spec: pushSpec(rival, bystander)},
+		&iamUser{ObjectMeta: harness.Meta(ns, rival), Spec: iamv1alpha1.IAMUserSpec{PrincipalSpec: iamv1alpha1.PrincipalSpec{Name: bystander}, AccessKey: &iamv1alpha1.AccessKey{}}},
+		&iamRole{ObjectMeta: harness.Meta(ns, rival), Spec: iamv1alpha1.IAMRoleSpec{PrincipalSpec: iamv1alpha1.PrincipalSpec{Name: bystander}}},
 		&group{ObjectMeta: harness.Meta(ns, team), Spec: iamv1alpha1.GroupSpec{Name: ns + "." + team, Users: []string{}}},
 	}
 }
@@ -99,6 +108,10 @@ func (w *world) create(s sort, ns string) corev1alpha1.Object {
 		object = &user{ObjectMeta: meta, Spec: brokerv1alpha1.UserSpec{ImportCredentialsSecret: &corev1alpha1.SecretRef{Name: meta.Name}}}
 	case ownGroup:
 		object = &group{ObjectMeta: meta}
+	case keyedUser:
+		object = &iamUser{ObjectMeta: meta, Spec: iamv1alpha1.IAMUserSpec{Rotation: &iamv1alpha1.KeyRotation{Overlap: duration(overlap)}}}
+	case trustingRole:
+		object = &iamRole{ObjectMeta: meta}
 	case seat:
 		w.iam.AddUsers(meta.Name)
 		object = &membership{ObjectMeta: meta, Spec: iamv1alpha1.MembershipSpec{User: meta.Name}}
@@ -137,7 +150,9 @@ func (w *world) drawName(object corev1alpha1.Object) {
 		o.Spec.Name = w.name(o.Name)
 	case *fanout:
 		o.Spec.Secret.Name = w.name(o.Name)
-	case *membership, *push:
+	case *iamUser:
+		o.Spec.AccessKey = &iamv1alpha1.AccessKey{SecretName: w.name(o.Name)}
+	case *membership, *push, *iamRole:
 		w.drawContent(o)
 	}
 }
@@ -153,9 +168,12 @@ func (w *world) drawContent(object corev1alpha1.Object) {
 		}
 	case *group:
 		o.Spec.Users, o.Spec.Policies = some(w, people), some(w, []string{readOnly})
-		o.Spec.InlinePolicies = map[string]iamv1alpha1.PolicyDocument{
-			w.name("policy"): `{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"s3:ListAllMyBuckets","Resource":"*"}]}`,
-		}
+		o.Spec.InlinePolicies = map[string]iamv1alpha1.PolicyDocument{w.name("policy"): listBuckets}
+	case *iamUser:
+		w.drawRights(&o.Spec.PrincipalSpec)
+	case *iamRole:
+		w.drawRights(&o.Spec.PrincipalSpec)
+		o.Spec.ServiceAccounts = append(some(w, people), w.name("account"))
 	case *membership:
 		own := o.Namespace + "." + team
 		o.Spec.Groups = pick(w, [][]string{{readers}, {own}, {readers, own}})
@@ -194,7 +212,7 @@ func (w *world) rotate(object corev1alpha1.Object) {
 	case drawnSecret, fannedSecret:
 		w.witness.allowDraw(object.GetName())
 		fallthrough
-	case generatedUser:
+	case generatedUser, keyedUser:
 		w.patch(object, func(o corev1alpha1.Object) {
 			o.SetAnnotations(map[string]string{brokerv1alpha1.RotateAtAnnotation: w.name("request")})
 		})
@@ -223,6 +241,10 @@ func (w *world) tamper(object corev1alpha1.Object) {
 		w.iam.EditGroup(o.Spec.Name, func(g *strictiam.Group) { g.Members = []string{"intruder"} })
 	case *definition:
 		_ = w.Client.Delete(w.Context(), &corev1.Secret{ObjectMeta: harness.Meta(o.Namespace, o.Spec.Name)})
+	case *iamUser:
+		pick(w, []func(*iamUser){w.loseKey, w.deactivateKey, w.unboundUser})(o)
+	case *iamRole:
+		w.iam.EditRole(nameInIAM(o), pick(w, []func(*strictiam.Principal){unbound, trustElsewhere}))
 	case *push:
 		w.overwrite(o)
 	case *fanout:
@@ -250,6 +272,7 @@ func (w *world) all(s sort) []corev1alpha1.Object {
 
 // churn makes one change to an object of each sort, and neither removes the last nor adds a fifth.
 func (w *world) churn() {
+	w.loseKey(w.all(lodger)[0].(*iamUser))
 	for _, s := range sorts() {
 		objects := w.all(s)
 		switch n := w.random.IntN(6); {

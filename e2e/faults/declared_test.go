@@ -39,7 +39,7 @@ func (w *world) asDeclared() error {
 		return err
 	}
 	return errors.Join(w.brokerAsDeclared(secrets), w.iamAsDeclared(), w.leasesAsDeclared(secrets), w.recordsAsDeclared(),
-		w.pushesAsDeclared(secrets), w.seedsAsDeclared(secrets))
+		w.pushesAsDeclared(secrets), w.seedsAsDeclared(secrets), w.principalsAsDeclared(secrets))
 }
 
 func differ(what string, want, got any) error {
@@ -65,7 +65,7 @@ func (w *world) objectsSettled() error {
 	}
 	for _, list := range []client.ObjectList{
 		&brokerv1alpha1.UserList{}, &iamv1alpha1.GroupList{}, &iamv1alpha1.MembershipList{}, &secretsv1alpha1.SecretDefinitionList{},
-		&secretsv1alpha1.SecretPushList{}, &secretsv1alpha1.SecretFanoutList{}, &corev1.NamespaceList{},
+		&secretsv1alpha1.SecretPushList{}, &secretsv1alpha1.SecretFanoutList{}, &iamv1alpha1.IAMUserList{}, &iamv1alpha1.IAMRoleList{}, &corev1.NamespaceList{},
 	} {
 		if err := w.Client.List(w.Context(), list); err != nil {
 			return err
@@ -104,6 +104,8 @@ func rotated(object corev1alpha1.Object, request string) bool {
 	switch o := object.(type) {
 	case *user:
 		return o.Status.Rotation.Request == request && o.Status.Rotation.PreviousUsername == ""
+	case *iamUser:
+		return o.Status.Rotation.Request == request && o.Status.Rotation.PreviousAccessKeyID == ""
 	case *definition:
 		return o.Status.Rotation != nil && o.Status.Rotation.Request == request
 	case *fanout:
@@ -120,6 +122,8 @@ func secretOf(object corev1alpha1.Object) string {
 	switch prefix := object.GetNamespace() + "/"; sortOf(object) {
 	case generatedUser:
 		return prefix + object.GetName() + "-user-credentials"
+	case keyedUser, lodger:
+		return prefix + object.(*iamUser).Spec.AccessKey.SecretName
 	case importedUser, pushedSecret:
 		return prefix + object.GetName()
 	case fannedSecret:
@@ -156,7 +160,7 @@ func (w *world) secretsAsDeclared(secrets map[string]*corev1.Secret) error {
 	}
 	for _, o := range w.declared {
 		switch key := secretOf(o); sortOf(o) {
-		case generatedUser, leasedSecret:
+		case generatedUser, leasedSecret, keyedUser, lodger:
 			want[key] = "present"
 		case storedSecret:
 			expect(key, "password", w.stored[kvNameOf(o.(*definition))]+"-p")
@@ -276,13 +280,13 @@ func (w *world) leasesAsDeclared(secrets map[string]*corev1.Secret) error {
 	return errors.Join(append(failures, err)...)
 }
 
-// recordsAsDeclared requires one record for each IAM group in use and each leased definition.
+// recordsAsDeclared requires one record for each IAM group in use, each IAMUser and IAMRole, and each leased definition.
 func (w *world) recordsAsDeclared() error {
 	var records corev1.ConfigMapList
 	if err := w.Client.List(w.Context(), &records, client.InNamespace(w.home), client.HasLabels{"credkeel.io/record"}); err != nil {
 		return err
 	}
-	want := len(w.tenants) + len(w.all(ownGroup)) + len(w.all(leasedSecret))
+	want := len(w.tenants) + len(w.all(ownGroup)) + len(w.all(leasedSecret)) + len(w.all(keyedUser)) + len(w.all(lodger)) + len(w.all(trustingRole))
 	if slices.ContainsFunc(w.all(seat), func(o corev1alpha1.Object) bool { return slices.Contains(o.(*membership).Spec.Groups, readers) }) {
 		want++
 	}

@@ -29,7 +29,7 @@ type fault struct {
 func quickFaults() []fault {
 	return []fault{
 		{"kill the operator after some writes", (*world).killAfterSomeWrites},
-		{"kill the operator amid draws, pushes and copies", (*world).killAmidFlows},
+		{"kill the operator amid draws, pushes, copies and access keys", (*world).killAmidFlows},
 		{"hand leadership over", func(w *world) { w.operator.handOver((*harness.Operator).Stop) }},
 		{"restart the API server", (*world).restartAPIServer},
 		{"seal Vault", (*world).sealVault},

@@ -84,9 +84,11 @@ func (w *world) overwrite(p *push) {
 	}
 }
 
+// A point is a write after which to kill.
+type point = func(harness.Request) bool
+
 // killAmidFlows kills at the writes after which a value is in one place and not yet in the next.
 func (w *world) killAmidFlows() {
-	type point = func(harness.Request) bool
 	creates := func(part string) point {
 		return func(r harness.Request) bool { return createsSecret(r) && harness.Body(part)(r) }
 	}
@@ -101,7 +103,8 @@ func (w *world) killAmidFlows() {
 		{keeper},
 		{harness.Path("/secrets/" + string(fannedSecret)), aPush},
 	}
-	for i, step := range w.lifecycle(drawnSecret, seededSecret, pushedSecret, fannedSecret) {
+	for i, step := range w.lifecycle(drawnSecret, seededSecret, pushedSecret, fannedSecret, keyedUser, trustingRole) {
+		points[i] = append(points[i], keyKills()[i]...)
 		var kills atomic.Int64
 		undo := w.killWhen(func(r harness.Request) bool {
 			at := slices.IndexFunc(points[i], func(reached point) bool { return reached(r) })

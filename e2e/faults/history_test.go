@@ -36,11 +36,14 @@ type witness struct {
 	heard, holders map[string]string
 	// draws has the objects that generate, by name.
 	draws map[string]*draws
+	// accessKeys has the secret half of each key that IAM has made, by id.
+	accessKeys map[string]string
 }
 
 func watchSecrets(t *testing.T, cluster stack.Kubernetes) *witness {
 	wit := &witness{
 		latest: map[types.UID]string{}, values: map[string]bool{}, heard: map[string]string{}, holders: map[string]string{}, draws: map[string]*draws{},
+		accessKeys: map[string]string{},
 	}
 	watcher, err := client.NewWithWatch(cluster.Config(), client.Options{})
 	if err != nil {
@@ -83,6 +86,10 @@ func (wit *witness) follow(ctx context.Context, watcher client.WithWatch) {
 
 func (wit *witness) see(secret *corev1.Secret) {
 	wit.overhear("the metadata of Secret "+secret.Name, fmt.Sprint(secret.Labels, secret.Annotations))
+	if strings.HasPrefix(secret.Annotations[corev1alpha1.OwnerAnnotation], "IAMUser/") {
+		wit.seeKey(secret)
+		return
+	}
 	wit.countDraw(secret)
 	if strings.HasSuffix(secret.Name, "-user-previous") || strings.HasSuffix(secret.Name, keeperSuffix) {
 		return // These are for the operator, and no application logs in with them.
@@ -192,6 +199,7 @@ func (w *world) checkHistory() {
 	) {
 		w.t.Errorf("the operator wrote to what is the bystander's: %s %s", r, r.Body)
 	}
+	w.checkWritesToPrincipals()
 
 	w.witness.overhear("the log", logs)
 	// Every event, status and record passes the proxy, also one that is soon overwritten.

@@ -45,7 +45,7 @@ func TestEveryCheckFailsOnAPlantedFault(t *testing.T) {
 		return err
 	}
 	w.await("an event", func() error { return atLeast(1, w.toAPI.Count(harness.Path("/events"))) })
-	w.expectFindings(history, w.wrongsInHistory())
+	w.expectFindings(history, slices.Concat(w.wrongsInHistory(), w.wrongsInKeyHistory()))
 	w.await("the repairs", w.asDeclared)
 	w.expectFindings(w.nothingPiledUp, w.pileUps())
 
@@ -56,7 +56,7 @@ func TestEveryCheckFailsOnAPlantedFault(t *testing.T) {
 	}
 	w.expectFindings(revive, []planted{{"a crash", w.operator.leader.Kill, says("was not killed")}})
 	// Each of these lists hides the wrongs of the one before from the check.
-	w.expectFindings(w.asDeclared, slices.Concat(w.wrongsInTheStore(), w.wrongsInBackends(), w.wrongsInSecrets(), w.wrongsInObjects()))
+	w.expectFindings(w.asDeclared, slices.Concat(w.wrongsInPrincipals(), w.wrongsInTheStore(), w.wrongsInBackends(), w.wrongsInSecrets(), w.wrongsInObjects()))
 }
 
 // expectFindings requires check to pass at first, and then to name each fault once it is planted.
@@ -108,6 +108,15 @@ func (w *world) setKey(s sort, key, value string) func() {
 	}
 }
 
+// send makes a request that passes for the operator's, and that the backend refuses.
+func (w *world) send(proxy *harness.Proxy, method, path, body string) func() {
+	return func() {
+		request, err := http.NewRequestWithContext(w.Context(), method, proxy.URL+path, strings.NewReader(body))
+		w.Must(err)
+		w.Must(closed(http.DefaultClient.Do(request)))
+	}
+}
+
 func (w *world) wrongsInHistory() []planted {
 	// spoil has a Secret pass through a wrong version, which the operator then repairs.
 	spoil := func(s sort, edit func(*corev1.Secret)) func() {
@@ -122,13 +131,6 @@ func (w *world) wrongsInHistory() []planted {
 		return func() {
 			w.Delete(w.secretAt(keeperOf(w.all(s)[0])))
 			w.await("another password", w.asDeclared)
-		}
-	}
-	send := func(proxy *harness.Proxy, method, path, body string) func() {
-		return func() {
-			request, err := http.NewRequestWithContext(w.Context(), method, proxy.URL+path, strings.NewReader(body))
-			w.Must(err)
-			w.Must(closed(http.DefaultClient.Do(request)))
 		}
 	}
 	return []planted{
@@ -152,9 +154,9 @@ func (w *world) wrongsInHistory() []planted {
 				return errors.Join(w.asDeclared(), atLeast(1, w.toAPI.Count(harness.Path("/events"), harness.Body(name))))
 			})
 		}, says("is in the log", "is in the metrics", `is in POST \S+/events`, `is in \w+ \S+/status`, `is in \w+ \S+/configmaps`)},
-		{"a write to the unowned broker user", send(w.toBroker, http.MethodDelete, "/api/users/"+bystander, ""), says("bystander's: DELETE")},
-		{"a write to the unowned IAM group", send(w.toIAM, http.MethodPost, "/", "Action=DeleteGroup&GroupName="+bystander), says("bystander's: POST / DeleteGroup")},
-		{"a write to the unowned stored secret", send(w.toVault, http.MethodDelete, "/v1/secret/data/"+pushedFolder+bystander, ""), says("bystander's: DELETE /v1/secret")},
+		{"a write to the unowned broker user", w.send(w.toBroker, http.MethodDelete, "/api/users/"+bystander, ""), says("bystander's: DELETE")},
+		{"a write to the unowned IAM group", w.send(w.toIAM, http.MethodPost, "/", "Action=DeleteGroup&GroupName="+bystander), says("bystander's: POST / DeleteGroup")},
+		{"a write to the unowned stored secret", w.send(w.toVault, http.MethodDelete, "/v1/secret/data/"+pushedFolder+bystander, ""), says("bystander's: DELETE /v1/secret")},
 		{"a definition's password drawn twice", redraw(drawnSecret), says(`drawn-\d+ has had 2 passwords, and asked for 1`)},
 		{"a fanout's password drawn twice", redraw(fannedSecret), says(`fanned-\d+ has had 2 passwords, and asked for 1`)},
 		{"a password that the store never had", spoil(seededSecret, func(s *corev1.Secret) {
@@ -277,6 +279,7 @@ func (w *world) wrongsInObjects() []planted {
 		{"an edit that is passed over", func() { w.edit(w.all(ownGroup)[0]) }, says("behind its spec")},
 		{"a rotation that is passed over", func() { w.rotate(w.all(generatedUser)[0]) }, says(`generated-\d+.*rotating for`)},
 		{"a draw that is passed over", func() { w.rotate(w.all(drawnSecret)[0]) }, says(`drawn-\d+.*rotating for`)},
+		{"a key rotation that is passed over", func() { w.rotate(w.all(keyedUser)[0]) }, says(`keyed-\d+.*rotating for`)},
 		{"a failing object", func() {
 			failing := w.all(storedSecret)[0].DeepCopyObject().(*definition)
 			w.Must(w.Get(failing))
@@ -286,6 +289,7 @@ func (w *world) wrongsInObjects() []planted {
 		{"a stuck deletion", func() { w.remove(w.all(importedUser)[0]) }, says(`(?m)^\+.*/imported-`)},
 		{"a stuck push", func() { w.remove(w.all(pushedSecret)[0]) }, says(`(?m)^\+.*/pushed-`)},
 		{"a stuck fanout", func() { w.remove(w.all(fannedSecret)[0]) }, says(`(?m)^\+.*/fanned-`)},
+		{"a stuck role", func() { w.remove(w.all(trustingRole)[0]) }, says(`(?m)^\+.*/trusting-`)},
 		{"a stuck namespace", func() { w.Delete(&corev1.Namespace{ObjectMeta: harness.Meta("", w.tenants[1])}) }, says("terminating")},
 	}
 }

@@ -21,7 +21,7 @@ const (
 	backendTimeout = 5 * time.Second
 	overlap        = time.Second
 
-	// bystander names the broker user, the IAM group, the Secrets and the stored secrets that are not the operator's.
+	// bystander names the broker user, the IAM group, user and role, the Secrets and the stored secrets that are not the operator's.
 	bystander = "bystander"
 	// readers is an IAM group that is not the operator's either, but that Memberships join.
 	readers = "readers"
@@ -63,8 +63,10 @@ type world struct {
 	// unowned is the resource version of each tenant's bystander Secret.
 	unowned       map[string]string
 	unownedGroups map[string]strictiam.Group
-	sealed        bool
-	serial        int
+	// foreignKeys has, by user, the access keys that the operator did not make.
+	foreignKeys map[string]strictiam.AccessKey
+	sealed      bool
+	serial      int
 }
 
 func newWorld(t *testing.T, random *rand.Rand) *world {
@@ -82,6 +84,7 @@ func newWorld(t *testing.T, random *rand.Rand) *world {
 	w.seedBroker()
 	w.seedIAM()
 	w.shareBackends(w.seedVault())
+	w.seedPrincipals()
 	w.declare(rivalFanout(w.home))
 	w.addTenant()
 	w.addTenant()
@@ -149,11 +152,16 @@ func (w *world) shareBackends(vaultLogin map[string]string) {
 		iamBackend(w.Harness, w.home, w.toIAM.URL),
 	} {
 		backend.Spec.Timeout = duration(backendTimeout)
+		if aws := backend.Spec.AWS; aws != nil {
+			aws.OIDCProviderARN = oidcProvider
+		}
 		backend.Spec.Grants = []corev1alpha1.Grant{{
 			Namespaces: all,
 			Secrets:    &corev1alpha1.SecretsGrant{Paths: stored, WritePaths: stored, DynamicPaths: corev1alpha1.Patterns{leasedPath}},
 			Users:      &corev1alpha1.UsersGrant{Names: all, VHosts: all, Tags: all},
 			Groups:     &corev1alpha1.GroupsGrant{Names: all, Members: all, Policies: corev1alpha1.Patterns{readOnly}, InlinePolicies: true},
+			IAMUsers:   &corev1alpha1.IAMUsersGrant{PrincipalsGrant: principalsGrant(), AccessKeys: true},
+			IAMRoles:   &corev1alpha1.IAMRolesGrant{PrincipalsGrant: principalsGrant()},
 		}}
 		w.Create(backend)
 	}
