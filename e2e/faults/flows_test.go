@@ -50,10 +50,10 @@ func (w *world) exportable(ns, name string) *corev1.Secret {
 	return secret
 }
 
-// rivalFanout claims the bystander's Secret in every tenant's namespace.
+// rivalFanout claims the bystander's Secret in each namespace that addTenant gives it. With a pattern, it could get there first.
 func rivalFanout(home string) *fanout {
 	return &fanout{ObjectMeta: harness.Meta(home, rival), Spec: secretsv1alpha1.SecretFanoutSpec{
-		Namespaces: corev1alpha1.Patterns{everyTenant},
+		Namespaces: corev1alpha1.Patterns{"nowhere"},
 		Secret:     secretsv1alpha1.FanoutSecret{Name: bystander, KeysMap: keys(kvNames[0]), Template: loginTemplate()},
 	}}
 }

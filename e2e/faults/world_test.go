@@ -3,6 +3,7 @@ package faults
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -55,9 +56,10 @@ type world struct {
 	logins atomic.Int64
 
 	// home is the operator's namespace.
-	home     string
-	tenants  []string
-	declared []corev1alpha1.Object
+	home        string
+	tenants     []string
+	declared    []corev1alpha1.Object
+	rivalFanout *fanout
 	// stored is the stamp of each KV secret's current values.
 	stored map[string]string
 	// unowned is the resource version of each tenant's bystander Secret.
@@ -85,7 +87,8 @@ func newWorld(t *testing.T, random *rand.Rand) *world {
 	w.seedIAM()
 	w.shareBackends(w.seedVault())
 	w.seedPrincipals()
-	w.declare(rivalFanout(w.home))
+	w.rivalFanout = rivalFanout(w.home)
+	w.declare(w.rivalFanout)
 	w.addTenant()
 	w.addTenant()
 	w.operator = startReplicas(w)
@@ -174,6 +177,7 @@ func (w *world) addTenant() {
 	unowned := &corev1.Secret{ObjectMeta: harness.Meta(ns, bystander), StringData: map[string]string{"key": "value"}}
 	w.Create(&corev1.Namespace{ObjectMeta: harness.Meta("", ns)}, unowned, w.exportable(ns, rival))
 	w.tenants, w.unowned[ns] = append(w.tenants, ns), unowned.ResourceVersion
+	w.patch(w.rivalFanout, func(corev1alpha1.Object) { w.rivalFanout.Spec.Namespaces = slices.Clone(w.tenants) })
 	w.declare(fixtures(ns)...)
 	for _, s := range sorts() {
 		w.create(s, ns)
