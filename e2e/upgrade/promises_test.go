@@ -19,7 +19,21 @@ func TestMain(m *testing.M) { harness.Main(m) }
 // harmless lists, by the name of the test that reports them and in its order, the differences
 // that break nothing although no check can tell, such as a pattern that matches more. Each
 // needs a comment that says why.
-var harmless = map[string][]string{}
+var harmless = map[string][]string{
+	"TestCRDs/0.1.0": {
+		// Each of these two has more to choose from.
+		"backends.credkeel.io/v1alpha1 .spec.vault.auth: has the new or changed rule " +
+			"[has(self.appRole), has(self.token), has(self.kubernetes), has(self.jwt), has(self.cert), has(self.aws), has(self.gcp)].exists_one(x, x)",
+		"backends.credkeel.io/v1alpha1 .spec: has the new or changed rule " +
+			"[has(self.vault), has(self.rabbitmq), has(self.aws), has(self.azureKeyVault), has(self.gcp), has(self.kubernetes)].exists_one(x, x)",
+		// The release requires data.
+		"secretdefinitions.secrets.credkeel.io/v1alpha1 .spec.template: has the new or changed rule has(self.data) || has(self.from)",
+		// It has two more alternatives.
+		"secretdefinitions.secrets.credkeel.io/v1alpha1 .spec: has the new or changed rule " +
+			"(has(self.keysMap) && size(self.keysMap) > 0) || (has(self.dataFrom) && size(self.dataFrom) > 0) || has(self.template) || " +
+			"has(self.dynamic) || has(self.certificate) || (has(self.generate) && size(self.generate) > 0) || has(self.registryToken)",
+	},
+}
 
 // judge fails a test unless a comparison found just the harmless differences.
 func judge(t *testing.T) func([]string, error) {

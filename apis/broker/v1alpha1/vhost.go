@@ -7,7 +7,7 @@ import (
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 )
 
-// DeleteMessagesAnnotation, if it is "true", lets a Vhost's deletion destroy messages and end connections.
+// DeleteMessagesAnnotation lets the deletion of a Vhost on which it is "true" destroy messages and end connections.
 const DeleteMessagesAnnotation = "credkeel.io/delete-messages"
 
 // Vhost is a RabbitMQ virtual host with its limits and policies.

@@ -69,7 +69,8 @@ type SecretDefinitionSpec struct {
 	// +optional
 	Name string `json:"name,omitempty"`
 
-	// The Secret's type, such as kubernetes.io/tls. If unset: that with certificate, else Opaque.
+	// The Secret's type, such as kubernetes.io/tls. If unset: that with certificate, an image pull
+	// Secret's with registryToken alone, else Opaque.
 	// Content that does not fit the type is never written. Changing it replaces the Secret.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=253

@@ -32,6 +32,7 @@ spec:
           free: {x-kubernetes-preserve-unknown-fields: true}`
 	plant(t, sample, []edit{
 		{"new field with limits of its own", "  mode:", "  more: {required: [a], maxLength: 1, default: {}}\n          mode:", ""},
+		{"rule on a new field", "it}]\n        properties:", "it}, {rule: '!has(self.more) || has(self.mode)'}]\n        properties:\n          more: {}", ""},
 		{"new description", "A user.", "Someone.", ""},
 		{"new message", "name it", "give a name", ""},
 		{"new short name", "[u]", "[u, us]", ""},
@@ -76,6 +77,11 @@ spec:
 		{"unknown fields pruned", "x-kubernetes-preserve-unknown-fields: true", "", "users/v1 .free: x-kubernetes-preserve-unknown-fields changed from true to none"},
 		{"type for a field that was free", "fields: true", "fields: true, properties: {a: {type: string}}", `users/v1 .free.a: type changed from none to "string"`},
 		{"new rule", "integer", "integer, x-kubernetes-validations: [{rule: self > 0}]", "users/v1 .count: has the new or changed rule self > 0"},
+		{"rule on an old field", "it}]", "it}, {rule: '!has(self.count) || has(self.mode)'}]", "users/v1 : has the new or changed rule !has(self.count) || has(self.mode)"},
+		{
+			"rule on a new field with a default", "it}]\n        properties:", "it}, {rule: '!has(self.more) || has(self.mode)'}]\n        properties:\n          more: {default: 1}",
+			"users/v1 : has the new or changed rule !has(self.more) || has(self.mode)",
+		},
 		{"changed rule", "self.name", "self.mode", "users/v1 : has the new or changed rule has(self.mode)"},
 		{"rule that runs more often", "message: name it", "optionalOldSelf: true", "users/v1 : has the new or changed rule has(self.name) (optionalOldSelf: true)"},
 		{"unknown keyword", "integer", "integer, x-novel: 1", "users/v1 .count: x-novel changed from none to 1"},

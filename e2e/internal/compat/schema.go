@@ -3,6 +3,7 @@ package compat
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 )
 
 // schemas compares JSON schemas. The later one must accept all that the earlier one did, and
@@ -56,12 +57,27 @@ func (s schemas) compare(path string, before, after object) {
 			s.same(path, keyword, cmp.Or(was, "atomic"), cmp.Or(is, "atomic"))
 		case "x-kubernetes-validations":
 			for _, rule := range missing(rules(is), rules(was)) {
-				s.add(path, "has the new or changed rule %s", rule)
+				if !onlyForNewField(fmt.Sprint(rule), before, after) {
+					s.add(path, "has the new or changed rule %s", rule)
+				}
 			}
 		default:
 			s.same(path, keyword, was, is)
 		}
 	}
+}
+
+// guardedRule matches a rule that holds wherever one field is absent. It has no ?, which binds less tightly than ||.
+var guardedRule = regexp.MustCompile(`^!has\(self\.(\w+)\) \|\| [^?]*$`)
+
+// onlyForNewField reports whether a rule can refuse only objects with a field that no earlier one can have.
+func onlyForNewField(rule string, before, after object) bool {
+	guard := guardedRule.FindStringSubmatch(rule)
+	if guard == nil || before["x-kubernetes-preserve-unknown-fields"] == true {
+		return false
+	}
+	was, is := asObject(before["properties"])[guard[1]], asObject(asObject(after["properties"])[guard[1]])
+	return was == nil && is != nil && is["default"] == nil
 }
 
 // nested compares two schemas, of which an absent one allows anything.

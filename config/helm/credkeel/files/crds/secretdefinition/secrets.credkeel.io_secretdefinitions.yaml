@@ -692,7 +692,8 @@ spec:
                   rule: has(self.data) || has(self.from)
               type:
                 description: |-
-                  The Secret's type, such as kubernetes.io/tls. If unset: that with certificate, else Opaque.
+                  The Secret's type, such as kubernetes.io/tls. If unset: that with certificate, an image pull
+                  Secret's with registryToken alone, else Opaque.
                   Content that does not fit the type is never written. Changing it replaces the Secret.
                 maxLength: 253
                 type: string
