@@ -61,7 +61,7 @@ func (b *liveBackend) checkAllowed(t backendtype.Type) error {
 		if !b.registry.config.TenantBackends {
 			return failure.New(corev1alpha1.ReasonDenied, "%s is local, and the operator runs with --tenant-backends=false; use a shared Backend", b)
 		}
-		if t.Login == nil {
+		if t.Login == nil || t.PerTenant() {
 			return failure.New(corev1alpha1.ReasonDenied, "%s is local, so it gets neither the operator's identity nor a ServiceAccount token; give it a secretRef", b)
 		}
 	}

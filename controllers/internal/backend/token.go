@@ -49,11 +49,12 @@ type tenantTokens struct {
 	api   client.Client
 	rest  *rest.Config
 	login backendtype.Tenant
-	// audienceIsSafe is set once the API server has refused a token with this audience.
-	audienceIsSafe atomic.Bool
 }
 
 func (t *tenantTokens) tokenFor(namespace string) tokenSource {
+	// The API server also refuses a token whose ServiceAccount has just been deleted, which a
+	// tenant can arrange. So its refusal vouches for no other namespace's tokens.
+	var audienceIsSafe atomic.Bool
 	return func(ctx context.Context) (string, error) {
 		name, audience := t.login.ServiceAccountName, t.login.Audience
 		account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
@@ -70,8 +71,11 @@ func (t *tenantTokens) tokenFor(namespace string) tokenSource {
 		case err != nil:
 			return "", kubernetesFailed("it issued no token for ServiceAccount %s/%s: %v", namespace, name, err)
 		}
-		if err := t.checkAudience(ctx, audience, request.Status.Token); err != nil {
-			return "", err
+		if !audienceIsSafe.Load() {
+			if err := t.checkAudience(ctx, audience, request.Status.Token); err != nil {
+				return "", err
+			}
+			audienceIsSafe.Store(true)
 		}
 		return request.Status.Token, nil
 	}
@@ -114,9 +118,6 @@ func missingLogin(format string, args ...any) error {
 // checkAudience makes sure that whoever receives the token cannot act in the cluster with it.
 // The API server does not list its audiences, so the token is tried on it.
 func (t *tenantTokens) checkAudience(ctx context.Context, audience, token string) error {
-	if t.audienceIsSafe.Load() {
-		return nil
-	}
 	config := rest.AnonymousClientConfig(t.rest)
 	config.BearerToken = token
 	asTenant, err := discovery.NewDiscoveryClientForConfig(config)
@@ -125,7 +126,6 @@ func (t *tenantTokens) checkAudience(ctx context.Context, audience, token string
 	}
 	switch {
 	case apierrors.IsUnauthorized(err):
-		t.audienceIsSafe.Store(true)
 		return nil
 	case err == nil, apierrors.IsForbidden(err):
 		return providers.Errorf(providers.ErrDenied, "the API server accepts tokens with audience %q, so they are never sent to the backend; give the Backend another audience", audience)
