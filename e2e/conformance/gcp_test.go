@@ -18,7 +18,7 @@ func gcpConnection(gcp *fakegcp.Server, location string, permissions ...string) 
 	gcp.Allow(gcpAccount, "", permissions...)
 	return providers.Connection{
 		Spec:        corev1alpha1.BackendSpec{GCP: &corev1alpha1.GCP{Project: fakegcp.Project, Location: location}},
-		Credentials: map[string]string{"credentials.json": gcp.Key(gcpAccount)},
+		Credentials: map[string]string{"credentials.json": gcp.GoogleKey(gcpAccount)},
 		HTTP:        gcp.Client(),
 	}
 }
@@ -26,7 +26,7 @@ func gcpConnection(gcp *fakegcp.Server, location string, permissions ...string) 
 func TestGCPSecretManager(t *testing.T) {
 	run(t, func(t *testing.T, _ *harness.Harness) storeSubject {
 		gcp := fakegcp.Start(t)
-		replaced := gcp.Key(gcpAccount)
+		replaced := gcp.GoogleKey(gcpAccount)
 		return asStore("", storeSubject{
 			open:             gcpsm.Open,
 			conn:             gcpConnection(gcp, "", fakegcp.Read),

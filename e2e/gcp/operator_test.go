@@ -49,7 +49,9 @@ func newFixture(t *testing.T) *fixture {
 // backend creates one at the fake. If it is shared, it grants both tenants every name that starts with app--.
 func (f *fixture) backend(namespace string, spec corev1alpha1.GCP) (*corev1alpha1.Backend, *corev1alpha1.BackendRef) {
 	f.t.Helper()
-	spec.Project, spec.Endpoint = fakegcp.Project, corev1alpha1.URL(f.gcp.URL)
+	if spec.Project = fakegcp.Project; spec.Endpoint == "" {
+		spec.Endpoint = corev1alpha1.URL(f.gcp.URL)
+	}
 	backend := &corev1alpha1.Backend{ObjectMeta: harness.Meta(namespace, harness.Name("gcp")), Spec: corev1alpha1.BackendSpec{GCP: &spec}}
 	ref := &corev1alpha1.BackendRef{Name: backend.Name, Scope: corev1alpha1.ScopeLocal}
 	if namespace == f.op.Namespace {
@@ -245,7 +247,8 @@ func TestALocalBackendHasOnlyItsKeyAndTheAllowedHosts(t *testing.T) {
 	}
 	f.fails(read(corev1alpha1.GCP{}), corev1alpha1.ReasonDenied, "")
 	f.fails(read(corev1alpha1.GCP{ServiceAccountName: "app", Audience: fakegcp.Provider}), corev1alpha1.ReasonDenied, "")
-	f.fails(read(corev1alpha1.GCP{SecretRef: f.keySecret(f.shop, strings.Replace(file, f.gcp.URL, unlisted.URL, 1))}), corev1alpha1.ReasonDenied, "--allowed-backend-hosts")
+	f.fails(read(corev1alpha1.GCP{SecretRef: f.keySecret(f.shop, strings.Replace(file, f.gcp.URL, unlisted.URL, 1))}), corev1alpha1.ReasonInvalidSpec, "token_uri")
+	f.fails(read(corev1alpha1.GCP{Endpoint: corev1alpha1.URL(unlisted.URL), SecretRef: f.keySecret(f.shop, file)}), corev1alpha1.ReasonDenied, "--allowed-backend-hosts")
 	if logins := f.gcp.Logins(); len(logins) > 0 || unlisted.Count() > 0 {
 		t.Errorf("logins: %v, and requests to a host that is not listed: %v", logins, unlisted.Requests())
 	}

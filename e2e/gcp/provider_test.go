@@ -39,7 +39,7 @@ func newProject(t *testing.T, permissions ...string) *project {
 	gcp.Allow(account, "", permissions...)
 	return &project{Server: gcp, t: t, conn: providers.Connection{
 		Spec:        corev1alpha1.BackendSpec{GCP: &corev1alpha1.GCP{Project: fakegcp.Project}},
-		Credentials: map[string]string{"credentials.json": gcp.Key(account)},
+		Credentials: map[string]string{"credentials.json": gcp.GoogleKey(account)},
 		HTTP:        gcp.Client(),
 	}}
 }

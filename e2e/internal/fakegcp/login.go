@@ -75,6 +75,12 @@ func (s *Server) Key(email string) string {
 	return string(file)
 }
 
+// GoogleKey is Key with Google's own token_uri. It must be used only through Client.
+func (s *Server) GoogleKey(email string) string {
+	s.t.Helper()
+	return strings.Replace(s.Key(email), s.URL, "https://oauth2.googleapis.com", 1)
+}
+
 // PublicKey verifies what a service account signs, by its key file or through signJwt. It is nil before Key or AllowActingAs.
 func (s *Server) PublicKey(email string) *rsa.PublicKey {
 	s.mu.Lock()
@@ -151,7 +157,7 @@ func (s *Server) serveKeyLogin(r *http.Request) reply {
 	}
 	switch key := s.keys[claims.Issuer]; {
 	case key == nil, assertion.Headers[0].KeyID != keyID, assertion.Claims(&key.PublicKey, &claims) != nil,
-		claims.Validate(jwt.Expected{AnyAudience: jwt.Audience{s.URL + "/token"}}) != nil,
+		claims.Validate(jwt.Expected{AnyAudience: jwt.Audience{"https://" + r.Host + "/token"}}) != nil,
 		claims.IssuedAt == nil, claims.Expiry == nil, claims.Expiry.Time().Sub(claims.IssuedAt.Time()) > time.Hour:
 		return refuseGrant("invalid_grant")
 	case claims.Subject != "" && claims.Subject != claims.Issuer:

@@ -26,6 +26,8 @@ type key struct {
 	TokenURI     string `json:"token_uri"`
 
 	private *rsa.PrivateKey
+	// tokenURL is TokenURI, parsed.
+	tokenURL *url.URL
 }
 
 // parseKey takes no other type of credentials file: those name files to read, programs to run and URLs to fetch.
@@ -49,7 +51,21 @@ func parseKey(file string) (*key, error) {
 	case err != nil || address.Host == "" || address.User != nil || address.Scheme != "https" && address.Scheme != "http":
 		return invalid("has a token_uri that is not an http:// or https:// URL without credentials")
 	}
+	k.tokenURL = address
 	return &k, nil
+}
+
+// logsInFor reports whether the token from the key's token_uri may be used at an endpoint, or without
+// one at Google. Whoever writes a key could otherwise name any service that hands the operator's
+// pod a token, and have that token used for them or sent to them.
+func (k *key) logsInFor(endpoint string) bool {
+	host := strings.ToLower(k.tokenURL.Host)
+	// Older keys name accounts.google.com.
+	if k.tokenURL.Scheme == "https" && (strings.HasSuffix(host, ".googleapis.com") || host == "accounts.google.com") {
+		return true
+	}
+	own, err := url.Parse(endpoint)
+	return err == nil && own.Scheme == k.tokenURL.Scheme && strings.EqualFold(own.Host, host)
 }
 
 // parseRSA returns nil for anything but a usable key.

@@ -35,6 +35,9 @@ func loginOf(conn providers.Connection) (login, error) {
 		if err != nil {
 			return nil, err
 		}
+		if !key.logsInFor(string(spec.Endpoint)) {
+			return nil, providers.Errorf(providers.ErrInvalid, "credentials.json in the Backend's Secret has a token_uri that is neither Google's nor on the server of the Backend's endpoint; store the file as Google gave it")
+		}
 		first = withKey(conn.HTTP, key)
 	case !conn.Trusted:
 		return nil, providers.Errorf(providers.ErrDenied, "a local Backend cannot use the operator's Google identity, nor a ServiceAccount's; set secretRef")
