@@ -42,8 +42,8 @@ func TestDoctor(t *testing.T) {
 	h.Must(err)
 	s.apply(deployment("'--watch-namespaces=$NS,$UNBOUND,zz-absent'", "") + object("Backend", "aws, namespace: $OWN", "{aws: {region: us-east-1, endpoint: '"+h.Stack.AWS.URL+"'}}"))
 	sick := s.run("doctor").want(1, "failed operator $OWN/credkeel no replica is available",
-		"failed crd secretpushes.secrets.credkeel.io not installed, so this kind waits and the others run",
-		"failed crd groups.iam.credkeel.io not installed", "failed crd users.broker.credkeel.io its schema is not this release's",
+		"failed crd groups.iam.credkeel.io not installed",
+		"failed crd secretpushes.secrets.credkeel.io not installed, so this kind waits and the others run", "failed crd users.broker.credkeel.io its schema is not this release's",
 		"failed rbac $UNBOUND ServiceAccount $OWN/credkeel may not get,list,watch backends.credkeel.io", "failed rbac zz-absent the namespace does not exist",
 		"failed rbac $UNBOUND (restarts) ServiceAccount $OWN/credkeel may not get,patch statefulsets.apps db; set the chart's rbac.restart",
 		"unknown backend Backend $OWN/aws", "cannot have the operator's identity", "failed backend Backend $OWN/vault")

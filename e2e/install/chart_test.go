@@ -55,8 +55,10 @@ func TestAReconcilerThatIsOffHasNoRightsAndNoCRD(t *testing.T) {
 				t.Errorf("with %s alone, %s has rights %q and CRDs %q", on, reconciler, rights, crds)
 			}
 		}
-		if writes := containing(m.rights(), "/credkeel create secrets. "); len(writes) > 0 != (on != "group") {
-			t.Errorf("with %s alone, the right to create Secrets is %q", on, writes)
+		for right, needer := range map[string]string{"/credkeel get services. ": "user", "/credkeel watch configmaps. ": "secretdefinition"} {
+			if held := containing(m.rights(), right); len(held) > 0 != (on == needer) {
+				t.Errorf("with %s alone, a right that only %s needs is %q", on, needer, held)
+			}
 		}
 	}
 }

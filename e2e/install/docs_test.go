@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	strictjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
@@ -116,7 +117,8 @@ func fitsTheAPI(fragment string) error {
 			types = append(types, part.Elem())
 		case reflect.Struct:
 			for field := range part.Fields() {
-				if strings.Contains(part.PkgPath(), "credkeel") && !slices.Contains(types, field.Type) {
+				// A free-form field, such as a policy's definition, would take any fragment.
+				if strings.Contains(part.PkgPath(), "credkeel") && field.Type != reflect.TypeFor[runtime.RawExtension]() && !slices.Contains(types, field.Type) {
 					types = append(types, field.Type)
 				}
 			}
