@@ -30,22 +30,12 @@ func (f fixture) waitForCRDs() {
 	})
 }
 
-// firstInstall installs the chart where the CRDs are missing. With no node, --wait would never
-// end, so it starts over if the hook comes before the API server knows the kind.
+// firstInstall installs the chart where the CRDs are missing, with --wait as the manual says. There
+// is no node, so that ends only if no pod is asked for.
 func (f fixture) firstInstall(flags ...string) {
 	f.t.Helper()
-	admin := f.Stack.Kubernetes.Kubeconfig
-	f.Eventually(func() error {
-		_, err := f.helm(admin, append([]string{"install", "credkeel", chart, "--create-namespace"}, flags...)...)
-		if err == nil || !strings.Contains(err.Error(), `no matches for kind "Backend"`) {
-			f.Must(err)
-			return nil
-		}
-		_, stillThere := f.helm(admin, "uninstall", "credkeel")
-		f.Must(stillThere)
-		f.kubectl("delete", "crd", "--all")
-		return err
-	})
+	_, err := f.helm(f.Stack.Kubernetes.Kubeconfig, append([]string{"install", "credkeel", chart, "--create-namespace", "--wait", "--set=replicas=0"}, flags...)...)
+	f.Must(err)
 }
 
 func TestHelmClusterWideFromInstallToUninstall(t *testing.T) {

@@ -22,9 +22,14 @@ import (
 var apiVersions = map[string]string{
 	"Backend":                  "credkeel.io/v1alpha1",
 	"User":                     "broker.credkeel.io/v1alpha1",
+	"Vhost":                    "broker.credkeel.io/v1alpha1",
 	"Group":                    "iam.credkeel.io/v1alpha1",
 	"Membership":               "iam.credkeel.io/v1alpha1",
+	"IAMUser":                  "iam.credkeel.io/v1alpha1",
+	"IAMRole":                  "iam.credkeel.io/v1alpha1",
 	"SecretDefinition":         "secrets.credkeel.io/v1alpha1",
+	"SecretPush":               "secrets.credkeel.io/v1alpha1",
+	"SecretFanout":             "secrets.credkeel.io/v1alpha1",
 	"drop-in User":             "rabbitmq.com/v1beta1",
 	"drop-in Group":            "iam.services.k8s.aws/v1alpha1",
 	"drop-in SecretDefinition": "secrets-manager.tuenti.io/v1alpha1",
@@ -35,7 +40,7 @@ var apiVersions = map[string]string{
 func (s *Shop) Object(kind, name, spec string) *unstructured.Unstructured {
 	s.t.Helper()
 	namespace := s.Name
-	if kind == "Backend" {
+	if kind == "Backend" || kind == "SecretFanout" {
 		namespace = s.Home
 	}
 	object := &unstructured.Unstructured{}
