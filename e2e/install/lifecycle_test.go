@@ -8,10 +8,13 @@ import (
 	"strings"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/e2e/internal/harness"
@@ -30,12 +33,23 @@ func (f fixture) waitForCRDs() {
 	})
 }
 
-// firstInstall installs the chart where the CRDs are missing, with --wait as the manual says. There
-// is no node, so that ends only if no pod is asked for.
+// firstInstall installs the chart where the CRDs are missing, with --wait as the manual says. No node
+// or controller would end that wait, so it asks for no pod and reports the Deployment available itself.
 func (f fixture) firstInstall(flags ...string) {
 	f.t.Helper()
-	_, err := f.helm(f.Stack.Kubernetes.Kubeconfig, append([]string{"install", "credkeel", chart, "--create-namespace", "--wait", "--set=replicas=0"}, flags...)...)
-	f.Must(err)
+	installed := make(chan error, 1)
+	go func() {
+		args := []string{"install", "credkeel", chart, "--create-namespace", "--wait", "--timeout=1m", "--set=replicas=0"}
+		_, err := f.helm(f.Stack.Kubernetes.Kubeconfig, append(args, flags...)...)
+		installed <- err
+	}()
+	const available = `{"status": {"observedGeneration": 1, "conditions": [{"type": "Available", "status": "True"},
+		{"type": "Progressing", "status": "True", "reason": "NewReplicaSetAvailable"}]}}`
+	f.Eventually(func() error {
+		deployment := &appsv1.Deployment{ObjectMeta: harness.Meta(own, "credkeel")}
+		return f.Client.Status().Patch(f.Context(), deployment, client.RawPatch(types.MergePatchType, []byte(available)))
+	})
+	f.Must(<-installed)
 }
 
 func TestHelmClusterWideFromInstallToUninstall(t *testing.T) {

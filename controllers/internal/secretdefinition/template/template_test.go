@@ -175,9 +175,6 @@ func allocated(run func()) uint64 {
 	return after.TotalAlloc - before.TotalAlloc
 }
 
-// maxAllocated leaves room for the buffers that append outgrows.
-const maxAllocated = 4 * maxBytes
-
 func TestCostIsChargedBeforeItIsPaid(t *testing.T) {
 	for _, test := range slices.Concat(costly, helmCostly) {
 		var err error
