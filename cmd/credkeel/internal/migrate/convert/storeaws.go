@@ -59,7 +59,7 @@ func (a *awsProvider) backend(s *storeConversion) (corev1alpha1.BackendSpec, str
 		s.fail(unsupported("sessionTagsPolicy", a.SessionTagsPolicy, "a Backend sends no session tags, and the role's policy may rest on them"))
 	case strings.ContainsAny(a.Prefix, "*{:"):
 		s.fail(unsupported("prefix", a.Prefix, "give the start of a plain name"))
-	case s.clusterWide && !a.parameters() && strings.HasPrefix("ssm", strings.TrimLeft(a.Prefix, "/")):
+	case s.clusterWide && !a.parameters() && strings.HasPrefix("ssm", strings.TrimLeft(a.Prefix, "/")): //nolint:gocritic // The prefix is to be the start of "ssm".
 		s.item.note("its grants cover Parameter Store too, if the login may read there; narrow their paths if it may")
 	}
 	if a.Deletion != nil {
