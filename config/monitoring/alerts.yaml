@@ -8,7 +8,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No Credkeel replica is reconciling. Credentials keep working, but nothing is created or repaired.
-          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
+          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
       # It looks back in place of waiting with "for", which would start over whenever the reason changes.
       - alert: CredkeelObjectNotReady
         expr: |
@@ -20,7 +20,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is not Ready: {{ $labels.reason }}. Its Ready condition says what to do."
-          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/troubleshooting.md#by-reason
+          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/troubleshooting.md#by-reason
       # By reason too, or one path that a policy refuses would hide a later outage.
       - alert: CredkeelBackendDown
         expr: count by (backend, reason) (credkeel_object_failing{job=~".*credkeel.*", backend!="", reason=~"Backend(Unavailable|Rejected|NotFound)"})
@@ -28,21 +28,21 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.backend }} leaves {{ $value }} objects {{ $labels.reason }}. `credkeel status` says why."
-          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/troubleshooting.md#by-reason
+          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/troubleshooting.md#by-reason
       - alert: CredkeelBackendLate
         expr: max by (backend) (credkeel_backend_late_objects{job=~".*credkeel.*"}) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.backend }} checks {{ $value }} objects less often than their refresh interval asks, so changes reach them late."
-          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/backend.md#status
+          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/kinds/backend.md#status
       - alert: CredkeelRevocationWaiting
         expr: max by (kind, namespace, name) (credkeel_revocation_waiting{job=~".*credkeel.*"})
         for: 1m
         labels: {severity: critical}
         annotations:
           summary: "The revocation of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is waiting, so its old credentials may still work."
-          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/runbook-leaked-password.md
+          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/runbook-leaked-password.md
       - alert: CredkeelBackendFailing
         expr: |
           sum by (backend) (rate(credkeel_backend_errors_total{job=~".*credkeel.*"}[5m]))
@@ -53,7 +53,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "More than a quarter of the requests to {{ $labels.backend }} fail."
-          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
+          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
       - alert: CredkeelBackendSlow
         expr: |
           histogram_quantile(0.9, sum by (backend, le) (rate(credkeel_backend_request_duration_seconds_bucket{job=~".*credkeel.*"}[5m]))) > 2.5
@@ -61,7 +61,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "More than a tenth of the requests to {{ $labels.backend }} take over 2.5 s."
-          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
+          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
       # A token that is being renewed or replaced moves its expiry, however short its life is.
       - alert: CredkeelTokenExpiring
         expr: |
@@ -73,13 +73,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The login to {{ $labels.backend }} has under ten minutes left and is not being renewed."
-          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
+          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
       - alert: CredkeelCredentialsOverdue
         expr: max by (kind, namespace, name) (time() - credkeel_credentials_due_timestamp_seconds{job=~".*credkeel.*"}) > 900
         labels: {severity: warning}
         annotations:
           summary: "The credentials of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} fell due over 15 minutes ago. Its Ready condition says why."
-          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
+          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
       # Half of the margin, and the time of the scrape, so that one rule fits a lease of seconds and a certificate of years.
       - alert: CredkeelCredentialsExpiring
         expr: |
@@ -90,24 +90,24 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The credentials of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} are about to expire, or have. Its Ready condition says why."
-          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
+          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
       - alert: CredkeelDriftKeepsReturning
         expr: sum by (kind) (increase(credkeel_drift_repairs_total{job=~".*credkeel.*"}[10m])) > 0
         for: 1h
         labels: {severity: info}
         annotations:
           summary: "{{ $labels.kind }} objects have needed repairs for an hour. Something else may be managing the same thing."
-          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
+          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
       - alert: CredkeelNamespaceUnreadable
         expr: max by (namespace) (credkeel_namespace_readable{job=~".*credkeel.*"}) == 0
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: "Watched namespace {{ $labels.namespace }} is missing, or lacks the operator's RoleBinding."
-          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
+          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
       - alert: CredkeelLeftSomethingBehind
         expr: sum by (kind) (increase(credkeel_abandoned_objects_total{job=~".*credkeel.*"}[1h])) > 0
         labels: {severity: warning}
         annotations:
           summary: "A deleted {{ $labels.kind }} could not be cleaned up in its backend. The operator's log names it."
-          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
+          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts

@@ -14,7 +14,7 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations:
               summary: "No Credkeel replica is reconciling. Credentials keep working, but nothing is created or repaired."
-              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
 
   # A failure whose reason changes is still one failure.
   - interval: 1m
@@ -40,18 +40,18 @@ tests:
           - exp_labels: {severity: warning, kind: User, namespace: shop, name: orders, backend: ops/broker, reason: Conflict}
             exp_annotations:
               summary: "User shop/orders is not Ready: Conflict. Its Ready condition says what to do."
-              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/troubleshooting.md#by-reason
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/troubleshooting.md#by-reason
           - exp_labels: {severity: warning, kind: User, namespace: shop, name: typo, reason: BackendNotFound}
             exp_annotations:
               summary: "User shop/typo is not Ready: BackendNotFound. Its Ready condition says what to do."
-              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/troubleshooting.md#by-reason
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/troubleshooting.md#by-reason
       - alertname: CredkeelNamespaceUnreadable
         eval_time: 16m
         exp_alerts:
           - exp_labels: {severity: warning, namespace: gone}
             exp_annotations:
               summary: "Watched namespace gone is missing, or lacks the operator's RoleBinding."
-              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
 
   - interval: 1m
     input_series:
@@ -71,14 +71,14 @@ tests:
           - exp_labels: {severity: warning, backend: bad}
             exp_annotations:
               summary: More than a quarter of the requests to bad fail.
-              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
       - alertname: CredkeelBackendSlow
         eval_time: 20m
         exp_alerts:
           - exp_labels: {severity: warning, backend: bad}
             exp_annotations:
               summary: More than a tenth of the requests to bad take over 2.5 s.
-              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
 
   - interval: 1m
     input_series:
@@ -96,21 +96,21 @@ tests:
           - exp_labels: {severity: warning, backend: fixed}
             exp_annotations:
               summary: The login to fixed has under ten minutes left and is not being renewed.
-              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
       - alertname: CredkeelDriftKeepsReturning
         eval_time: 65m
         exp_alerts:
           - exp_labels: {severity: info, kind: Group}
             exp_annotations:
               summary: Group objects have needed repairs for an hour. Something else may be managing the same thing.
-              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
       - alertname: CredkeelLeftSomethingBehind
         eval_time: 65m
         exp_alerts:
           - exp_labels: {severity: warning, kind: User}
             exp_annotations:
               summary: A deleted User could not be cleaned up in its backend. The operator's log names it.
-              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
 
   - interval: 1m
     input_series:
@@ -127,7 +127,7 @@ tests:
           - exp_labels: {severity: warning, kind: SecretDefinition, namespace: shop, name: stuck}
             exp_annotations:
               summary: The credentials of SecretDefinition shop/stuck fell due over 15 minutes ago. Its Ready condition says why.
-              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
       - {alertname: CredkeelCredentialsExpiring, eval_time: 35m}
       - alertname: CredkeelCredentialsExpiring
         eval_time: 50m
@@ -135,7 +135,7 @@ tests:
           - exp_labels: {severity: critical, kind: SecretDefinition, namespace: shop, name: stuck}
             exp_annotations:
               summary: "The credentials of SecretDefinition shop/stuck are about to expire, or have. Its Ready condition says why."
-              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
 
   # An outage is one alert, however many objects it holds up.
   - interval: 1m
@@ -159,7 +159,7 @@ tests:
           - exp_labels: {severity: warning, backend: ops/broker, reason: BackendUnavailable}
             exp_annotations:
               summary: "ops/broker leaves 2 objects BackendUnavailable. `credkeel status` says why."
-              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/troubleshooting.md#by-reason
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/troubleshooting.md#by-reason
       - {alertname: CredkeelRevocationWaiting, eval_time: 10m}
       - alertname: CredkeelRevocationWaiting
         eval_time: 11m
@@ -167,11 +167,11 @@ tests:
           - exp_labels: {severity: critical, kind: User, namespace: shop, name: a}
             exp_annotations:
               summary: "The revocation of User shop/a is waiting, so its old credentials may still work."
-              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/runbook-leaked-password.md
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/runbook-leaked-password.md
       - alertname: CredkeelBackendLate
         eval_time: 20m
         exp_alerts:
           - exp_labels: {severity: warning, backend: ops/aws}
             exp_annotations:
               summary: "ops/aws checks 1000 objects less often than their refresh interval asks, so changes reach them late."
-              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/backend.md#status
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/kinds/backend.md#status

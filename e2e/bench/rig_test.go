@@ -1,4 +1,4 @@
-// Package bench measures the built binary on the local servers. docs/performance.md has the
+// Package bench measures the built binary on the local servers. docs/reference/performance.md has the
 // method and the figures. Nothing here runs under `make test`.
 package bench
 

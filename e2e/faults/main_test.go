@@ -1,5 +1,5 @@
 // Package faults changes objects of every kind while everything around the operator fails, and
-// feeds it input past its limits. docs/reliability.md states what must hold.
+// feeds it input past its limits. docs/reference/reliability.md states what must hold.
 package faults
 
 import (

@@ -35,7 +35,7 @@ func (f fixture) azureBackend(m manifest, azure *fakeazure.Server, clientID stri
 
 func TestTheManualsAzureWorkloadIdentityLogsIn(t *testing.T) {
 	f := begin(t)
-	examples := f.blocks("azure.md", "Workload identity", "yaml")
+	examples := f.blocks("backends/azure.md", "Workload identity", "yaml")
 	for name, render := range map[string]func(fixture, string) manifest{
 		"values":        func(f fixture, text string) manifest { return f.template(text) },
 		"kustomization": fixture.overlay,

@@ -137,7 +137,7 @@ func TestTheManualsBackupRestoresEverything(t *testing.T) {
 	old.Must(os.WriteFile(filepath.Join(desk, "values.yaml"), []byte(values), 0o600))
 	follow := func(f fixture, headings ...string) {
 		t.Helper()
-		f.shell(desk, strings.ReplaceAll(f.commands("backup.md", headings...), "dist/credkeel-0.1.0.tgz", filepath.Join(f.Root, chart)))
+		f.shell(desk, strings.ReplaceAll(f.commands("guides/backup.md", headings...), "dist/credkeel-0.1.0.tgz", filepath.Join(f.Root, chart)))
 	}
 
 	old.firstInstall("--values=" + filepath.Join(desk, "values.yaml"))

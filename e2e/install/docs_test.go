@@ -48,7 +48,7 @@ func TestEverySampleIsAccepted(t *testing.T) {
 func (f fixture) pages() []string {
 	top, err := filepath.Glob(filepath.Join(f.Root, "*.md"))
 	f.Must(err)
-	return append(top, f.glob("docs/*.md")...)
+	return append(append(top, f.glob("docs/*.md")...), f.glob("docs/*/*.md")...)
 }
 
 // docs/development.md says how each sort of block is written.

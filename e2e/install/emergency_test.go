@@ -29,7 +29,7 @@ func TestTheManualsEmergencyStepsOutliveAnUpgrade(t *testing.T) {
 	tenant := f.createTenant()
 	person := tenant.membership.Spec.User
 	follow := func(heading string) {
-		f.shell(t.TempDir(), strings.ReplaceAll(f.commands("gitops.md", heading), "mallory", person))
+		f.shell(t.TempDir(), strings.ReplaceAll(f.commands("guides/gitops.md", heading), "mallory", person))
 	}
 	blockedAndSuspended := func() {
 		t.Helper()

@@ -220,7 +220,7 @@ extraEnv: [{name: AWS_ENDPOINT_URL, value: %q}]
 	tenant.stillHas(before)
 	f.nothingWasForbidden()
 
-	// As docs/upgrade.md says to hand the CRDs over to a release.
+	// As docs/guides/upgrade.md says to hand the CRDs over to a release.
 	helm("install", "credkeel", chart, values)
 	_, err := f.helm(f.Stack.Kubernetes.Kubeconfig, "upgrade", "credkeel", chart, values, "--set=crds.enabled=true", "--take-ownership", "--force-conflicts")
 	f.Must(err)
@@ -247,7 +247,7 @@ func TestOverlaysFromInstallToRemoval(t *testing.T) {
 	f.createTenant().delete()
 	operator.Stop()
 
-	// As docs/upgrade.md says to uninstall.
+	// As docs/guides/upgrade.md says to uninstall.
 	f.kubectl("delete", "--kustomize=config/manager")
 	f.kubectl("delete", "--kustomize=config/rbac")
 	tenant.stillHas(before)

@@ -69,7 +69,7 @@ func TestPromtoolAcceptsAlertsAndPanels(t *testing.T) {
 	const tests = "config/monitoring/alerts_test.yaml"
 	f.run(nil, f.Tool("promtool"), "test", "rules", tests)
 	for _, alert := range f.alerts() {
-		for _, path := range []string{tests, "docs/monitoring.md"} {
+		for _, path := range []string{tests, "docs/guides/monitoring.md"} {
 			if !strings.Contains(f.read(path), alert.Alert) {
 				t.Errorf("%s leaves out %s", path, alert.Alert)
 			}
@@ -115,8 +115,8 @@ func TestQueriesUseWhatIsExported(t *testing.T) {
 		}
 	}
 	for _, metric := range submatches(`# TYPE (credkeel_\w+)`, scrape) {
-		if !strings.Contains(f.read("docs/monitoring.md"), "`"+metric+"`") {
-			t.Errorf("docs/monitoring.md leaves out %s", metric)
+		if !strings.Contains(f.read("docs/guides/monitoring.md"), "`"+metric+"`") {
+			t.Errorf("docs/guides/monitoring.md leaves out %s", metric)
 		}
 	}
 

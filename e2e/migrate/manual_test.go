@@ -17,7 +17,7 @@ import (
 
 // steps returns the shell blocks under the manual's heading "Steps".
 func (f *fixture) steps() (blocks []string) {
-	page, err := os.ReadFile(filepath.Join(f.Root, "docs", "migrate.md"))
+	page, err := os.ReadFile(filepath.Join(f.Root, "docs", "guides", "migrate.md"))
 	f.Must(err)
 	_, section, _ := strings.Cut(string(page), "\n## Steps\n")
 	section, _, _ = strings.Cut(section, "\n## ")

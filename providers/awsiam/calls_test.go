@@ -20,7 +20,7 @@ func TestTheManualsPolicyAllowsEveryCallAndNoOther(t *testing.T) {
 		"iamuser": {reflect.TypeFor[userCalls](), []string{"GetAccountAuthorizationDetails", "GetUser", "RemoveUserFromGroup"}},
 		"iamrole": {reflect.TypeFor[roleCalls](), []string{"GetAccountAuthorizationDetails"}},
 	} {
-		text, err := os.ReadFile("../../docs/" + page + ".md")
+		text, err := os.ReadFile("../../docs/kinds/" + page + ".md")
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -37,7 +37,7 @@ func TestTheManualsPolicyAllowsEveryCallAndNoOther(t *testing.T) {
 		slices.Sort(allowed)
 		slices.Sort(made)
 		if diff := cmp.Diff(made, slices.Compact(allowed)); diff != "" {
-			t.Errorf("docs/%s.md (-called +allowed):\n%s", page, diff)
+			t.Errorf("docs/kinds/%s.md (-called +allowed):\n%s", page, diff)
 		}
 	}
 }

@@ -10,7 +10,7 @@ spec:
     rules:
     - alert: CredkeelHasNoLeader
       annotations:
-        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
         summary: No Credkeel replica is reconciling. Credentials keep working, but
           nothing is created or repaired.
       expr: absent(leader_election_master_status{job=~".*credkeel.*"} == 1)
@@ -19,7 +19,7 @@ spec:
         severity: critical
     - alert: CredkeelObjectNotReady
       annotations:
-        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/troubleshooting.md#by-reason
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/troubleshooting.md#by-reason
         summary: '{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is
           not Ready: {{ $labels.reason }}. Its Ready condition says what to do.'
       expr: |
@@ -32,7 +32,7 @@ spec:
         severity: warning
     - alert: CredkeelBackendDown
       annotations:
-        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/troubleshooting.md#by-reason
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/troubleshooting.md#by-reason
         summary: '{{ $labels.backend }} leaves {{ $value }} objects {{ $labels.reason
           }}. `credkeel status` says why.'
       expr: count by (backend, reason) (credkeel_object_failing{job=~".*credkeel.*",
@@ -42,7 +42,7 @@ spec:
         severity: warning
     - alert: CredkeelBackendLate
       annotations:
-        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/backend.md#status
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/kinds/backend.md#status
         summary: '{{ $labels.backend }} checks {{ $value }} objects less often than
           their refresh interval asks, so changes reach them late.'
       expr: max by (backend) (credkeel_backend_late_objects{job=~".*credkeel.*"})
@@ -52,7 +52,7 @@ spec:
         severity: warning
     - alert: CredkeelRevocationWaiting
       annotations:
-        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/runbook-leaked-password.md
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/runbook-leaked-password.md
         summary: The revocation of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name
           }} is waiting, so its old credentials may still work.
       expr: max by (kind, namespace, name) (credkeel_revocation_waiting{job=~".*credkeel.*"})
@@ -61,7 +61,7 @@ spec:
         severity: critical
     - alert: CredkeelBackendFailing
       annotations:
-        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
         summary: More than a quarter of the requests to {{ $labels.backend }} fail.
       expr: |
         sum by (backend) (rate(credkeel_backend_errors_total{job=~".*credkeel.*"}[5m]))
@@ -73,7 +73,7 @@ spec:
         severity: warning
     - alert: CredkeelBackendSlow
       annotations:
-        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
         summary: More than a tenth of the requests to {{ $labels.backend }} take over
           2.5 s.
       expr: |
@@ -83,7 +83,7 @@ spec:
         severity: warning
     - alert: CredkeelTokenExpiring
       annotations:
-        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
         summary: The login to {{ $labels.backend }} has under ten minutes left and
           is not being renewed.
       expr: |
@@ -96,7 +96,7 @@ spec:
         severity: warning
     - alert: CredkeelCredentialsOverdue
       annotations:
-        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
         summary: The credentials of {{ $labels.kind }} {{ $labels.namespace }}/{{
           $labels.name }} fell due over 15 minutes ago. Its Ready condition says why.
       expr: max by (kind, namespace, name) (time() - credkeel_credentials_due_timestamp_seconds{job=~".*credkeel.*"})
@@ -105,7 +105,7 @@ spec:
         severity: warning
     - alert: CredkeelCredentialsExpiring
       annotations:
-        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
         summary: The credentials of {{ $labels.kind }} {{ $labels.namespace }}/{{
           $labels.name }} are about to expire, or have. Its Ready condition says why.
       expr: |
@@ -117,7 +117,7 @@ spec:
         severity: critical
     - alert: CredkeelDriftKeepsReturning
       annotations:
-        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
         summary: '{{ $labels.kind }} objects have needed repairs for an hour. Something
           else may be managing the same thing.'
       expr: sum by (kind) (increase(credkeel_drift_repairs_total{job=~".*credkeel.*"}[10m]))
@@ -127,7 +127,7 @@ spec:
         severity: info
     - alert: CredkeelNamespaceUnreadable
       annotations:
-        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
         summary: Watched namespace {{ $labels.namespace }} is missing, or lacks the
           operator's RoleBinding.
       expr: max by (namespace) (credkeel_namespace_readable{job=~".*credkeel.*"})
@@ -137,7 +137,7 @@ spec:
         severity: warning
     - alert: CredkeelLeftSomethingBehind
       annotations:
-        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/monitoring.md#alerts
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
         summary: A deleted {{ $labels.kind }} could not be cleaned up in its backend.
           The operator's log names it.
       expr: sum by (kind) (increase(credkeel_abandoned_objects_total{job=~".*credkeel.*"}[1h]))

@@ -1,4 +1,4 @@
-# values.schema.json and docs/reference-values.md are generated from this file. A value's type is
+# values.schema.json and docs/reference/values.md are generated from this file. A value's type is
 # that of its default, and a "schema:" line adds to it.
 
 controllers:

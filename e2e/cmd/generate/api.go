@@ -25,7 +25,7 @@ func (out output) apiReference(crds []crd) {
 			describeField(p, part, c.schema().Properties[part], slices.Contains(c.schema().Required, part))
 		}
 	}
-	out["docs/reference-api.md"] = p.Bytes()
+	out["docs/reference/api.md"] = p.Bytes()
 }
 
 func describeField(p *page, path string, s apiextensionsv1.JSONSchemaProps, required bool) {

@@ -44,6 +44,6 @@ func (out output) commandReference(binary string) error {
 			}
 		}
 	}
-	out["docs/reference-cli.md"] = p.Bytes()
+	out["docs/reference/cli.md"] = p.Bytes()
 	return nil
 }

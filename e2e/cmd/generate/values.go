@@ -22,13 +22,13 @@ func (out output) values(crds []crd) error {
 	if err := yaml.Unmarshal(data, &document); err != nil {
 		return fmt.Errorf("%s: %w", source, err)
 	}
-	p := newPage("Chart values", source, "Helm refuses a value that is not listed here. [Install](install.md) shows them in use.")
+	p := newPage("Chart values", source, "Helm refuses a value that is not listed here. [Install](../guides/install.md) shows them in use.")
 	p.table("Value", "Default", "Meaning")
 	schema, err := describeSection(p, "", document.Content[0])
 	if err != nil {
 		return fmt.Errorf("%s: %w", source, err)
 	}
-	out["docs/reference-values.md"] = p.Bytes()
+	out["docs/reference/values.md"] = p.Bytes()
 
 	definitions := object{"namespace": object{"type": "string", "pattern": "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"}}
 	for _, c := range crds {

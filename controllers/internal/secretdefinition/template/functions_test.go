@@ -152,7 +152,7 @@ func TestAConfidentialTemplateIsNeverQuoted(t *testing.T) {
 }
 
 func TestTheManualListsEveryFunction(t *testing.T) {
-	manual, err := os.ReadFile("../../../../docs/templates.md")
+	manual, err := os.ReadFile("../../../../docs/guides/templates.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -161,7 +161,7 @@ func TestTheManualListsEveryFunction(t *testing.T) {
 			t.Errorf("%s stands for nothing", name)
 		}
 		if !strings.HasPrefix(name, "must") && !regexp.MustCompile("`"+name+"[` ]").Match(manual) {
-			t.Errorf("docs/templates.md lacks %s", name)
+			t.Errorf("docs/guides/templates.md lacks %s", name)
 		}
 	}
 }

@@ -34,7 +34,7 @@ const (
 	// maxQuote is how much of a template an error repeats.
 	maxQuote = 120
 
-	functionsPage = "docs/templates.md lists those there are"
+	functionsPage = "docs/guides/templates.md lists those there are"
 )
 
 // Set is the parsed templates of one Secret.
