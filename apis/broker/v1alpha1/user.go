@@ -44,6 +44,9 @@ func (u *User) SyncSpec() *corev1alpha1.SyncSpec { return &u.Spec.SyncSpec }
 // SyncStatus returns the status fields that every synced kind has.
 func (u *User) SyncStatus() *corev1alpha1.SyncStatus { return &u.Status.SyncStatus }
 
+// Expiry returns spec.expiresAt, which may be nil.
+func (u *User) Expiry() *metav1.Time { return u.Spec.ExpiresAt }
+
 // BrokerReference returns spec.rabbitmqClusterReference, which may be nil.
 func (u *User) BrokerReference() *RabbitmqClusterReference { return u.Spec.RabbitmqClusterReference }
 
@@ -62,6 +65,11 @@ type UserList struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.rotation) || !has(self.username) || size(bytes(self.username)) <= 251",message="with rotation the username may be 251 bytes at most, to leave room for ~alt"
 type UserSpec struct {
 	corev1alpha1.SyncSpec `json:",inline"`
+
+	// When the access ends, such as 2030-01-31T18:00:00Z, whatever the mode. Moving the date gives it back.
+	// The user can then no longer log in, and its connections are closed.
+	// +optional
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
 
 	// The broker, named as RabbitMQ's topology operator does, in place of backendRef.
 	// +optional

@@ -145,10 +145,6 @@ type VhostStatus struct {
 	// +optional
 	Adopted bool `json:"adopted,omitempty"`
 
-	// The grant of the Backend that supplies maxLimits, such as grants[0].
-	// +optional
-	Grant string `json:"grant,omitempty"`
-
 	// What Credkeel has set, and withdraws if it is dropped from the spec.
 	// +optional
 	Managed ManagedVhost `json:"managed,omitzero"`

@@ -108,6 +108,16 @@ type BackendSpec struct {
 	// +kubebuilder:validation:MaxItems=256
 	// +optional
 	Grants []Grant `json:"grants,omitempty"`
+
+	// What happens to access that a namespace holds and that no grant covers any longer. If unset:
+	// it is kept.
+	// +optional
+	OnDenied *OnDenied `json:"onDenied,omitempty"`
+
+	// Holds back deletions and revocations past this rate, until the Backend is annotated
+	// credkeel.io/release-at. It never delays an expiry or a revoke-at request. If unset: no limit.
+	// +optional
+	RemovalLimit *RemovalLimit `json:"removalLimit,omitempty"`
 }
 
 // BackendStatus reports a Backend's health.

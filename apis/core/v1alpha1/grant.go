@@ -22,6 +22,19 @@ type Grant struct {
 	// +optional
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 
+	// Whether deleting one of their Users, Groups, Memberships, IAMUsers or IAMRoles always removes
+	// what it owns, whatever its mode, deletionPolicy and finalizers say.
+	// +optional
+	MustCleanUp bool `json:"mustCleanUp,omitempty"`
+
+	// If set, the grant covers only objects whose spec.expiresAt is at most this far ahead, such
+	// as 8h. It then covers no kind that lacks that field.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1s')",message="must be a duration of at least 1s in ms, s, m or h, such as 8h"
+	// +optional
+	MaxLifetime *metav1.Duration `json:"maxLifetime,omitempty"`
+
 	// What their SecretDefinitions may read, and their SecretPushes write.
 	// +optional
 	Secrets *SecretsGrant `json:"secrets,omitempty"`
@@ -60,9 +73,21 @@ type SecretsGrant struct {
 	DynamicPaths Patterns `json:"dynamicPaths,omitempty"`
 
 	// The Vault paths that spec.certificate may have certificates issued from, such as
-	// pki/issue/{namespace}. The role decides for which names. {namespace} is bound as in paths.
+	// pki/issue/{namespace}. {namespace} is bound as in paths.
 	// +optional
 	CertificatePaths Patterns `json:"certificatePaths,omitempty"`
+
+	// The names that a certificate may be for, such as *.{namespace}.svc. An empty list allows none.
+	// If unset: Vault's role alone decides.
+	// +optional
+	CertificateNames Patterns `json:"certificateNames,omitzero"`
+
+	// The longest that a certificate may be valid for, such as 720h. If unset: Vault's role alone decides.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1s')",message="must be a duration of at least 1s in ms, s, m or h, such as 720h"
+	// +optional
+	MaxCertificateTTL *metav1.Duration `json:"maxCertificateTTL,omitempty"`
 
 	// The paths that may be written, by a SecretPush or by generate in keysMap. They are
 	// spelled as in paths.

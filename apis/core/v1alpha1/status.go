@@ -33,6 +33,10 @@ const (
 	ReasonBackendUnavailable = "BackendUnavailable"
 	ReasonBackendRejected    = "BackendRejected"
 
+	ReasonExpired = "Expired"
+	ReasonRevoked = "Revoked"
+	ReasonHeld    = "Held"
+
 	ReasonKubernetesUnavailable = "KubernetesUnavailable"
 	ReasonWriteConflict         = "WriteConflict"
 	ReasonInternalError         = "InternalError"
@@ -63,6 +67,11 @@ type SyncStatus struct {
 	// The Backend this object is pinned to.
 	// +optional
 	Backend *BackendPin `json:"backend,omitempty"`
+
+	// The Backend's grant that covers the object, such as grants[0], where that grant sets conditions
+	// for it: a boundary, limits, mustCleanUp or maxLifetime.
+	// +optional
+	Grant string `json:"grant,omitempty"`
 }
 
 // BackendPin records the Backend that an object was resolved to, so that its

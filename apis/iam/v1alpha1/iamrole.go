@@ -38,6 +38,9 @@ func (r *IAMRole) SyncSpec() *corev1alpha1.SyncSpec { return &r.Spec.SyncSpec }
 // SyncStatus returns the status fields that every synced kind has.
 func (r *IAMRole) SyncStatus() *corev1alpha1.SyncStatus { return &r.Status.SyncStatus }
 
+// Expiry returns spec.expiresAt, which may be nil.
+func (r *IAMRole) Expiry() *metav1.Time { return r.Spec.ExpiresAt }
+
 // Principal returns the spec and status fields that users and roles share.
 func (r *IAMRole) Principal() (*PrincipalSpec, *PrincipalStatus) {
 	return &r.Spec.PrincipalSpec, &r.Status.PrincipalStatus

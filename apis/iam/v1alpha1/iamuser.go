@@ -39,6 +39,9 @@ func (u *IAMUser) SyncSpec() *corev1alpha1.SyncSpec { return &u.Spec.SyncSpec }
 // SyncStatus returns the status fields that every synced kind has.
 func (u *IAMUser) SyncStatus() *corev1alpha1.SyncStatus { return &u.Status.SyncStatus }
 
+// Expiry returns spec.expiresAt, which may be nil.
+func (u *IAMUser) Expiry() *metav1.Time { return u.Spec.ExpiresAt }
+
 // Principal returns the spec and status fields that users and roles share.
 func (u *IAMUser) Principal() (*PrincipalSpec, *PrincipalStatus) {
 	return &u.Spec.PrincipalSpec, &u.Status.PrincipalStatus

@@ -37,6 +37,9 @@ func (m *Membership) SyncSpec() *corev1alpha1.SyncSpec { return &m.Spec.SyncSpec
 // SyncStatus returns the status fields that every synced kind has.
 func (m *Membership) SyncStatus() *corev1alpha1.SyncStatus { return &m.Status.SyncStatus }
 
+// Expiry returns spec.expiresAt, which may be nil.
+func (m *Membership) Expiry() *metav1.Time { return m.Spec.ExpiresAt }
+
 // MembershipList is a list of Memberships.
 // +kubebuilder:object:root=true
 type MembershipList struct {
@@ -49,6 +52,11 @@ type MembershipList struct {
 // MembershipSpec describes the groups of one user.
 type MembershipSpec struct {
 	corev1alpha1.SyncSpec `json:",inline"`
+
+	// When the access ends, such as 2030-01-31T18:00:00Z, whatever the mode. Moving the date gives it back.
+	// The user is then taken out of the groups that this object put it into.
+	// +optional
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
 
 	// The IAM user, in any letter case.
 	// +kubebuilder:validation:MaxLength=64

@@ -1,6 +1,10 @@
 package v1alpha1
 
-import corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+)
 
 // TagValue is the value of a tag in IAM.
 // +kubebuilder:validation:MaxLength=256
@@ -10,6 +14,11 @@ type TagValue string
 // PrincipalSpec holds the spec fields that IAMUser and IAMRole share.
 type PrincipalSpec struct {
 	corev1alpha1.SyncSpec `json:",inline"`
+
+	// When the access ends, such as 2030-01-31T18:00:00Z, whatever the mode. Moving the date gives it back.
+	// A user's keys are then deactivated. A role trusts nobody, and its earlier sessions are denied.
+	// +optional
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
 
 	// The name in IAM, where letter case does not tell names apart. It cannot be changed.
 	// If unset: <namespace>.<name>.
@@ -70,10 +79,6 @@ type PrincipalStatus struct {
 	// Whether it was taken over, not created. It is then retained unless deletionPolicy is Delete.
 	// +optional
 	Adopted bool `json:"adopted,omitempty"`
-
-	// The Backend's grant that covers the object and supplies its boundary, such as grants[0].
-	// +optional
-	Grant string `json:"grant,omitempty"`
 
 	// The ARN of its permissions boundary.
 	// +optional

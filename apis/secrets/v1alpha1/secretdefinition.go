@@ -39,6 +39,9 @@ func (d *SecretDefinition) SyncSpec() *corev1alpha1.SyncSpec { return &d.Spec.Sy
 // SyncStatus implements corev1alpha1.Object.
 func (d *SecretDefinition) SyncStatus() *corev1alpha1.SyncStatus { return &d.Status.SyncStatus }
 
+// Expiry returns spec.expiresAt, which may be nil.
+func (d *SecretDefinition) Expiry() *metav1.Time { return d.Spec.ExpiresAt }
+
 // SecretDefinitionList is a list of SecretDefinitions.
 // +kubebuilder:object:root=true
 type SecretDefinitionList struct {
@@ -61,6 +64,11 @@ type SecretDefinitionList struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.ownership) || self.ownership == 'Secret' || !(has(self.type) && self.type != 'Opaque' || has(self.immutable) && self.immutable || has(self.exportable) && self.exportable || has(self.readableBy) || has(self.labels) && size(self.labels) > 0 || has(self.annotations) && size(self.annotations) > 0)",message="ownership: Keys writes nothing but keys; remove type, immutable, exportable, readableBy, labels and annotations"
 type SecretDefinitionSpec struct {
 	corev1alpha1.SyncSpec `json:",inline"`
+
+	// When the access ends, such as 2030-01-31T18:00:00Z, whatever the mode. Moving the date gives it back.
+	// Leases are then revoked and the Secret is deleted. Generated values are kept.
+	// +optional
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
 
 	// The Secret's name. If unset: this object's. Changing it writes the new Secret, then
 	// deletes the old one, or leaves it if it is to be retained.

@@ -93,7 +93,8 @@ func Interrupted(err error) bool {
 func Stalls(reason string) bool {
 	switch reason {
 	case corev1alpha1.ReasonInvalidSpec, corev1alpha1.ReasonDenied, corev1alpha1.ReasonConflict,
-		corev1alpha1.ReasonQuotaExceeded, corev1alpha1.ReasonBackendRejected:
+		corev1alpha1.ReasonQuotaExceeded, corev1alpha1.ReasonBackendRejected,
+		corev1alpha1.ReasonExpired, corev1alpha1.ReasonRevoked, corev1alpha1.ReasonHeld:
 		return true
 	default:
 		return false

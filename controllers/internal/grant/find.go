@@ -24,7 +24,7 @@ func (s Set) Findable(request Secrets, under string) Matcher {
 	folder := strings.TrimPrefix(strings.TrimSuffix(under, "/")+"/", "/")
 	var matchers []Matcher
 	for _, grant := range s.grants {
-		if grant.Secrets == nil || len(s.secretsExcess(grant.Secrets, request)) > 0 {
+		if grant.Secrets == nil || len(s.secretsExcess(grant.Secrets, request)) > 0 || len(s.lifetime.excess(grant)) > 0 {
 			continue
 		}
 		readable, listable := s.storePaths(grant.Secrets.Paths), s.storePaths(grant.Secrets.FindPaths)

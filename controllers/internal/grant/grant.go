@@ -23,6 +23,12 @@ type Set struct {
 	backend   *corev1alpha1.Backend
 	namespace string
 	grants    []*corev1alpha1.Grant
+	// doubtful is set if a selector that could not be judged might have added a grant.
+	doubtful bool
+	lifetime *Lifetime
+	// asked is told of the first request, and choice of the grant that covers it.
+	asked  *Asked
+	choice *Chosen
 }
 
 // All allows everything. It is for a Backend's own namespace.
@@ -34,16 +40,18 @@ func For(backend *corev1alpha1.Backend, namespace string, namespaceLabels map[st
 	set := Set{backend: backend, namespace: namespace}
 	for i := range backend.Spec.Grants {
 		grant := &backend.Spec.Grants[i]
-		if set.Names(grant.Namespaces)(namespace) || selects(grant.NamespaceSelector, namespaceLabels) {
+		selector, err := metav1.LabelSelectorAsSelector(grant.NamespaceSelector)
+		switch {
+		case set.Names(grant.Namespaces)(namespace):
+			set.grants = append(set.grants, grant)
+		case grant.NamespaceSelector == nil:
+		case err != nil || namespaceLabels == nil:
+			set.doubtful = true
+		case selector.Matches(labels.Set(namespaceLabels)):
 			set.grants = append(set.grants, grant)
 		}
 	}
 	return set
-}
-
-func selects(selector *metav1.LabelSelector, namespaceLabels map[string]string) bool {
-	parsed, err := metav1.LabelSelectorAsSelector(selector)
-	return err == nil && namespaceLabels != nil && parsed.Matches(labels.Set(namespaceLabels))
 }
 
 // UsesLabels reports whether any of the grants selects namespaces by label.
@@ -123,8 +131,12 @@ func (s Set) Choose(subject string, exceeds func(*corev1alpha1.Grant) (Excess, b
 		if !relevant {
 			continue
 		}
-		if len(over) == 0 {
-			return s.chosen(grant), nil
+		if over = append(over, s.lifetime.excess(grant)...); len(over) == 0 {
+			chosen := s.chosen(grant)
+			if s.choice != nil {
+				*s.choice = chosen
+			}
+			return chosen, nil
 		}
 		if candidates++; closest == nil || len(over) < len(closest) {
 			closest = over

@@ -9,18 +9,19 @@ import (
 // Groups is everything that one Group or Membership asks for.
 type Groups struct {
 	// Own and Join name the groups to own, and those only to put members in.
-	Own, Join []string
-	Members   []string
+	Own     []string `json:"own,omitempty"`
+	Join    []string `json:"join,omitempty"`
+	Members []string `json:"members,omitempty"`
 	// Path is the group's IAM path. "" and "/" need no grant.
-	Path           string
-	Policies       []string
-	InlinePolicies bool
-	Adopt          bool
+	Path           string   `json:"path,omitempty"`
+	Policies       []string `json:"policies,omitempty"`
+	InlinePolicies bool     `json:"inlinePolicies,omitempty"`
+	Adopt          bool     `json:"-"`
 }
 
 // AllowGroups returns a Denied error unless one grant covers the whole request.
 func (s Set) AllowGroups(request Groups) error {
-	return s.Judge("groups", func(grant *corev1alpha1.Grant) (over Excess, relevant bool) {
+	return s.asking(Request{Groups: &request}).Judge("groups", func(grant *corev1alpha1.Grant) (over Excess, relevant bool) {
 		granted := grant.Groups
 		if granted == nil {
 			return nil, false

@@ -15,23 +15,26 @@ const DefaultSession = time.Hour
 
 // Principal is everything that one IAMUser or IAMRole asks for.
 type Principal struct {
-	Role bool
-	Name string
+	Role bool   `json:"role,omitempty"`
+	Name string `json:"name"`
 	// Paths needs no grant for "" and "/".
-	Paths          []string
-	Tags           []Tag
-	Policies       []string
-	InlinePolicies bool
-	AccessKeys     bool
-	Session        time.Duration
-	Adopt          bool
+	Paths          []string      `json:"paths,omitempty"`
+	Tags           []Tag         `json:"tags,omitempty"`
+	Policies       []string      `json:"policies,omitempty"`
+	InlinePolicies bool          `json:"inlinePolicies,omitempty"`
+	AccessKeys     bool          `json:"accessKeys,omitempty"`
+	Session        time.Duration `json:"session,omitempty"`
+	Adopt          bool          `json:"-"`
 
 	// Groups and Attachments are held by one that is to be adopted. No grant covers an attachment, such as a login profile.
-	Groups, Attachments []string
+	Groups, Attachments []string `json:"-"`
 }
 
 // Tag is a tag in IAM.
-type Tag struct{ Key, Value string }
+type Tag struct {
+	Key   string `json:"key"`
+	Value string `json:"value"`
+}
 
 // Terms are what the grant that covers a principal imposes on it. They are zero where no grant is needed.
 type Terms struct {
@@ -49,7 +52,7 @@ func (s Set) ChoosePrincipal(request Principal) (Terms, error) {
 	if s.flags {
 		return Terms{}, needsBackendObject(subject, nil)
 	}
-	chosen, err := s.Choose(subject, func(grant *corev1alpha1.Grant) (Excess, bool) {
+	chosen, err := s.asking(Request{Principal: &request}).Choose(subject, func(grant *corev1alpha1.Grant) (Excess, bool) {
 		if request.section(grant) == nil {
 			return nil, false
 		}

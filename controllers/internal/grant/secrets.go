@@ -11,17 +11,22 @@ import (
 // Secrets is everything that one object asks of a store. Paths are spelled as
 // store.Naming.Canonical spells them.
 type Secrets struct {
-	Paths, FindPaths, WritePaths []string
-	Adopt                        bool
+	Paths      []string `json:"paths,omitempty"`
+	FindPaths  []string `json:"findPaths,omitempty"`
+	WritePaths []string `json:"writePaths,omitempty"`
+	Adopt      bool     `json:"-"`
 
-	DynamicPaths, CertificatePaths, PostPaths, UnleasedPaths []string
-	Parameters                                               []string
-	RegistryToken                                            bool
+	DynamicPaths     []string `json:"dynamicPaths,omitempty"`
+	CertificatePaths []string `json:"certificatePaths,omitempty"`
+	PostPaths        []string `json:"postPaths,omitempty"`
+	UnleasedPaths    []string `json:"unleasedPaths,omitempty"`
+	Parameters       []string `json:"parameters,omitempty"`
+	RegistryToken    bool     `json:"registryToken,omitempty"`
 }
 
 // AllowSecrets returns a Denied error unless one grant covers the whole request.
 func (s Set) AllowSecrets(request Secrets) error {
-	return s.Judge("secrets", func(grant *corev1alpha1.Grant) (over Excess, relevant bool) {
+	return s.asking(Request{Secrets: &request}).Judge("secrets", func(grant *corev1alpha1.Grant) (over Excess, relevant bool) {
 		if grant.Secrets == nil {
 			return nil, false
 		}

@@ -5,15 +5,15 @@ import corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 // User is everything that one User asks for.
 type User struct {
 	// Name is the username in use, wherever it came from.
-	Name   string
-	VHosts []string
-	Tags   []string
-	Adopt  bool
+	Name   string   `json:"name"`
+	VHosts []string `json:"vhosts,omitempty"`
+	Tags   []string `json:"tags,omitempty"`
+	Adopt  bool     `json:"-"`
 }
 
 // AllowUser returns a Denied error unless one grant covers the whole request.
 func (s Set) AllowUser(request User) error {
-	return s.Judge("users", func(grant *corev1alpha1.Grant) (over Excess, relevant bool) {
+	return s.asking(Request{User: &request}).Judge("users", func(grant *corev1alpha1.Grant) (over Excess, relevant bool) {
 		granted := grant.Users
 		if granted == nil {
 			return nil, false

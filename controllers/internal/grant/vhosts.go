@@ -20,7 +20,7 @@ type VHost struct {
 // ChooseVHost returns the first grant that covers the whole request, or else a Denied error.
 func (s Set) ChooseVHost(request VHost) (Chosen, error) {
 	reaching := slices.DeleteFunc(slices.Clone(request.PolicyKeys), staysInVHost)
-	return s.Choose("vhosts", func(grant *corev1alpha1.Grant) (over Excess, relevant bool) {
+	return s.asking(Request{}).Choose("vhosts", func(grant *corev1alpha1.Grant) (over Excess, relevant bool) {
 		granted := grant.VHosts
 		if granted == nil {
 			return nil, false

@@ -29,6 +29,27 @@ type Kind[O corev1alpha1.Object, P providers.Client] interface {
 	NeedsFinalizer(pass *Pass[O]) bool
 }
 
+// Ender is a Kind whose access can expire or be revoked.
+//
+// The tenant controls its object, its Secrets and its namespace, and may have deleted them all. So End
+// is given an object that stands in, with nothing but the namespace, the name, Config.Principal and,
+// if the real one is there, the UID. Under mustCleanUp so is Teardown, with deletionPolicy Delete. Both
+// find their things by marks and records, do what they can in the backend even if pass.Secrets fails,
+// and lock their names, since a pass over the real object may be under way.
+type Ender[O corev1alpha1.Object, P providers.Client] interface {
+	// End returns what plans to end the access of all that the object owns. The plan destroys nothing that
+	// the next sync could not give back, and that sync takes away what the spec has dropped before
+	// it lets anyone in again. It has no changes if nothing is owned, or the access has ended.
+	// The loop plans it again at each drift check, for as long as the object is there.
+	//
+	// For a kind that LeavesSecretsToKubernetes, pass.Backend and the provider are nil if the Backend
+	// cannot be used. The plan then does its part in Kubernetes, and says in Unmet if there is more.
+	End(ctx context.Context, pass *Pass[O]) (Observer[P], error)
+
+	// Ended clears the kind's own status fields that say that an object has access.
+	Ended(object O)
+}
+
 // Task is one attempt to make a backend equal to one object.
 type Task[P providers.Client] interface {
 	// Authorize checks everything that the task will read or write against the grants, with no I/O.

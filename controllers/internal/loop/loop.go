@@ -90,6 +90,9 @@ type Config[O corev1alpha1.Object] struct {
 	// AwaitsRevocation, if set, reports whether revoke-at has yet to end the object's
 	// credentials. An object that is not Ready then says so, in its message and a metric.
 	AwaitsRevocation func(context.Context, *Pass[O]) bool
+	// Principal, if set, points to the spec field that an Ender and its teardown need in order to find an
+	// object's things. It is recorded before access is given, and set on the object that stands in for it.
+	Principal func(O) *string
 	// WaitsFor, if set, reports whether an object needs a thing, and so is woken when that is announced.
 	WaitsFor func(O, Thing) bool
 }

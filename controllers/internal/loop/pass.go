@@ -29,6 +29,13 @@ type Pass[O corev1alpha1.Object] struct {
 	// Preview is set for the command line, which applies nothing. Its user reads the backend
 	// with rights of their own, so nothing that the backend says need be withheld.
 	Preview bool
+	// StandsIn is set if Object is made from the record of what an object holds; see Ender.
+	StandsIn bool
+	// Ends is ReasonExpired or ReasonRevoked while the pass ends access.
+	Ends string
+	// KeepsMarks has a teardown leave its marks of ownership, and its records, on what it retains.
+	// That access has yet to expire or may be revoked, and Ender must then find it.
+	KeepsMarks bool
 	// Secrets reads and writes the Secrets of the object's namespace, and has them watched.
 	Secrets *secret.Session
 	// Owner stands for the object in the Secrets that it writes.

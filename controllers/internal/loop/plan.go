@@ -24,6 +24,8 @@ type Plan struct {
 	Warnings []Warning
 	// WakeAt, if set, is when the object needs its next pass at the latest.
 	WakeAt time.Time
+	// Leaves names what a teardown leaves in the backend on purpose, such as `broker user "shop.orders"`.
+	Leaves []string
 	// Report, if set, fills in the kind's own status fields from the observation and from how the
 	// steps went. The loop calls it once, last, even if a step failed or the mode forbade them all.
 	Report func()
@@ -49,6 +51,9 @@ type Step struct {
 	// Cause is the reason of the event that records the change, such as "Revoked". Without one it
 	// is CauseApplied after an edit, and otherwise a repair of drift.
 	Cause string
+	// Removes names what the step deletes or takes the access of, such as `broker user "shop.orders"`, if that
+	// is because an object is deleted or revoked or its source is gone. A Backend's removalLimit counts each name once.
+	Removes string
 	// RecordedElsewhere marks a change that a plan names, but that another object's event records.
 	RecordedElsewhere bool
 	// Secret is the Secret as the step leaves it, if that is known beforehand. `credkeel plan`
