@@ -11,6 +11,7 @@ import (
 type Metrics struct {
 	DriftRepairs      *prometheus.CounterVec
 	Abandoned         *prometheus.CounterVec
+	LeftBehind        *prometheus.CounterVec
 	ReconcileDuration *prometheus.HistogramVec
 	NamespaceReadable *prometheus.GaugeVec
 	BackendRequests   *prometheus.CounterVec
@@ -44,6 +45,10 @@ func New(registerer prometheus.Registerer) *Metrics {
 		Abandoned: f.NewCounterVec(prometheus.CounterOpts{
 			Name: "credkeel_abandoned_objects_total",
 			Help: "Deleted objects that were released without their backend being cleaned up.",
+		}, []string{"kind"}),
+		LeftBehind: f.NewCounterVec(prometheus.CounterOpts{
+			Name: "credkeel_left_behind_objects_total",
+			Help: "Deleted objects that left something in their backend on purpose.",
 		}, []string{"kind"}),
 		ReconcileDuration: f.NewHistogramVec(prometheus.HistogramOpts{
 			Name:    "credkeel_reconcile_duration_seconds",
@@ -79,6 +84,7 @@ func New(registerer prometheus.Registerer) *Metrics {
 func (m *Metrics) AddKind(kind string, waiting func() int) {
 	m.DriftRepairs.WithLabelValues(kind)
 	m.Abandoned.WithLabelValues(kind)
+	m.LeftBehind.WithLabelValues(kind)
 	m.factory.NewGaugeFunc(prometheus.GaugeOpts{
 		Name:        "credkeel_queue_length",
 		Help:        "Objects that are waiting for a worker.",
