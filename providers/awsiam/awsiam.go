@@ -49,6 +49,7 @@ func (a *Accounts) Open(conn providers.Connection) (iam.Provider, error) {
 	}
 	api := sdk.NewFromConfig(session.Config(), sdk.WithAPIOptions(c.paced, requireEnvelope))
 	c.api, c.users, c.roles = callsOf(api), userCallsOf(api), roleCallsOf(api)
+	c.getPolicyVersion = api.GetPolicyVersion
 	return c, nil
 }
 
@@ -73,6 +74,8 @@ type client struct {
 	roles   roleCalls
 	join    func(awsauth.Account) *account
 	listing listing
+	// getPolicyVersion is for an audit alone, so the operator's role need not allow it.
+	getPolicyVersion call[sdk.GetPolicyVersionInput, sdk.GetPolicyVersionOutput]
 
 	mu     sync.Mutex
 	joined *joined
