@@ -6,6 +6,7 @@ import corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 // grants or mode keeps the client and its login.
 func connectionSpec(spec corev1alpha1.BackendSpec) corev1alpha1.BackendSpec {
 	spec.DefaultFor, spec.Mode, spec.Grants = nil, "", nil
+	spec.OnDenied, spec.RemovalLimit = nil, nil
 	if spec.AWS != nil {
 		aws := *spec.AWS
 		aws.BlockedUsers = nil

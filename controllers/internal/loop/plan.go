@@ -48,13 +48,19 @@ type Step struct {
 
 	// Quiet marks bookkeeping, which is applied but never counted or named as a change.
 	Quiet bool
+	// Audited puts a Quiet step in the audit log, because it does write to the backend.
+	Audited bool
+	// Rotates marks a step in the renewal or replacement of credentials whose Cause does not say so.
+	Rotates bool
 	// Cause is the reason of the event that records the change, such as "Revoked". Without one it
 	// is CauseApplied after an edit, and otherwise a repair of drift.
 	Cause string
 	// Removes names what the step deletes or takes the access of, such as `broker user "shop.orders"`, if that
 	// is because an object is deleted or revoked or its source is gone. A Backend's removalLimit counts each name once.
+	// While it holds one, a teardown or an ending does nothing, and a sync leaves out these steps and those that need them.
 	Removes string
-	// RecordedElsewhere marks a change that a plan names, but that another object's event records.
+	// RecordedElsewhere marks a change that a plan names, but that another object's event records. The
+	// step writes its own line in the audit log.
 	RecordedElsewhere bool
 	// Secret is the Secret as the step leaves it, if that is known beforehand. `credkeel plan`
 	// shows it to the objects that it plans afterwards.
