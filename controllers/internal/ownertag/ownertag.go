@@ -11,6 +11,9 @@ import (
 // Prefix starts every ownership tag.
 const Prefix = "credkeel:"
 
+// ClosedPrefix starts the tag of something that is closed to connections, which names no owner.
+const ClosedPrefix = Prefix + "closed="
+
 // Owner is an object, as the tags on what it owns name it.
 //
 // The digest on what it adopted differs from that on what it created. Whether that is retained by default
@@ -102,10 +105,18 @@ func (o Owner) OtherCluster(tags []string) string {
 func parseTag(tag string) (cluster, digest string, ok bool) {
 	rest, ok := strings.CutPrefix(tag, Prefix)
 	at := strings.LastIndexByte(rest, ':')
-	return rest[:max(at, 0)], rest[at+1:], ok
+	return rest[:max(at, 0)], rest[at+1:], ok && !strings.HasPrefix(tag, ClosedPrefix)
 }
 
-// Plain returns the tags that are not ownership tags, sorted and without repeats.
+// Marks returns the ownership tags, whoever they name.
+func Marks(tags []string) []string {
+	return slices.DeleteFunc(slices.Clone(tags), func(tag string) bool {
+		_, _, ok := parseTag(tag)
+		return !ok
+	})
+}
+
+// Plain returns the tags that are not Credkeel's own, sorted and without repeats.
 func Plain(tags []string) []string {
 	return slices.Compact(slices.DeleteFunc(slices.Sorted(slices.Values(tags)), func(tag string) bool { return strings.HasPrefix(tag, Prefix) }))
 }

@@ -35,6 +35,8 @@ type desiredUser struct {
 	revoked bool
 	// withhold keeps the names that only the broker knows out of texts.
 	withhold bool
+	// closed is set if the broker user's access has ended, and is to be given back.
+	closed bool
 
 	// The rest comes from status, which a restore drops and a tenant may forge. It only
 	// chooses among users that carry the owner's tag, and among their entries.
@@ -105,10 +107,13 @@ func diffUser(in desiredUser, users map[string]broker.User) (userDiff, error) {
 		Tags:     append(ownertag.Plain(in.tags), in.owner.Tag(d.adopted)),
 		Access:   wantedAccess(reopened(overlay(d.have.Access, d.renamedAccess)), in.declared, in.managed),
 	}
-	if !d.exists || d.want.Password != d.have.Password || !slices.Equal(sortedSet(d.want.Tags), sortedSet(d.have.Tags)) {
+	if !d.exists || in.closed || d.want.Password != d.have.Password || !slices.Equal(sortedSet(d.want.Tags), sortedSet(d.have.Tags)) {
 		d.put = &broker.Change{Op: broker.PutUser, User: in.name, Password: d.want.Password, Tags: d.want.Tags}
 	}
 	d.changes = accessChanges(in.name, d.have.Access, d.want.Access)
+	if in.closed { // The limit is what keeps the user out meanwhile, so it goes with the put.
+		d.changes = slices.DeleteFunc(d.changes, func(change broker.Change) bool { return change.Limit == broker.MaxConnections })
+	}
 	d.closeFirst = d.exists && (in.revoked || in.notedClose != "" && in.notedClose != fingerprint(d.have))
 	if d.shrinks = shrinks(d.have, d.want); d.closeFirst {
 		d.closeToNote = closeAll
@@ -188,4 +193,10 @@ func quote(withhold bool, name string) string {
 // describeUser names one of the object's users in the text of a step.
 func describeUser(pass *pass, name string) string {
 	return fmt.Sprintf("user %q", quote(pass.Withholds() && name != pass.Object.Status.Username, name))
+}
+
+// accountOf names what a removal counts. The two users of a rotation are one.
+func accountOf(pass *pass, name string) string {
+	name = baseName(name)
+	return fmt.Sprintf("broker user %q", quote(pass.Withholds() && name != baseName(pass.Object.Status.Username), name))
 }

@@ -43,8 +43,10 @@ type observation struct {
 	task
 	provider broker.Provider
 	address  *url.URL
-	// users holds those that have one of the User's names or its ownership tag.
-	users map[string]broker.User
+	// users holds those that have one of the User's names or its ownership tag. Those that closed
+	// names are as they were before their access ended.
+	users  map[string]broker.User
+	closed map[string]bool
 	// lastPassword is the one that this process last put in service, if any.
 	lastPassword *broker.Password
 	// missingVHosts, each in quotes, is read only for a preview. The operator learns of them from its writes.
@@ -81,7 +83,7 @@ func (t *task) Observe(ctx context.Context, provider broker.Provider, read loop.
 			return nil, time.Time{}, o.obstacle
 		}
 	}
-	state, err := readOwn(ctx, provider, t.owner, o.obstacle != nil)
+	state, err := readOwn(ctx, t.pass, provider, t.owner, broker.Ref{Relist: o.obstacle != nil})
 	o.lockable = state.Users
 	return o, state.AsOf, err
 }
@@ -95,15 +97,16 @@ func (o *observation) read(ctx context.Context, read loop.Read) (asOf time.Time,
 		return asOf, err
 	}
 	// The base name stands for both of a rotation's. The object's other users carry its tag, so
-	// nobody else would touch them.
+	// nobody else would touch them, and the tag stands for them all.
 	if read.Lock {
-		if err := o.pass.Lock(ctx, baseName(o.credentials.username)); err != nil {
+		if err := o.pass.Lock(ctx, baseName(o.credentials.username), o.owner.Tag(false)); err != nil {
 			return asOf, err
 		}
 	}
 	if asOf, err = o.readUsers(ctx, read); err != nil {
 		return asOf, err
 	}
+	o.users, o.closed = allBeforeClosing(o.users)
 	if o.wouldReviveSuspect() {
 		o.credentials = o.credentials.revoke()
 	}
@@ -179,10 +182,16 @@ func (o *observation) readVHosts(ctx context.Context, finder broker.VHostFinder,
 }
 
 // readOwn returns the users that carry this cluster's tag. One that still has the predecessor's
-// was never taken over. With relist, it also finds users that someone else has just tagged.
-func readOwn(ctx context.Context, provider broker.Provider, owner ownertag.Owner, relist bool) (broker.State, error) {
+// was never taken over. ref says how fresh the answer must be, and a live read locks the users first.
+func readOwn(ctx context.Context, pass *pass, provider broker.Provider, owner ownertag.Owner, ref broker.Ref) (broker.State, error) {
+	if ref.MaxAge == 0 {
+		if err := pass.Lock(ctx, owner.Tag(false)); err != nil {
+			return broker.State{}, err
+		}
+	}
 	owner.Predecessor = ""
-	state, err := provider.Observe(ctx, broker.Ref{Tags: owner.Tags(), Relist: relist})
+	ref.Tags = owner.Tags()
+	state, err := provider.Observe(ctx, ref)
 	state.Users = maps.Clone(state.Users)
 	maps.DeleteFunc(state.Users, func(_ string, user broker.User) bool { return !owner.Holds(user.Tags) })
 	return state, err

@@ -114,7 +114,7 @@ func (p *planner) diffUsers() error {
 	c, spec, status := p.credentials, &p.user.Spec, &p.user.Status
 	desired := desiredUser{
 		owner: p.owner, name: c.username, password: c.forBroker(), tags: spec.Tags, declared: p.declared,
-		adopt: spec.Adopt, adoptNeedsPassword: p.secrets.dropIn, withhold: p.pass.Withholds(),
+		adopt: spec.Adopt, adoptNeedsPassword: p.secrets.dropIn, withhold: p.pass.Withholds(), closed: p.closed[c.username],
 		// A password that a restore has brought back has opened no connection, unless it got as far as the broker.
 		revoked:      c.revoking && (c.revocation.Open() != "" || c.imported || c.replaced.is(p.users[c.username].Password)),
 		nameInStatus: status.Username, managed: managedAccess(status.Managed), wasAdopted: status.Adopted, notedClose: status.PendingDisconnect,
@@ -174,7 +174,7 @@ func (p *planner) secretPolicy() corev1alpha1.DeletionPolicy {
 func (p *planner) addComingChanges() {
 	status := &p.user.Status
 	managed, closeCurrent, closePrevious := status.Managed, p.current.closeToNote, p.previous.closeToNote
-	if len(p.current.changes)+len(p.previous.changes) > 0 {
+	if len(p.current.changes)+len(p.previous.changes) > 0 || p.current.closed {
 		managed = managedRecord(overlay(p.current.managed, p.declared))
 	}
 	if closeCurrent == p.current.pendingClose && closePrevious == p.previous.pendingClose && equality.Semantic.DeepEqual(managed, status.Managed) {
@@ -302,7 +302,7 @@ func (p *planner) credentialsCause() string {
 		c.revocation.Open() != "" && d.closeFirst,
 		c.locked && d.have.Password != broker.Password{}:
 		return credential.CauseRevoked
-	case !c.justGenerated && d.exists && p.passwordEdited(d.have.Password), !c.locked && done != nil && done.Locked:
+	case !c.justGenerated && d.exists && p.passwordEdited(d.have.Password), !c.locked && done != nil && done.Locked, d.closed:
 		return loop.CauseApplied
 	default:
 		return ""

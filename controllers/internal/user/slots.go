@@ -121,6 +121,7 @@ func (p *planner) diffPrevious() userDiff {
 	desired := p.current.desiredUser
 	desired.name, desired.nameInStatus, desired.password = name, name, password{hash: cmp.Or(hash, have.Password)}
 	desired.wasAdopted, desired.notedClose = p.current.adopted, p.previous.pendingClose
+	desired.closed = p.closed[name]
 	// The very hash on record, salt and all, shows that this is the user that Retain released.
 	desired.adopt = desired.adopt && hash != broker.Password{} && hash == have.Password
 	alone := map[string]broker.User{}
@@ -149,7 +150,9 @@ func (p *planner) previousHash(name string) broker.Password {
 // addOverlap keeps the previous user and its Secret equal to the spec, unless it has just been retired.
 func (p *planner) addOverlap() error {
 	first := len(p.plan.Steps)
-	p.previous.addPut(&p.plan, false)
+	if put := p.previous.addPut(&p.plan, false); p.previous.closed {
+		put.Cause = loop.CauseApplied
+	}
 	if p.previous.closeFirst {
 		p.previous.addClose(&p.plan, nil)
 	}
@@ -275,6 +278,9 @@ func (p *planner) lockSteps() (steps []*loop.Step) {
 func (p *planner) lockIfRefused(steps []*loop.Step) {
 	locks := p.lockSteps()
 	for _, step := range steps {
+		if step.Independent { // Its failure does not keep the password from being replaced.
+			continue
+		}
 		do := step.Do
 		step.Do = func(ctx context.Context) error {
 			refusal := do(ctx)

@@ -86,6 +86,9 @@ func (p *planner) reportRotation() {
 
 // deadlines gives the metrics the next rotation. A password does not expire.
 func deadlines(user *brokerv1alpha1.User) (due, expiry time.Time) {
+	if hasEnded(user) { // Nothing rotates until the access is given back.
+		return due, expiry
+	}
 	status := user.Status.Rotation
 	return scheduleOf(user).Due(status.Next, status.OverlapEnds, status.Request), time.Time{}
 }

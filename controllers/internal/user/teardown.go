@@ -27,7 +27,7 @@ type teardown struct {
 }
 
 func (t teardown) Observe(ctx context.Context, provider broker.Provider, _ loop.Read) (loop.Observation, time.Time, error) {
-	state, err := readOwn(ctx, provider, t.owner, true)
+	state, err := readOwn(ctx, t.pass, provider, t.owner, broker.Ref{Relist: true})
 	t.provider, t.users = provider, state.Users
 	return t, state.AsOf, err
 }
@@ -38,15 +38,19 @@ func (t teardown) Plan(time.Time) (loop.Plan, error) {
 	retainSecrets := policy == corev1alpha1.DeletionPolicyRetain || policy == "" && object.Status.Adopted
 
 	var steps []*loop.Step
+	var leaves []string
 	for _, name := range slices.Sorted(maps.Keys(t.users)) {
 		if !t.retains(name) {
 			// These go first: once the user in service is released, they could not be told from it.
-			steps = slices.Insert(steps, 0, new(deleteStep(t.pass, t.provider, name)))
+			step := deleteStep(t.pass, t.provider, name)
+			step.Removes = accountOf(t.pass, name)
+			steps = slices.Insert(steps, 0, &step)
 			continue
 		}
-		retainSecrets = true
-		untag := broker.Change{Op: broker.PutUser, User: name, Password: t.users[name].Password, Tags: ownertag.Plain(t.users[name].Tags)}
-		steps = append(steps, &loop.Step{Text: "release " + describeUser(t.pass, name), Do: func(ctx context.Context) error { return t.provider.Apply(ctx, untag) }})
+		retainSecrets, leaves = true, append(leaves, "broker "+describeUser(t.pass, name))
+		if !t.pass.KeepsMarks {
+			steps = append(steps, t.releaseStep(name))
+		}
 	}
 
 	// Secrets are retained before any user is touched, and deleted after the last.
@@ -60,7 +64,15 @@ func (t teardown) Plan(time.Time) (loop.Plan, error) {
 			steps = append(steps, new(loop.SecretStep(t.pass.Secrets, secret.Delete(owned))))
 		}
 	}
-	return loop.Plan{Steps: append(retained, steps...)}, nil
+	return loop.Plan{Steps: append(retained, steps...), Leaves: leaves}, nil
+}
+
+// releaseStep takes the ownership tag off a user. One that is closed stays so, until a User adopts it.
+func (t teardown) releaseStep(name string) *loop.Step {
+	user, marks := t.users[name], ownertag.Marks(t.users[name].Tags)
+	tags := slices.DeleteFunc(sortedSet(user.Tags), func(tag string) bool { return slices.Contains(marks, tag) })
+	untag := broker.Change{Op: broker.PutUser, User: name, Password: user.Password, Tags: tags}
+	return &loop.Step{Text: "release " + describeUser(t.pass, name), Do: func(ctx context.Context) error { return t.provider.Apply(ctx, untag) }}
 }
 
 // retains reports whether a user outlives the object. Under Retain, only the leftovers of an

@@ -16,9 +16,10 @@
 //  9. slots.go: the steps of a rotation and of a lock. credential.Decide decides when to rotate.
 //  10. status.go: what the User reports afterwards.
 //
-// A deleted User takes teardown.go in place of 3 to 10. The other files are for looking things up:
-// access in the spec (declared.go), the safe order of its changes
-// (access.go), exchanges that do not exist yet (exchanges.go), and mistakes in a spec (checks.go).
+// A deleted User takes teardown.go in place of 3 to 10, and one whose access ends takes end.go.
+// The other files are for looking things up: access in the spec (declared.go), the safe order of
+// its changes (access.go), exchanges that do not exist yet (exchanges.go), how a broker user is
+// closed (closed.go), and mistakes in a spec (checks.go).
 package user
 
 import (
@@ -103,7 +104,7 @@ func (k kind) Sync(ctx context.Context, pass *pass) (loop.Task[broker.Provider],
 func (k kind) Teardown(ctx context.Context, pass *pass) (loop.Observer[broker.Provider], error) {
 	k.lastPasswords.Delete(pass.Object.UID)
 	secrets, err := ownedSecrets(ctx, pass)
-	if err != nil {
+	if err != nil && !pass.StandsIn { // The namespace of a stand-in may be gone, or closed to the operator.
 		return nil, err
 	}
 	return teardown{pass: pass, owner: k.ownership(pass.Object), secrets: secrets}, nil

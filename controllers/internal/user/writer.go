@@ -46,6 +46,9 @@ func (w *userWriter) addPut(plan *loop.Plan, locked bool) *loop.Step {
 	if w.put == nil {
 		return nil
 	}
+	if w.closed {
+		return w.addOpen(plan, locked)
+	}
 	var verb, detail string
 	switch {
 	case !w.exists:
@@ -75,8 +78,45 @@ func (w *userWriter) addPut(plan *loop.Plan, locked bool) *loop.Step {
 	})
 }
 
-// addAccess adds the changes of access, and the closes that they call for.
+// addOpen is addPut for a closed user, which is let in only after its access has been changed.
+func (w *userWriter) addOpen(plan *loop.Plan, locked bool) *loop.Step {
+	first := len(plan.Steps)
+	w.addChanges(plan)
+	setCause(plan.Steps[first:], loop.CauseApplied)
+
+	verb, detail := "enable", ""
+	if w.adopting() {
+		verb = "adopt and enable"
+	}
+	if locked {
+		verb = "lock"
+	} else if w.have.Password != w.want.Password {
+		detail = " and set its password"
+	}
+	return plan.Add(loop.Step{
+		Text: fmt.Sprintf("%s user %q%s", verb, w.name, detail),
+		If: func() bool {
+			return !slices.ContainsFunc(w.refused, func(change broker.Change) bool { return change.Op == broker.ClearPermission })
+		},
+		Do: func(ctx context.Context) error {
+			// The put comes last, since it removes the note of the earlier limit.
+			if err := w.write(ctx, openLimit(w.name, w.want.Access)); err != nil {
+				return err
+			}
+			return w.write(ctx, *w.put)
+		},
+	})
+}
+
+// addAccess follows addPut, with the changes of access that it has left.
 func (w *userWriter) addAccess(plan *loop.Plan) {
+	if !w.closed {
+		w.addChanges(plan)
+	}
+}
+
+// addChanges adds the changes of access, and the closes that they call for.
+func (w *userWriter) addChanges(plan *loop.Plan) {
 	// An entry that the broker keeps refusing must not cut the application off at every retry.
 	hasShrunk := func() bool { return shrinks(w.connected, w.state) }
 	narrowed, closed := map[string]bool{}, false
