@@ -331,6 +331,10 @@ func (in *UserList) DeepCopyObject() runtime.Object {
 func (in *UserSpec) DeepCopyInto(out *UserSpec) {
 	*out = *in
 	in.SyncSpec.DeepCopyInto(&out.SyncSpec)
+	if in.ExpiresAt != nil {
+		in, out := &in.ExpiresAt, &out.ExpiresAt
+		*out = (*in).DeepCopy()
+	}
 	if in.RabbitmqClusterReference != nil {
 		in, out := &in.RabbitmqClusterReference, &out.RabbitmqClusterReference
 		*out = new(RabbitmqClusterReference)

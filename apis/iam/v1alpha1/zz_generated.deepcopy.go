@@ -507,6 +507,10 @@ func (in *MembershipList) DeepCopyObject() runtime.Object {
 func (in *MembershipSpec) DeepCopyInto(out *MembershipSpec) {
 	*out = *in
 	in.SyncSpec.DeepCopyInto(&out.SyncSpec)
+	if in.ExpiresAt != nil {
+		in, out := &in.ExpiresAt, &out.ExpiresAt
+		*out = (*in).DeepCopy()
+	}
 	if in.Groups != nil {
 		in, out := &in.Groups, &out.Groups
 		*out = make([]string, len(*in))
@@ -549,6 +553,10 @@ func (in *MembershipStatus) DeepCopy() *MembershipStatus {
 func (in *PrincipalSpec) DeepCopyInto(out *PrincipalSpec) {
 	*out = *in
 	in.SyncSpec.DeepCopyInto(&out.SyncSpec)
+	if in.ExpiresAt != nil {
+		in, out := &in.ExpiresAt, &out.ExpiresAt
+		*out = (*in).DeepCopy()
+	}
 	if in.Tags != nil {
 		in, out := &in.Tags, &out.Tags
 		*out = make(map[string]TagValue, len(*in))

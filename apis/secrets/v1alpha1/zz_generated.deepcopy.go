@@ -388,6 +388,10 @@ func (in *SecretDefinitionList) DeepCopyObject() runtime.Object {
 func (in *SecretDefinitionSpec) DeepCopyInto(out *SecretDefinitionSpec) {
 	*out = *in
 	in.SyncSpec.DeepCopyInto(&out.SyncSpec)
+	if in.ExpiresAt != nil {
+		in, out := &in.ExpiresAt, &out.ExpiresAt
+		*out = (*in).DeepCopy()
+	}
 	if in.KeysMap != nil {
 		in, out := &in.KeysMap, &out.KeysMap
 		*out = make(map[string]KeySource, len(*in))

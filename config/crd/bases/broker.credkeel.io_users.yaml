@@ -110,6 +110,13 @@ spec:
                 - Delete
                 - Retain
                 type: string
+              expiresAt:
+                description: |-
+                  When the access ends, such as 2030-01-31T18:00:00Z, whatever the mode. Moving the date gives it back.
+                  The user can then no longer log in, and its connections are closed.
+                format: date-time
+                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                type: string
               importCredentialsSecret:
                 description: |-
                   A Secret to take the credentials from, with the keys username and password or
@@ -540,6 +547,11 @@ spec:
                 required:
                 - name
                 type: object
+              grant:
+                description: |-
+                  The Backend's grant that covers the object, such as grants[0], where that grant sets conditions
+                  for it: a boundary, limits, mustCleanUp or maxLifetime.
+                type: string
               lastHandledReconcileAt:
                 description: The value of the credkeel.io/reconcile-at annotation
                   that was last acted on.

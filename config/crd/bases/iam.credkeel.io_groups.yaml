@@ -269,6 +269,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              grant:
+                description: |-
+                  The Backend's grant that covers the object, such as grants[0], where that grant sets conditions
+                  for it: a boundary, limits, mustCleanUp or maxLifetime.
+                type: string
               groupID:
                 description: The id that IAM gave the group. It stays the same through
                   a rename.

@@ -100,6 +100,13 @@ spec:
                 - Delete
                 - Retain
                 type: string
+              expiresAt:
+                description: |-
+                  When the access ends, such as 2030-01-31T18:00:00Z, whatever the mode. Moving the date gives it back.
+                  A user's keys are then deactivated. A role trusts nobody, and its earlier sessions are denied.
+                format: date-time
+                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                type: string
               inlinePolicies:
                 additionalProperties:
                   description: PolicyDocument is an IAM policy as JSON.
@@ -299,8 +306,9 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               grant:
-                description: The Backend's grant that covers the object and supplies
-                  its boundary, such as grants[0].
+                description: |-
+                  The Backend's grant that covers the object, such as grants[0], where that grant sets conditions
+                  for it: a boundary, limits, mustCleanUp or maxLifetime.
                 type: string
               lastHandledReconcileAt:
                 description: The value of the credkeel.io/reconcile-at annotation

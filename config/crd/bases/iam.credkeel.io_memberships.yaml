@@ -94,6 +94,13 @@ spec:
                 - Delete
                 - Retain
                 type: string
+              expiresAt:
+                description: |-
+                  When the access ends, such as 2030-01-31T18:00:00Z, whatever the mode. Moving the date gives it back.
+                  The user is then taken out of the groups that this object put it into.
+                format: date-time
+                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                type: string
               groups:
                 description: |-
                   The groups to join, by their names in IAM and in any letter case. They need no Group
@@ -222,6 +229,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              grant:
+                description: |-
+                  The Backend's grant that covers the object, such as grants[0], where that grant sets conditions
+                  for it: a boundary, limits, mustCleanUp or maxLifetime.
+                type: string
               groups:
                 description: Those of spec.groups that the user is a member of.
                 items:

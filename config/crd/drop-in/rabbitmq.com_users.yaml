@@ -263,6 +263,11 @@ spec:
                     required:
                     - name
                     type: object
+                  grant:
+                    description: |-
+                      The Backend's grant that covers the object, such as grants[0], where that grant sets conditions
+                      for it: a boundary, limits, mustCleanUp or maxLifetime.
+                    type: string
                   lastHandledReconcileAt:
                     description: The value of the credkeel.io/reconcile-at annotation
                       that was last acted on.

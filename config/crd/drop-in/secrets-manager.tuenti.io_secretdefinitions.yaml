@@ -172,6 +172,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              grant:
+                description: |-
+                  The Backend's grant that covers the object, such as grants[0], where that grant sets conditions
+                  for it: a boundary, limits, mustCleanUp or maxLifetime.
+                type: string
               lastHandledReconcileAt:
                 description: The value of the credkeel.io/reconcile-at annotation
                   that was last acted on.

@@ -580,6 +580,22 @@ spec:
                           maxProperties: 64
                           type: object
                       type: object
+                    maxLifetime:
+                      description: |-
+                        If set, the grant covers only objects whose spec.expiresAt is at most this far ahead, such
+                        as 8h. It then covers no kind that lacks that field.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a duration of at least 1s in ms, s, m or
+                          h, such as 8h
+                        rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') &&
+                          duration(self) >= duration('1s')
+                    mustCleanUp:
+                      description: |-
+                        Whether deleting one of their Users, Groups, Memberships, IAMUsers or IAMRoles always removes
+                        what it owns, whatever its mode, deletionPolicy and finalizers say.
+                      type: boolean
                     namespaceSelector:
                       description: The namespaces that this grant is for, by label.
                         Only in cluster-wide installs.
@@ -644,10 +660,20 @@ spec:
                           description: Whether a SecretPush may take over a secret
                             that is there.
                           type: boolean
+                        certificateNames:
+                          description: |-
+                            The names that a certificate may be for, such as *.{namespace}.svc. An empty list allows none.
+                            If unset: Vault's role alone decides.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 256
+                          type: array
                         certificatePaths:
                           description: |-
                             The Vault paths that spec.certificate may have certificates issued from, such as
-                            pki/issue/{namespace}. The role decides for which names. {namespace} is bound as in paths.
+                            pki/issue/{namespace}. {namespace} is bound as in paths.
                           items:
                             maxLength: 1024
                             minLength: 1
@@ -673,6 +699,16 @@ spec:
                             type: string
                           maxItems: 256
                           type: array
+                        maxCertificateTTL:
+                          description: 'The longest that a certificate may be valid
+                            for, such as 720h. If unset: Vault''s role alone decides.'
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration of at least 1s in ms, s, m
+                              or h, such as 720h
+                            rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$')
+                              && duration(self) >= duration('1s')
                         parameters:
                           description: The names of the parameters that such a POST
                             may have.
@@ -872,6 +908,32 @@ spec:
                 - Observe
                 - Suspend
                 type: string
+              onDenied:
+                description: |-
+                  What happens to access that a namespace holds and that no grant covers any longer. If unset:
+                  it is kept.
+                properties:
+                  action:
+                    default: Keep
+                    description: |-
+                      Keep leaves it, and only stops syncing the object. Revoke ends it, whatever the object's
+                      mode and deletionPolicy say. Restoring the grant gives it back.
+                    enum:
+                    - Keep
+                    - Revoke
+                    type: string
+                  after:
+                    description: |-
+                      How long the access must have been without a grant before it is revoked, such as 30s or 1h.
+                      If unset: 10m.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration in ms, s, m or h, such as 0s, 10m
+                        or 24h
+                      rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                        >= duration('0s')
+                type: object
               qps:
                 description: 'The most requests per second to send; 0 is unlimited.
                   If unset: 10 for aws, 500 otherwise.'
@@ -951,6 +1013,31 @@ spec:
                 - message: set url and secretRef, or else clusterRef
                   rule: 'has(self.clusterRef) ? !has(self.url) && !has(self.secretRef)
                     : has(self.url) && has(self.secretRef)'
+              removalLimit:
+                description: |-
+                  Holds back deletions and revocations past this rate, until the Backend is annotated
+                  credkeel.io/release-at. It never delays an expiry or a revoke-at request. If unset: no limit.
+                properties:
+                  count:
+                    description: The most removals in any period of per. With 0, every
+                      removal waits to be released.
+                    format: int32
+                    maximum: 10000
+                    minimum: 0
+                    type: integer
+                  per:
+                    description: The period, such as 10m or 24h; at least 1s.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of at least 1s in ms, s, m or h,
+                        such as 10m or 24h
+                      rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                        >= duration('1s')
+                required:
+                - count
+                - per
+                type: object
               timeout:
                 description: 'How long one request may take, from 1s to 1m. If unset:
                   10s.'

@@ -347,6 +347,13 @@ spec:
                 - message: parameters are sent only with method POST
                   rule: '!has(self.parameters) || size(self.parameters) == 0 || (has(self.method)
                     && self.method == ''POST'')'
+              expiresAt:
+                description: |-
+                  When the access ends, such as 2030-01-31T18:00:00Z, whatever the mode. Moving the date gives it back.
+                  Leases are then revoked and the Secret is deleted. Generated values are kept.
+                format: date-time
+                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                type: string
               exportable:
                 description: |-
                   Whether the Secret is annotated credkeel.io/exportable, so that it may be pushed to a
@@ -841,6 +848,11 @@ spec:
                   its token, or the certificate.'
                 format: date-time
                 pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
+                type: string
+              grant:
+                description: |-
+                  The Backend's grant that covers the object, such as grants[0], where that grant sets conditions
+                  for it: a boundary, limits, mustCleanUp or maxLifetime.
                 type: string
               keyCount:
                 description: How many keys that Secret holds.

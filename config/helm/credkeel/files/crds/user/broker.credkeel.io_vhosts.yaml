@@ -364,8 +364,9 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               grant:
-                description: The grant of the Backend that supplies maxLimits, such
-                  as grants[0].
+                description: |-
+                  The Backend's grant that covers the object, such as grants[0], where that grant sets conditions
+                  for it: a boundary, limits, mustCleanUp or maxLifetime.
                 type: string
               lastHandledReconcileAt:
                 description: The value of the credkeel.io/reconcile-at annotation
