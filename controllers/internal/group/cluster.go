@@ -45,6 +45,8 @@ type others interface {
 	pending(ctx context.Context, self record.Object, g *observedGroup, match func(user string) bool) record.Names
 	// missingFor returns how long an object has been known not to exist, and whether it is missing at all.
 	missingFor(object record.Object) (time.Duration, bool)
+	// expired reports whether an object is known to be past its expiresAt.
+	expired(object record.Object) bool
 	wake(object record.Object, after time.Duration)
 	// wakeJoiners wakes the Memberships that name a group.
 	wakeJoiners(group string)
@@ -113,15 +115,32 @@ func (c *cluster) pending(ctx context.Context, self record.Object, g *observedGr
 
 // enforcing returns an object's Backend, or nil unless the object may act on its request.
 func (c *cluster) enforcing(ctx context.Context, object corev1alpha1.Object, request grant.Groups) *backend.Binding {
-	if object.GetDeletionTimestamp() != nil || object.SyncSpec().Mode != corev1alpha1.ModeEnforce {
+	lifetime := lifetimeOf(object)
+	if object.GetDeletionTimestamp() != nil || object.SyncSpec().Mode != corev1alpha1.ModeEnforce || isOver(lifetime) {
 		return nil
 	}
 	binding, err := c.env.Backends.Resolve(ctx, backend.RequestFor(corev1alpha1.KindGroup, object))
-	if err != nil || binding.Mode() != corev1alpha1.ModeEnforce || binding.Grants.AllowGroups(request) != nil {
+	if err != nil || binding.Mode() != corev1alpha1.ModeEnforce || binding.Grants.Lasting(lifetime).AllowGroups(request) != nil {
 		return nil
 	}
 	return binding
 }
+
+func (c *cluster) expired(object record.Object) bool {
+	var m iamv1alpha1.Membership
+	return object.Kind == kindMembership && c.env.Scope.Get(keyOf(object), &m) == nil && isOver(lifetimeOf(&m))
+}
+
+func lifetimeOf(object corev1alpha1.Object) grant.Lifetime {
+	expiring, canExpire := object.(corev1alpha1.Expiring)
+	lifetime := grant.Lifetime{CanExpire: canExpire, Now: time.Now()}
+	if canExpire && expiring.Expiry() != nil {
+		lifetime.ExpiresAt = expiring.Expiry().Time
+	}
+	return lifetime
+}
+
+func isOver(l grant.Lifetime) bool { return !l.ExpiresAt.IsZero() && !l.Now.Before(l.ExpiresAt) }
 
 // joiners returns the cached Memberships that name a group. They must not be changed.
 func (c *cluster) joiners(group string) []*iamv1alpha1.Membership {

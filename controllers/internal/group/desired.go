@@ -28,8 +28,9 @@ type desired struct {
 	self record.Object
 	// users are to be members of groups. A Group has one group, and a Membership one user.
 	groups, users map[string]string
-	// deleted is set for an object that is being deleted, which asks for nothing.
-	deleted bool
+	// leaving is set for an object that is deleted or whose access has ended, which asks for nothing.
+	// limited is set if its removals count towards a removalLimit.
+	leaving, limited bool
 
 	// The rest is for a Group alone.
 	name, path       string
@@ -97,4 +98,12 @@ func minus(names record.Names, others ...record.Names) record.Names {
 		}
 	}
 	return left
+}
+
+// overlap reports whether two sets have a name in common.
+func overlap(a, b record.Names) bool {
+	if len(a) > len(b) {
+		a, b = b, a
+	}
+	return len(minus(a, b)) < len(a)
 }

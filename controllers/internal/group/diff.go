@@ -90,7 +90,7 @@ func (d *difference) removeMembers(g *observedGroup, want desired, blocked block
 	if len(leaving) == 0 {
 		return
 	}
-	othersClaim := claimedUsers(g.record, append([]record.Object{want.self}, g.vanished...)...)
+	othersClaim := claimedUsers(g.record, slices.Concat([]record.Object{want.self}, g.vanished, g.expired)...)
 	for _, user := range leaving {
 		spelling, member := g.state.Members[user]
 		switch {

@@ -64,7 +64,10 @@ func (s groupSync) converge(p *planner) error {
 
 // groupDeletion empties and deletes the groups that a deleted Group can prove it owns, and
 // then withdraws it from the records.
-type groupDeletion struct{ policy corev1alpha1.DeletionPolicy }
+type groupDeletion struct {
+	policy     corev1alpha1.DeletionPolicy
+	keepsMarks bool
+}
 
 func (d groupDeletion) addSteps(p *planner) error {
 	var withdrawn []record.Record
@@ -74,7 +77,10 @@ func (d groupDeletion) addSteps(p *planner) error {
 		case owner.Object != p.want.self:
 		case g.mayYetAppear(p.now):
 			return notCaughtUp(g.name)
-		case g.isOwnedBy(owner) && !retains(d.policy, g.confirmed(owner)):
+		case !g.isOwnedBy(owner):
+		case retains(d.policy, g.confirmed(owner)):
+			left, p.plan.Leaves = leftAsItIs(g.record, p.want.self, d.keepsMarks), append(p.plan.Leaves, describeGroup(g.name))
+		default:
 			p.deleteGroup(g)
 			left.Added = record.Added{}
 		}
@@ -92,10 +98,10 @@ func (d groupDeletion) addSteps(p *planner) error {
 func (p *planner) deleteGroup(g *observedGroup) {
 	empty := desired{self: p.want.self, exclusive: true, policies: map[string]string{}, inlinePolicies: map[string]policy.Inline{}}
 	for _, c := range diffContents(&observedGroup{name: g.name, state: g.state}, empty, nil).remove {
-		p.addChange(c.Change, loop.Step{Independent: true, Do: func(ctx context.Context) error { return p.writer.remove(ctx, c, g.state) }})
+		p.addChange(c.Change, loop.Step{Independent: true, Removes: p.removes(c.Change), Do: func(ctx context.Context) error { return p.writer.remove(ctx, c, g.state) }})
 	}
 	deletion := iam.DeleteGroup{Group: g.name}
-	p.addChange(deletion, loop.Step{SkipAfterFailure: true, Do: func(ctx context.Context) error { return p.writer.delete(ctx, deletion, g.state.ID) }})
+	p.addChange(deletion, loop.Step{SkipAfterFailure: true, Removes: p.removes(deletion), Do: func(ctx context.Context) error { return p.writer.delete(ctx, deletion, g.state.ID) }})
 }
 
 func retains(policy corev1alpha1.DeletionPolicy, owner record.Owner) bool {

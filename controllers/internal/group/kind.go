@@ -9,6 +9,7 @@
 //   - observe.go reads IAM and the records, and observed.go says what follows from them.
 //     preview.go reads more for `credkeel plan`.
 //   - plan.go starts a plan. group.go with ownership.go, or else membership.go, decides on its steps.
+//     end.go does for a revoked Group, and teardown.go starts a deletion.
 //   - diff.go compares members and policies, and update.go makes steps of the difference.
 //   - writer.go makes the requests.
 //   - cluster.go, notes.go and recent.go hold what the objects share between passes.
@@ -17,7 +18,6 @@ package group
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -25,7 +25,6 @@ import (
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
-	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/group/record"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/providers/iam"
@@ -91,8 +90,14 @@ func (k groupKind) Sync(_ context.Context, pass *loop.Pass[*iamv1alpha1.Group]) 
 }
 
 func (k groupKind) Teardown(ctx context.Context, pass *loop.Pass[*iamv1alpha1.Group]) (loop.Observer[iam.Provider], error) {
-	return k.teardown(ctx, pass, groupDeletion{policy: pass.Object.Spec.DeletionPolicy})
+	return k.teardown(ctx, pass, groupDeletion{policy: pass.Object.Spec.DeletionPolicy, keepsMarks: pass.KeepsMarks})
 }
+
+func (k groupKind) End(_ context.Context, pass *loop.Pass[*iamv1alpha1.Group]) (loop.Observer[iam.Provider], error) {
+	return k.end(pass, groupEnd{}), nil
+}
+
+func (groupKind) Ended(group *iamv1alpha1.Group) { group.Status.MemberCount = nil }
 
 type membershipKind struct{ kind[*iamv1alpha1.Membership] }
 
@@ -104,6 +109,17 @@ func (k membershipKind) Sync(_ context.Context, pass *loop.Pass[*iamv1alpha1.Mem
 func (k membershipKind) Teardown(ctx context.Context, pass *loop.Pass[*iamv1alpha1.Membership]) (loop.Observer[iam.Provider], error) {
 	return k.teardown(ctx, pass, membershipSync{status: &pass.Object.Status})
 }
+
+func (k membershipKind) End(_ context.Context, pass *loop.Pass[*iamv1alpha1.Membership]) (loop.Observer[iam.Provider], error) {
+	return k.end(pass, membershipSync{status: &pass.Object.Status}), nil
+}
+
+func (membershipKind) Ended(m *iamv1alpha1.Membership) { m.Status.Groups = nil }
+
+var (
+	_ loop.Ender[*iamv1alpha1.Group, iam.Provider]      = groupKind{}
+	_ loop.Ender[*iamv1alpha1.Membership, iam.Provider] = membershipKind{}
+)
 
 // kind is the part of a loop.Kind that is the same for both.
 type kind[O corev1alpha1.Object] struct{ *shared }
@@ -118,57 +134,7 @@ func (k kind[O]) task(pass *loop.Pass[O], want desired, goal goal) task {
 	}
 }
 
-func (kind[O]) NeedsFinalizer(*loop.Pass[O]) bool { return true }
-
-func (k kind[O]) Abandon(ctx context.Context, pass *loop.Pass[O]) error {
-	records, err := k.records.Of(ctx, objectOf(pass.Object))
-	return errors.Join(err, k.withdraw(ctx, pass, records))
-}
-
-// teardown withdraws a deleted object from the records of the groups that it leaves as they are,
-// which takes no request to IAM. It returns a task only if other groups remain.
-func (k kind[O]) teardown(ctx context.Context, pass *loop.Pass[O], goal goal) (loop.Observer[iam.Provider], error) {
-	self, policy := objectOf(pass.Object), pass.Object.SyncSpec().DeletionPolicy
-	records, err := k.records.Of(ctx, self)
-	if err != nil {
-		return nil, err
-	}
-	cleansUp := func(r record.Record) bool { return r.Owner.Object != self || !retains(policy, r.Owner) }
-	if policy == corev1alpha1.DeletionPolicyRetain || !slices.ContainsFunc(records, cleansUp) {
-		return nil, k.withdraw(ctx, pass, records)
-	}
-
-	system, err := pass.Backend.System(ctx)
-	if err != nil {
-		return nil, err
-	}
-	elsewhere := slices.DeleteFunc(slices.Clone(records), func(r record.Record) bool { return r.System == system })
-	if len(elsewhere) == len(records) {
-		return nil, failure.New(corev1alpha1.ReasonBackendNotFound,
-			"group %q is not in the account that %s now leads to; restore the Backend that this object used", records[0].Group, pass.Backend)
-	}
-	return k.task(pass, desired{self: self, deleted: true}, goal), k.withdraw(ctx, pass, elsewhere)
-}
-
-// withdraw takes a deleted object out of records, and leaves their groups as they are.
-func (k kind[O]) withdraw(ctx context.Context, pass *loop.Pass[O], records []record.Record) error {
-	self := objectOf(pass.Object)
-	k.notes.forget(self)
-	for _, r := range records {
-		// A teardown that failed earlier in this pass may hold the name already.
-		if err := pass.LockIn(ctx, r.System, r.Key().Group); err != nil {
-			return err
-		}
-		r, err := k.records.Get(ctx, r.Key())
-		if err != nil {
-			return err
-		}
-		k.notes.release(r, self)
-		err = k.records.Put(ctx, without(r, self))
-		k.wakeOwnerOf(r, self)
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+// end is the task of an object whose access has ended. Like a deleted one, it asks for nothing.
+func (k kind[O]) end(pass *loop.Pass[O], goal goal) task {
+	return k.task(pass, desired{self: objectOf(pass.Object), leaving: true, limited: pass.Ends == corev1alpha1.ReasonRevoked}, goal)
 }

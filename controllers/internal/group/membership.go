@@ -11,7 +11,7 @@ import (
 )
 
 // membershipSync puts a Membership's user into the groups that it names, and takes it out of
-// those it has left. A deleted Membership names none.
+// those it has left. One that is deleted, expired or revoked names none.
 type membershipSync struct {
 	user   string
 	status *iamv1alpha1.MembershipStatus
@@ -52,9 +52,8 @@ func (s membershipSync) addSteps(p *planner) error {
 	case len(missing) > 0:
 		noGroup := failure.New(corev1alpha1.ReasonNotFound, "there is no group %s; create it, or drop it from spec.groups", quoted(missing))
 		p.plan.Unmet = sampleOf(append([]error{noGroup}, p.absent...))
-	case p.want.deleted && len(waiting) > 0:
-		p.plan.Unmet = failure.New(corev1alpha1.ReasonBackendUnavailable,
-			"another object also claims %s and has yet to take over; wait for it, or set deletionPolicy to Retain", quoted(waiting[:1]))
+	case p.want.leaving && len(waiting) > 0:
+		p.plan.Unmet = waitingError(waiting)
 	default:
 		p.plan.Unmet = sampleOf(p.absent)
 	}

@@ -29,7 +29,8 @@ import (
 // declared is a Group or a Membership in the model.
 type declared struct {
 	groups, users, policies []string
-	exclusive, deleted      bool
+	// ended is set while it is expired or revoked.
+	exclusive, deleted, ended bool
 }
 
 // model runs the real tasks one pass at a time, in any order, against a simulated account. It
@@ -51,7 +52,7 @@ func (m *model) restart() {
 func (m *model) claims(group string) claims {
 	all := claims{}
 	for object, d := range m.objects {
-		if !d.deleted && namesOf(d.groups...).Has(group) {
+		if !d.deleted && !d.ended && namesOf(d.groups...).Has(group) {
 			all[object] = namesOf(d.users...)
 		}
 	}
@@ -75,8 +76,12 @@ func (m *model) pending(_ context.Context, self record.Object, g *observedGroup,
 }
 
 func (*model) missingFor(record.Object) (time.Duration, bool) { return 0, false }
-func (*model) wake(record.Object, time.Duration)              {}
-func (*model) wakeJoiners(string)                             {}
+func (m *model) expired(object record.Object) bool {
+	return object.Kind == kindMembership && m.objects[object] != nil && m.objects[object].ended
+}
+
+func (*model) wake(record.Object, time.Duration) {}
+func (*model) wakeJoiners(string)                {}
 
 // pass does what the loop does with one object.
 func (m *model) pass(object record.Object) error {
@@ -86,7 +91,7 @@ func (m *model) pass(object record.Object) error {
 	}
 	m.running, m.account.now = object, m.account.now.Add(time.Millisecond)
 	t := task{
-		shared: m.shared, want: desired{self: object, deleted: true},
+		shared: m.shared, want: desired{self: object, leaving: true},
 		system:  func(context.Context) (string, error) { return "system", nil },
 		blocked: func(context.Context, iam.Provider, string) (blocklist, error) { return nil, nil },
 		lock:    func(context.Context, ...string) error { return nil },
@@ -94,11 +99,13 @@ func (m *model) pass(object record.Object) error {
 	switch {
 	case object.Kind == kindMembership:
 		t.goal = membershipSync{user: d.users[0]}
-		if !d.deleted {
+		if !d.deleted && !d.ended {
 			t.want = desired{self: object, groups: iamname.ByFold(d.groups), users: iamname.ByFold(d.users)}
 		}
 	case d.deleted:
 		t.goal = groupDeletion{}
+	case d.ended:
+		t.goal = groupEnd{}
 	default:
 		t.goal, t.want = groupSync{grants: grant.All()}, desiredBy(m.t, iamv1alpha1.GroupSpec{Name: d.groups[0], Users: d.users, Policies: d.policies})
 		t.want.self, t.want.exclusive = object, d.exclusive
@@ -180,6 +187,20 @@ func (m *model) check() {
 	}
 }
 
+// checkEnded does not ask what a group is called, since an ended Group is not renamed.
+func (m *model) checkEnded() {
+	for name, group := range m.account.present() {
+		if owner := m.objects[record.Object{Kind: kindGroup, Name: name[:1]}]; owner != nil && owner.ended && len(group.Policies) > 0 {
+			m.t.Fatalf("%s has %v after its end", name, group.Policies)
+		}
+		for user := range group.Members {
+			if !m.claimed(name).Has(user) && (name != "joined" || user != "old") {
+				m.t.Fatalf("%s is in %s, and no live object claims that", user, name)
+			}
+		}
+	}
+}
+
 func TestRandomEditsAndFaultsEndWithTheDeclaredMembers(t *testing.T) {
 	scheme := runtime.NewScheme()
 	if err := corev1.AddToScheme(scheme); err != nil {
@@ -210,6 +231,11 @@ func TestRandomEditsAndFaultsEndWithTheDeclaredMembers(t *testing.T) {
 		t.Repeat(map[string]func(*rapid.T){
 			"edit": func(t *rapid.T) { m.edit(object.Draw(t, "object")) },
 			"pass": pass,
+			"end or give back": func(t *rapid.T) {
+				if d := m.objects[object.Draw(t, "object")]; d != nil {
+					d.ended = !d.ended
+				}
+			},
 			"edit and pass": func(t *rapid.T) {
 				edited := object.Draw(t, "object")
 				m.edit(edited)
@@ -234,6 +260,11 @@ func TestRandomEditsAndFaultsEndWithTheDeclaredMembers(t *testing.T) {
 				m.account.now = m.account.now.Add(time.Duration(rapid.IntRange(1, 20).Draw(t, "seconds")) * time.Second)
 			},
 		})
+		m.settle(objects)
+		m.checkEnded()
+		for _, d := range m.objects {
+			d.ended = false
+		}
 		m.settle(objects)
 		m.check()
 

@@ -20,7 +20,7 @@ import (
 // back one by one, and the first must not evict the members of the rest.
 const restoreGrace = 5 * time.Minute
 
-// task is the loop.Task of both kinds, syncing or deleted. They differ in their goal.
+// task is the loop.Task of both kinds, syncing, ending or deleted. They differ in their goal.
 type task struct {
 	*shared
 	want desired
@@ -163,6 +163,11 @@ func (t task) observeGroup(ctx context.Context, provider iam.Provider, system, n
 	// Claims that are not on record matter only to a removal, which is always planned under the lock.
 	if claim := r.Claims[self]; read.Lock && (isGroup || len(claim) > 0) {
 		g.pending = t.others.pending(ctx, self, g, func(user string) bool { return isGroup || claim.Has(user) })
+		for object, theirs := range r.Claims {
+			if object != self && overlap(claim, theirs) && t.others.expired(object) {
+				g.expired = append(g.expired, object)
+			}
+		}
 	}
 	return g, nil
 }
@@ -174,7 +179,12 @@ func (t task) findVanished(g *observedGroup) {
 		return
 	}
 	for object, claim := range g.record.Claims {
-		if since, missing := t.others.missingFor(object); missing && since >= restoreGrace && object != t.want.self {
+		since, missing := t.others.missingFor(object)
+		lapses := since >= restoreGrace
+		if g.record.Retained[object] { // Its members stay as if they had been added by hand.
+			lapses = t.want.exclusive
+		}
+		if missing && lapses && object != t.want.self {
 			g.vanished, g.released = append(g.vanished, object), g.released.Union(claim)
 		}
 	}

@@ -29,6 +29,8 @@ type observedGroup struct {
 	pending record.Names
 	// vanished lists the objects that are gone without having withdrawn their claims.
 	vanished []record.Object
+	// expired lists the objects that share a user with this one, and whose claims are past their date.
+	expired []record.Object
 	// released holds the users whose last claim has ended since the owner's last pass.
 	released record.Names
 	// ownerVanished is set if the recorded owner does not exist.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
@@ -35,18 +36,15 @@ func (p *planner) takeOwnership() (ownership, error) {
 	if target.belongsToAnother(self) {
 		return ownership{}, p.ownedByAnother(target)
 	}
-	for _, g := range p.former {
-		// One group under two names is a rename that only one of the reads has seen.
-		if g.mayYetAppear(p.now) || g.state.Exists() && g.state.ID == target.state.ID {
-			return ownership{}, notCaughtUp(g.name)
-		}
+	if err := p.checkCaughtUp(target, p.former); err != nil {
+		return ownership{}, err
 	}
 	current, owner := findOwned(self, slices.Concat(p.named, p.former))
 	owned := ownership{before: target, after: target}
 	switch {
 	case current == target && len(p.former) == 0:
 	case current == target, current != nil && !target.state.Exists():
-		return ownership{before: current, after: p.rename(current, owner)}, nil
+		return ownership{before: current, after: p.rename(current, owner, target, p.former)}, nil
 	case !target.state.Exists():
 		created := &observedGroup{name: p.want.name, record: target.record}
 		owned = ownership{before: created, after: created}
@@ -72,6 +70,17 @@ func (p *planner) takeOwnership() (ownership, error) {
 	return owned, nil
 }
 
+// checkCaughtUp fails if the read of one of the other groups may be stale. One group under two names
+// is a rename that only one of the reads has seen.
+func (p *planner) checkCaughtUp(target *observedGroup, others []*observedGroup) error {
+	for _, g := range others {
+		if g.mayYetAppear(p.now) || g.state.Exists() && g.state.ID == target.state.ID {
+			return notCaughtUp(g.name)
+		}
+	}
+	return nil
+}
+
 // findOwned returns the first of the groups that is self's, by any of self's records: a group
 // keeps its id through a rename, even one made by hand.
 func findOwned(self record.Object, groups []*observedGroup) (*observedGroup, record.Owner) {
@@ -88,9 +97,8 @@ func findOwned(self record.Object, groups []*observedGroup) (*observedGroup, rec
 // rename renames a group if that is still to be done, and brings its records together under the
 // new name. The claims of other objects move too, so that their members stay until those objects
 // have had a pass of their own. It returns the group as its steps leave it.
-func (p *planner) rename(current *observedGroup, owner record.Owner) *observedGroup {
-	self, target := p.want.self, p.named[0]
-	renamed := *target
+func (p *planner) rename(current *observedGroup, owner record.Owner, target *observedGroup, former []*observedGroup) *observedGroup {
+	self, renamed := p.want.self, *target
 	if current != target {
 		owner.Since = p.now.UTC()
 		update := iam.UpdateGroup{Group: current.name, NewName: p.want.name, NewPath: cmp.Or(pathFor(p.want, owner), current.state.Path)}
@@ -105,7 +113,7 @@ func (p *planner) rename(current *observedGroup, owner record.Owner) *observedGr
 	added.GroupID = current.state.ID
 	renamed.record = withOwner(target.record, renamed.name, owner)
 	var left []record.Record
-	for _, g := range p.former {
+	for _, g := range former {
 		switch old := g.record; {
 		case old.Added.GroupID == added.GroupID:
 			added.Members = added.Members.Union(old.Added.Members)
@@ -114,6 +122,7 @@ func (p *planner) rename(current *observedGroup, owner record.Owner) *observedGr
 			for object, users := range old.Claims {
 				renamed.record.Claim(object, users.Union(renamed.record.Claims[object]))
 			}
+			maps.Copy(renamed.record.Retained, old.Retained)
 			left = append(left, record.Record{System: old.System, Group: g.name})
 		case g != current && old.Owner.Object == self && g.isOwnedBy(old.Owner):
 			// A second group of its own stays on record, to be deleted with the object.

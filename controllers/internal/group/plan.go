@@ -38,7 +38,7 @@ type observation struct {
 	writer *writer
 }
 
-// goal is a groupSync, a groupDeletion or a membershipSync.
+// goal is a groupSync, a groupEnd, a groupDeletion or a membershipSync.
 type goal interface {
 	// addSteps is as pure as Plan.
 	addSteps(p *planner) error

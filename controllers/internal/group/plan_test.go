@@ -262,7 +262,7 @@ func TestPlansForADeletedGroup(t *testing.T) {
 		"another object's":     {group: at("g", "1", record.Owner{Object: rival, GroupID: "1"})},
 	} {
 		c.group.state.Members, c.group.state.Policies = iamname.ByFold([]string{"a"}), []string{"p"}
-		o := &observation{want: desired{self: me, deleted: true}, goal: groupDeletion{policy: c.policy}, former: []*observedGroup{c.group}}
+		o := &observation{want: desired{self: me, leaving: true}, goal: groupDeletion{policy: c.policy}, former: []*observedGroup{c.group}}
 		if diff := cmp.Diff(c.want, planned(t, o)); diff != "" {
 			t.Errorf("%s: %s", why, diff)
 		}
@@ -317,7 +317,7 @@ func TestPlansForAMembership(t *testing.T) {
 		"deleted, and so is the group":          {deleted: true, former: groups{at("g", "", nobody)}},
 	} {
 		o := &observation{
-			want: desired{self: joiner, deleted: c.deleted}, goal: membershipSync{user: "a"},
+			want: desired{self: joiner, leaving: c.deleted}, goal: membershipSync{user: "a"},
 			named: c.named, former: c.former, blocked: blocking(c.blocked), unread: c.unread, absent: c.absent,
 		}
 		if !c.deleted {

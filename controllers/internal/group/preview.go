@@ -15,7 +15,7 @@ import (
 )
 
 // previewClaim is what `credkeel plan` and `credkeel validate` call a group.
-func previewClaim(group string) string { return fmt.Sprintf("IAM group %q", iam.Fold(group)) }
+func previewClaim(group string) string { return describeGroup(iam.Fold(group)) }
 
 // findAbsent looks up the desired users and managed policies that no observed group proves to
 // exist. That takes rights which the operator can do without, so a failure is only a warning.

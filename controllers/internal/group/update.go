@@ -65,7 +65,7 @@ func (p *planner) addUpdates(updates ...*update) {
 			if evicts {
 				do = func(ctx context.Context) error { return u.doEvict(ctx, c) }
 			}
-			p.addChange(c.Change, loop.Step{Do: do, Independent: true, Quiet: c.unseen, RecordedElsewhere: evicts, Cause: u.causeOf(c)})
+			p.addChange(c.Change, loop.Step{Do: do, Independent: true, Quiet: c.unseen, RecordedElsewhere: evicts, Cause: u.causeOf(c), Removes: p.removes(c.Change)})
 		}
 	}
 	for _, u := range updates {
@@ -100,7 +100,7 @@ func (u *update) causeOf(removal change) string {
 func (u *update) changesRecord() bool {
 	g := u.group
 	switch {
-	case len(u.remove)+len(u.add)+len(g.vanished) > 0, !maps.Equal(u.claim, g.record.Claims[u.want.self]):
+	case len(u.remove)+len(u.add)+len(g.vanished) > 0, !maps.Equal(u.claim, g.record.Claims[u.want.self]), g.record.Retained[u.want.self] && !u.want.leaving:
 		return true
 	case u.want.isGroup():
 		return !g.state.Exists() || g.record.Owner != g.confirmed(g.record.Owner) || g.record.Added.GroupID != g.state.ID
@@ -138,7 +138,9 @@ func (u *update) recordWith(additions []change) record.Record {
 			claim.Add(c.name)
 		}
 	}
-	r.Claim(self, claim)
+	if r.Claim(self, claim); !u.want.leaving {
+		delete(r.Retained, self)
+	}
 	for _, c := range additions {
 		c.list.in(r.Added).Add(c.name)
 	}

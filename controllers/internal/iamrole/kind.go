@@ -1,5 +1,6 @@
 // Package iamrole keeps IAM roles equal to IAMRole objects. Package principal does all that a role
 // shares with a user. This file adds the trust policy, which trust.go writes, and the length of sessions.
+// end.go holds expiry and revocation.
 package iamrole
 
 import (
@@ -32,11 +33,14 @@ func Setup(env *loop.Env, clusterName, takeOverFrom string) error {
 		Where:           scope.Tenants | scope.Optional,
 		StaysWithSystem: true,
 		ActsOnLiveReads: true,
+		Principal:       principal.NameField[*iamv1alpha1.IAMRole],
 	}, kind{principal.NewKind(env, iam.Role, clusterName, takeOverFrom)}, nil)
 	return err
 }
 
 type kind struct{ principal.Kind }
+
+var _ loop.Ender[*iamv1alpha1.IAMRole, iam.Provider] = kind{}
 
 func (k kind) Sync(_ context.Context, p *pass) (loop.Task[iam.Provider], error) {
 	common, err := principal.NewTask(principal.TargetOf(k.Kind, p))
@@ -48,8 +52,15 @@ func (k kind) Sync(_ context.Context, p *pass) (loop.Task[iam.Provider], error) 
 }
 
 func (k kind) Teardown(_ context.Context, p *pass) (loop.Observer[iam.Provider], error) {
-	return teardown{principal.Teardown{Target: principal.TargetOf(k.Kind, p)}}, nil
+	return teardown{principal.TeardownOf(k.Kind, p)}, nil
 }
+
+func (k kind) End(_ context.Context, p *pass) (loop.Observer[iam.Provider], error) {
+	return ending{principal.EndingOf(k.Kind, p)}, nil
+}
+
+// Ended leaves status as it is, since that only names the role.
+func (kind) Ended(*iamv1alpha1.IAMRole) {}
 
 func (kind) Abandon(context.Context, *pass) error { return nil }
 
@@ -87,14 +98,17 @@ func (t task) Observe(ctx context.Context, provider iam.Provider, read loop.Read
 }
 
 func (t task) Plan(now time.Time) (loop.Plan, error) {
-	var steps []loop.Step
-	if t.Have.Exists() && !policy.Equal(t.Have.TrustPolicy, t.TrustPolicy) {
-		steps = append(steps, t.Step(iam.SetTrustPolicy{Document: t.TrustPolicy}, "set the trust policy"))
+	var own principal.Own
+	switch trust := t.Step(iam.SetTrustPolicy{Document: t.TrustPolicy}, "set the trust policy"); {
+	case t.IsEnded():
+		own.Reopen = append(own.Reopen, trust)
+	case t.Have.Exists() && !policy.Equal(t.Have.TrustPolicy, t.TrustPolicy):
+		own.Narrow = append(own.Narrow, trust)
 	}
 	if t.Have.Exists() && t.Have.MaxSessionDuration != t.Session {
-		steps = append(steps, t.Step(iam.SetMaxSessionDuration{Duration: t.Session}, "set the longest session to %s", t.Session))
+		own.Narrow = append(own.Narrow, t.Step(iam.SetMaxSessionDuration{Duration: t.Session}, "set the longest session to %s", t.Session))
 	}
-	return t.Task.Plan(now, steps...)
+	return t.Task.Plan(now, own)
 }
 
 type teardown struct{ principal.Teardown }
@@ -107,8 +121,12 @@ func (t teardown) Observe(ctx context.Context, provider iam.Provider, read loop.
 // Plan leaves a role that cannot be deleted yet trusting nobody.
 func (t teardown) Plan(now time.Time) (loop.Plan, error) {
 	var end []loop.Step
-	if len(t.Have.Attachments) > 0 && !policy.Equal(t.Have.TrustPolicy, trustNobody) {
-		end = append(end, t.Step(iam.SetTrustPolicy{Document: trustNobody}, "trust nobody"))
+	switch {
+	case len(t.Have.Attachments) == 0:
+	case t.Enforced:
+		end = t.Close(now, closing(t.Target))
+	case !trustsNobody(t.Target):
+		end = append(end, distrust(t.Target))
 	}
 	return t.Teardown.Plan(now, end, nil), nil
 }

@@ -91,9 +91,12 @@ func (k keys) foreign() (ids []string) {
 	return ids
 }
 
+// listed counts a key as active if only the end of access has deactivated it, also while a read may not show that undone.
 func (k keys) listed(id string) (listed, active bool) {
 	i := slices.IndexFunc(k.Have.AccessKeys, func(key iam.AccessKey) bool { return key.ID == id })
-	return i >= 0, i >= 0 && k.Have.AccessKeys[i].Active
+	restored := k.Record.Restored
+	paused := slices.Contains(k.Record.Ended.Keys, id) || slices.Contains(restored.Keys, id) && k.Have.AsOf.Before(restored.At.Add(principal.MaxReadLag))
+	return i >= 0, i >= 0 && (k.Have.AccessKeys[i].Active || paused)
 }
 
 // seal ties a key's secret half to its id, so that the record can tell an edited Secret.

@@ -2,7 +2,7 @@
 // Package principal does all that a user shares with a role, and package credential the rotation.
 //
 // A Secret is the tenant's to edit, so it proves nothing. Only the record in the operator's
-// namespace says which keys are Credkeel's, and no other key is ever changed or published.
+// namespace says which keys are Credkeel's, and no other key is ever deleted or published.
 //
 // Read the files in this order:
 //
@@ -10,7 +10,7 @@
 //   - observe.go: the Secrets, the grant and the read.
 //   - keys.go: whose each key is, and the requests that make and end one.
 //   - plan.go: the steps for the key, and status.go what is reported.
-//   - teardown.go: the deletion.
+//   - end.go: expiry and revocation, and teardown.go the deletion.
 package iamuser
 
 import (
@@ -56,6 +56,7 @@ func Setup(env *loop.Env, clusterName, takeOverFrom string) error {
 		StaysWithSystem: true,
 		ActsOnLiveReads: true,
 		Deadlines:       deadlines,
+		Principal:       principal.NameField[*iamv1alpha1.IAMUser],
 		AwaitsRevocation: func(_ context.Context, p *pass) bool {
 			return p.Object.Status.AccessKey != nil && revocationOf(p.Object).Open() != ""
 		},
@@ -67,6 +68,8 @@ type kind struct {
 	principal.Kind
 	api client.Client
 }
+
+var _ loop.Ender[*iamv1alpha1.IAMUser, iam.Provider] = kind{}
 
 func (k kind) Sync(ctx context.Context, p *pass) (loop.Task[iam.Provider], error) {
 	t := task{pass: p, restarter: restart.New(k.api, p, p.Object.Spec.Restart)}
@@ -85,7 +88,18 @@ func (k kind) Sync(ctx context.Context, p *pass) (loop.Task[iam.Provider], error
 
 func (k kind) Teardown(ctx context.Context, p *pass) (loop.Observer[iam.Provider], error) {
 	owned, err := ownedSecrets(ctx, p)
-	return teardown{Teardown: principal.Teardown{Target: principal.TargetOf(k.Kind, p)}, pass: p, secrets: owned}, err
+	if err != nil && !p.StandsIn { // The namespace of a stand-in may be gone or closed.
+		return nil, err
+	}
+	return teardown{Teardown: principal.TeardownOf(k.Kind, p), pass: p, secrets: owned}, nil
+}
+
+func (k kind) End(_ context.Context, p *pass) (loop.Observer[iam.Provider], error) {
+	return ending{principal.EndingOf(k.Kind, p)}, nil
+}
+
+func (kind) Ended(user *iamv1alpha1.IAMUser) {
+	user.Status.AccessKey, user.Status.Rotation = nil, iamv1alpha1.KeyRotationStatus{}
 }
 
 func (kind) Abandon(ctx context.Context, p *pass) error {

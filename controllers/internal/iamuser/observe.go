@@ -104,7 +104,7 @@ func (t task) Observe(ctx context.Context, provider iam.Provider, read loop.Read
 		return nil, asOf, t.obstacle
 	}
 	// The snapshot of the account lacks keys, so they cost a request for each user.
-	ref := iam.PrincipalRef{Keys: t.AccessKey || len(t.Record.Keys.Made) > 0, MaxAge: read.MaxAge}
+	ref := iam.PrincipalRef{Keys: t.AccessKey || len(t.Record.Keys.Made)+len(t.Record.Ended.Keys) > 0, MaxAge: read.MaxAge}
 	if len(t.Record.Keys.Intents) > 0 {
 		ref.Keys, ref.MaxAge = true, 0
 	}

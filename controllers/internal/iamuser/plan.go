@@ -137,7 +137,8 @@ func (p *planner) revokeOnly(now time.Time, obstacle error) (loop.Plan, error) {
 }
 
 func (p *planner) addSync(now time.Time) (err error) {
-	if p.plan, err = p.Task.Plan(now, p.keys.sweep(p.rotator.InService.ID, p.rotator.Rotation.Previous)...); err != nil {
+	keep := []string{p.rotator.InService.ID, p.rotator.Rotation.Previous}
+	if p.plan, err = p.Task.Plan(now, principal.Own{Narrow: p.keys.sweep(keep...), Reopen: p.keys.reactivate(keep...)}); err != nil {
 		return err
 	}
 	switch {

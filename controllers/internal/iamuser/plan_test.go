@@ -82,6 +82,14 @@ func (t *task) intends() {
 	t.Record.Keys.Intents = []principal.Intent{{At: noon.Add(-time.Minute), Before: []string{"A"}}}
 }
 
+// ended deactivates every key, and records that the end of access did so to these.
+func (t *task) ended(ids ...string) {
+	t.Record.Ended = principal.Ended{At: noon.Add(-time.Hour), Keys: ids}
+	for i := range t.Have.AccessKeys {
+		t.Have.AccessKeys[i].Active = false
+	}
+}
+
 func (t *task) ask(annotation string) { t.pass.Object.Annotations[annotation] = "1" }
 
 func TestPlan(t *testing.T) {
@@ -132,6 +140,17 @@ func TestPlan(t *testing.T) {
 			t.overlaps(time.Hour)
 		}},
 
+		"the keys that an end took come back": {
+			edit: func(t *task) { t.has("F", 0); t.ended("A", "F") }, steps: []string{`reactivate access key "A"`, `reactivate access key "F"`},
+		},
+		"but none that was inactive before it": {edit: func(t *task) { t.has("F", 0); t.ended() }, steps: []string{deleteA, issue}},
+		"nor one that the spec has dropped":    {edit: func(t *task) { t.ended("A"); t.AccessKey = false }, steps: []string{deleteA}},
+		"nor one that was revoked meanwhile":   {edit: func(t *task) { t.ended("A"); t.ask(revokeAt) }, steps: []string{`revoke access key "A"`, deleteA, issue}},
+		"a read may not show a reactivation yet": {edit: func(t *task) {
+			t.ended()
+			t.Record.Ended, t.Record.Restored = principal.Ended{}, principal.Ended{At: noon.Add(-time.Second), Keys: []string{"A"}}
+		}},
+
 		"a renamed Secret keeps the key": {
 			edit: func(t *task) {
 				t.pass.Object.Spec.AccessKey.SecretName, t.secrets = "other", secrets{stale: []*corev1.Secret{t.secrets.named}}
@@ -173,5 +192,25 @@ func TestPlan(t *testing.T) {
 				t.Errorf("unmet = %v, want %q", plan.Unmet, tc.unmet)
 			}
 		})
+	}
+}
+
+func TestEnd(t *testing.T) {
+	const offA, offF, deny = `deactivate access key "A"`, `deactivate access key "F"`, `deny everything to IAM user "app"`
+	for name, tc := range map[string]struct {
+		edit  func(*task)
+		steps []string
+	}{
+		"every key, whoever made it":   {func(t *task) { t.has("F", 0) }, []string{offA, offF, deny}},
+		"also one that the list lacks": {func(t *task) { t.Have.AccessKeys = nil }, []string{offA, deny}},
+		"but none that is inactive":    {func(t *task) { t.Have.AccessKeys[0].Active = false }, []string{deny}},
+		"and one that is made later":   {func(t *task) { t.ended("A"); t.has("F", 0) }, []string{offF, deny}},
+	} {
+		seen := settled()
+		tc.edit(seen)
+		plan, err := ending{principal.Ending{Target: seen.Target}}.Plan(noon)
+		if diff := cmp.Diff(tc.steps, plan.Changes()); diff != "" || err != nil {
+			t.Errorf("%s: %v (-want +got):\n%s", name, err, diff)
+		}
 	}
 }

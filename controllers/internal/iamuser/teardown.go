@@ -2,6 +2,7 @@ package iamuser
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -34,7 +35,12 @@ func (t teardown) Plan(now time.Time) (loop.Plan, error) {
 	for _, id := range t.keys.foreign() {
 		foreign = append(foreign, describe(id))
 	}
-	plan := t.Teardown.Plan(now, t.keys.sweep(), foreign)
+	end := t.keys.sweep()
+	if t.Enforced && len(foreign)+len(t.Have.Attachments) > 0 {
+		ours := func(id string) bool { return !slices.Contains(t.keys.foreign(), id) }
+		end = append(end, t.Close(now, t.keys.closing(slices.DeleteFunc(t.keys.active(), ours)))...)
+	}
+	plan := t.Teardown.Plan(now, end, foreign)
 	switch {
 	case t.Have.Exists() && !t.Deletes(), t.Policy() == corev1alpha1.DeletionPolicyRetain:
 		// A key that lives on keeps its Secret.

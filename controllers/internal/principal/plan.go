@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -33,12 +34,20 @@ type planner struct {
 	created            iam.PrincipalState
 }
 
-// Plan returns the steps that both kinds have. narrow holds the kind's own that take something
-// away, such as a key that the spec has dropped.
+// Own holds a kind's own steps.
+type Own struct {
+	// Narrow take something away, such as a key that the spec has dropped.
+	Narrow []loop.Step
+	// Reopen undo the steps of a Closing.
+	Reopen []loop.Step
+}
+
+// Plan returns the steps that both kinds have, with a kind's own in their places.
 //
 // An edit may move a principal from one grant to another, and it must never hold a mix of the two.
-// So all that is taken away goes before anything is given, and its failure ends the plan.
-func (t Task) Plan(now time.Time, narrow ...loop.Step) (loop.Plan, error) {
+// So all that is taken away goes before anything is given, and its failure ends the plan. Access
+// that has ended comes back last.
+func (t Task) Plan(now time.Time, own Own) (loop.Plan, error) {
 	p := &planner{Task: t, difference: t.diff()}
 	p.ownedBy, p.adopted = t.OwnedBy()
 	p.adopted = p.adopted || t.unowned()
@@ -54,7 +63,7 @@ func (t Task) Plan(now time.Time, narrow ...loop.Step) (loop.Plan, error) {
 	if !regranted && p.Have.Boundary != p.terms.Boundary {
 		p.ensureBoundary()
 	}
-	for _, step := range narrow {
+	for _, step := range own.Narrow {
 		p.plan.Add(step)
 	}
 	p.addRemovals()
@@ -63,6 +72,8 @@ func (t Task) Plan(now time.Time, narrow ...loop.Step) (loop.Plan, error) {
 	}
 	p.noteRemovals(regranted)
 	p.addAdditions()
+	p.addInlinePolicies()
+	p.addReopening(now, own.Reopen)
 	p.plan.Report = p.report
 	return p.plan, nil
 }
@@ -240,9 +251,42 @@ func (p *planner) addAdditions() {
 	for _, c := range p.attach {
 		p.plan.Add(p.Step(iam.AttachPrincipalPolicy{ARN: c.Name}, "attach policy %q", c.Name)).Independent = true
 	}
-	for _, c := range p.put {
-		p.plan.Add(p.Step(iam.PutPrincipalPolicy{Name: c.Name, Document: c.Document}, "put inline policy %q", c.Name)).Independent = true
+}
+
+// addInlinePolicies lifts a denial after them, since a new document may allow less than the old.
+// It does so before them only if they need its room.
+func (p *planner) addInlinePolicies() {
+	after := map[string]string{}
+	maps.Copy(after, p.Have.InlinePolicies)
+	for _, c := range p.remove {
+		delete(after, c.Name)
 	}
+	for _, c := range p.put {
+		after[c.Name] = c.Document
+	}
+	fits := p.roomFor(p.denial, after)
+	if !fits {
+		p.addLift(&p.plan)
+	}
+	for _, c := range p.put {
+		p.plan.Add(p.Step(iam.PutPrincipalPolicy{Name: c.Name, Document: c.Document}, "put inline policy %q", c.Name)).Independent = !p.IsEnded()
+	}
+	if fits {
+		p.addLift(&p.plan)
+	}
+}
+
+// addReopening writes the record last, so that a kill brings the next pass back here.
+func (p *planner) addReopening(now time.Time, reopen []loop.Step) {
+	if !p.IsEnded() {
+		return
+	}
+	if p.Have.Exists() {
+		for _, step := range reopen {
+			p.plan.Add(step).Cause = loop.CauseApplied
+		}
+	}
+	p.plan.Add(p.Note("that access is back", func(r *Record) { r.Ended, r.Restored = Ended{}, Ended{At: now, Keys: r.Ended.Keys} }))
 }
 
 func (p *planner) report() {

@@ -154,7 +154,7 @@ func TestPlan(t *testing.T) {
 			var plan loop.Plan
 			task, err := NewTask(at)
 			if task.Session = tc.session; err == nil {
-				plan, err = task.Plan(noon)
+				plan, err = task.Plan(noon, Own{})
 			}
 			check(t, plan, err, tc.steps, tc.refusal)
 		})
@@ -167,7 +167,7 @@ func TestNoPolicyIsGivenOnTheWordOfARead(t *testing.T) {
 		at := target(t, `{inlinePolicies: {own: "{}"}}`)
 		at.Record.Boundary = recorded
 		task, _ := NewTask(at)
-		plan, err := task.Plan(noon)
+		plan, err := task.Plan(noon, Own{})
 		check(t, plan, err, []string{`put inline policy "own"`}, "")
 		if !slices.ContainsFunc(plan.Steps[:len(plan.Steps)-1], func(step *loop.Step) bool { return step.Text == `set the permissions boundary "tight-shop"` }) {
 			t.Errorf("with %q on record, the boundary is not set before the policy is put", recorded)
@@ -189,7 +189,7 @@ func TestWhatAnAdoptedUserHoldsMustFit(t *testing.T) {
 			at.Have, at.Record = held, Record{}
 			at.Have.ID = "id"
 			task, _ := NewTask(at)
-			plan, err := task.Plan(noon)
+			plan, err := task.Plan(noon, Own{})
 			check(t, plan, err, nil, "Denied: "+excess)
 		})
 	}

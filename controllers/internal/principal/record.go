@@ -27,6 +27,17 @@ type Record struct {
 	InlinePolicies []string `json:"inlinePolicies,omitempty"`
 
 	Keys Keys `json:"keys,omitzero"`
+
+	// Ended is set while the access is ended, and Restored says when it was last given back.
+	Ended    Ended `json:"ended,omitzero"`
+	Restored Ended `json:"restored,omitzero"`
+}
+
+// Ended is an end of access, or its undoing.
+type Ended struct {
+	At time.Time `json:"at"`
+	// Keys holds the access keys that were active until the end, whoever made them.
+	Keys []string `json:"keys,omitempty"`
 }
 
 // Keys says which of a user's access keys are Credkeel's.

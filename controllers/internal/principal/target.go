@@ -7,6 +7,7 @@
 //   - record.go: what Credkeel has done to it, which IAM cannot say.
 //   - want.go: what the spec asks for, and what the grants must allow.
 //   - plan.go: the steps, in an order that never gives more than one grant allows.
+//   - end.go: expiry and revocation.
 //   - teardown.go: the deletion.
 package principal
 
@@ -74,6 +75,7 @@ type Target struct {
 	// Read fills in these. IsOperator is set if the Backend logs in as this very principal.
 	Have       iam.PrincipalState
 	IsOperator bool
+	denial     string
 }
 
 // TargetOf returns the target of a pass that has a Backend.
@@ -91,6 +93,12 @@ func TargetOf[O Object](k Kind, pass *loop.Pass[O]) Target {
 func NameOf(object Object) string {
 	spec, _ := object.Principal()
 	return cmp.Or(spec.Name, object.GetNamespace()+"."+object.GetName())
+}
+
+// NameField is loop.Config.Principal.
+func NameField[O Object](object O) *string {
+	spec, _ := object.Principal()
+	return &spec.Name
 }
 
 // Thing is the principal as other objects wait for it, and as a preview claims it.
@@ -134,6 +142,7 @@ func (t *Target) Read(ctx context.Context, ref iam.PrincipalRef) error {
 		t.IsOperator = t.IsOperator || self.Kind == t.Kind && iam.Fold(self.Name) == iam.Fold(t.Name)
 	}
 	ref.Principal = t.Principal
+	defer t.splitDenial()
 	if t.Have, err = t.IAM.ObservePrincipal(ctx, ref); err != nil || !t.Spec.Adopt || !t.unowned() || ref.Attachments {
 		return err
 	}

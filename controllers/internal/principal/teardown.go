@@ -19,7 +19,15 @@ import (
 // Teardown deletes or releases a deleted object's principal. It needs neither a valid spec nor status.
 type Teardown struct {
 	Target
-	provider iam.Provider
+	// Enforced is set under mustCleanUp. A principal that cannot be deleted then loses all its access.
+	Enforced   bool
+	keepsMarks bool
+	provider   iam.Provider
+}
+
+// TeardownOf returns the teardown of a pass that has a Backend.
+func TeardownOf[O Object](k Kind, pass *loop.Pass[O]) Teardown {
+	return Teardown{Target: TargetOf(k, pass), Enforced: pass.StandsIn, keepsMarks: pass.KeepsMarks}
 }
 
 // Observe fills in the target.
@@ -46,22 +54,26 @@ func (t Teardown) Deletes() bool {
 // the principal is to be deleted, and are made even if something keeps it from that. inTheWay
 // describes what the kind knows of that sort.
 func (t Teardown) Plan(now time.Time, end []loop.Step, inTheWay []string) (plan loop.Plan) {
-	switch shown := t.Record.Claimed.Add(MaxReadLag); {
+	switch {
 	case t.Deletes():
 		for _, step := range end {
 			plan.Add(step)
 		}
 		t.addDeletion(&plan, append(inTheWay, t.Have.Attachments...))
+		for _, step := range plan.Steps {
+			step.Removes = t.Principal.String()
+		}
 		return plan
 	case t.owns():
+		if plan.Leaves = []string{t.Principal.String()}; t.keepsMarks {
+			return plan
+		}
 		plan.Add(t.Step(iam.RemoveTags{Keys: []string{ownerKey}}, "release %s", t.Principal))
-	case now.Before(shown) && (!t.Have.Exists() || t.unowned()):
-		plan.WakeAt = shown
-		plan.Unmet = failure.New(corev1alpha1.ReasonDrifted, "%s was claimed moments ago, and IAM's reads may not show that yet", t.Principal)
+	case t.awaitClaim(&plan, now):
 		return plan
 	}
-	// The record of keys that live on lets an object of this name rotate them again.
-	if !t.Have.Exists() || len(t.Record.Keys.Made) == 0 {
+	// The record of keys that live on lets an object of this name rotate or reactivate them.
+	if !t.Have.Exists() || len(t.Record.Keys.Made)+len(t.Record.Ended.Keys) == 0 {
 		plan.Add(t.forget())
 	}
 	return plan
@@ -78,6 +90,7 @@ func (t Teardown) addDeletion(plan *loop.Plan, inTheWay []string) {
 	}
 	none := Task{Target: t.Target, policies: policy.Lists{Managed: map[string]string{}, Inline: map[string]policy.Inline{}}}
 	t.addPolicyRemovals(plan, none.diff())
+	t.addLift(plan)
 	plan.Add(loop.Step{Text: fmt.Sprintf("delete %s", t.Principal), Do: func(ctx context.Context) error {
 		err := t.IAM.ApplyPrincipal(ctx, t.Principal, iam.DeletePrincipal{})
 		if errors.Is(err, providers.ErrConflict) {

@@ -51,6 +51,9 @@ func NewTask(at Target) (t Task, err error) {
 		t.tags[iam.Fold(key)] = grant.Tag{Key: key, Value: string(t.Spec.Tags[key])}
 	}
 	t.policies, err = policy.Declare(t.Spec.Policies, t.Spec.InlinePolicies)
+	if taken, ok := t.policies.Inline[denialName]; ok {
+		return t, failure.New(corev1alpha1.ReasonInvalidSpec, "inline policy %q has the name under which Credkeel ends access; rename it", taken.Name)
+	}
 	return t, err
 }
 

@@ -31,7 +31,9 @@ type Record struct {
 	// Claims holds the users that each object last asked for while it was enforcing and allowed
 	// to. Only that object changes its entry, so one that cannot run keeps its members.
 	Claims map[Object]Names `json:"claims,omitempty"`
-	Added  Added            `json:"added,omitzero"`
+	// Retained holds the claimants that were deleted and left their members, whose access may yet have to be ended.
+	Retained map[Object]bool `json:"retained,omitempty"`
+	Added    Added           `json:"added,omitzero"`
 }
 
 // Owner is the Group object that a name belongs to.
@@ -65,7 +67,9 @@ func (r Record) Empty() bool { return r.Owner.Object == Object{} && len(r.Claims
 func (r Record) Clone() Record {
 	claims := make(map[Object]Names, len(r.Claims))
 	maps.Copy(claims, r.Claims)
-	r.Claims = claims
+	retained := make(map[Object]bool, len(r.Retained))
+	maps.Copy(retained, r.Retained)
+	r.Claims, r.Retained = claims, retained
 	r.Added.Members = r.Added.Members.Union(nil)
 	r.Added.Policies = r.Added.Policies.Union(nil)
 	r.Added.InlinePolicies = r.Added.InlinePolicies.Union(nil)
@@ -76,6 +80,7 @@ func (r Record) Clone() Record {
 func (r Record) Claim(object Object, users Names) {
 	if len(users) == 0 {
 		delete(r.Claims, object)
+		delete(r.Retained, object)
 		return
 	}
 	r.Claims[object] = users
