@@ -17,6 +17,8 @@ const (
 	ConditionLate = "Late"
 	// ReasonIntervalsMissed is its reason.
 	ReasonIntervalsMissed = "IntervalsMissed"
+	// ConditionHeld is present on a Backend whose removalLimit holds removals back.
+	ConditionHeld = "Held"
 )
 
 // The reasons of the Ready condition.

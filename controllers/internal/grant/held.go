@@ -25,6 +25,16 @@ type Asked struct {
 	Chosen Chosen
 }
 
+// Conditions names the chosen grant if it sets conditions for the request, and is otherwise empty.
+// Every grant does so for a principal, and for a vhost, whose request is not kept.
+func (a Asked) Conditions() string {
+	grant := a.Chosen.Grant
+	if grant != nil && (grant.MustCleanUp || grant.MaxLifetime != nil || a.Request.Principal != nil || a.Request == Request{}) {
+		return a.Chosen.Name
+	}
+	return ""
+}
+
 // Noting returns the set as one that fills in asked.
 func (s Set) Noting(asked *Asked) Set {
 	s.asked = asked
@@ -84,6 +94,9 @@ func isAbout(grant *corev1alpha1.Grant, kind string) bool {
 // Doubtful reports whether the namespace may have further grants: its labels are not known, or a
 // selector is not valid. A denial then proves nothing.
 func (s Set) Doubtful() bool { return s.doubtful }
+
+// Unbounded reports whether the namespace needs no grant.
+func (s Set) Unbounded() bool { return s.all }
 
 // Empty reports whether the namespace is known to be granted nothing at all.
 func (s Set) Empty() bool { return !s.all && !s.doubtful && len(s.grants) == 0 }

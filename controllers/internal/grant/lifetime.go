@@ -14,9 +14,12 @@ type Lifetime struct {
 	ExpiresAt, Now time.Time
 }
 
-// Lasting returns the set as it holds for access of a given lifetime. Without one, maxLifetime is not heeded.
-func (s Set) Lasting(lifetime Lifetime) Set {
-	s.lifetime = &lifetime
+// Over reports whether the date has passed.
+func (l *Lifetime) Over() bool { return !l.ExpiresAt.IsZero() && !l.Now.Before(l.ExpiresAt) }
+
+// Lasting returns the set as it holds for access of a given lifetime. With nil, as at first, maxLifetime is not heeded.
+func (s Set) Lasting(lifetime *Lifetime) Set {
+	s.lifetime = lifetime
 	return s
 }
 

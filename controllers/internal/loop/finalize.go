@@ -10,6 +10,7 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/backend"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/status"
+	"github.com/credkeel/credkeel/controllers/internal/text"
 )
 
 // finalize cleans up after a deleted object, and then lets it go.
@@ -21,11 +22,18 @@ func (l *Loop[O, P]) finalize(ctx context.Context, pass *Pass[O]) (status.Verdic
 		err = nil
 	}
 
-	switch {
-	case pass.Mode == corev1alpha1.ModeSuspend, pass.Backend != nil && pass.Backend.Mode() != corev1alpha1.ModeEnforce:
+	if pass.Backend != nil && pass.Backend.Mode() != corev1alpha1.ModeEnforce {
 		return pass.suspended("the deletion is held back"), nil
-	case pass.Mode == corev1alpha1.ModeObserve:
-		return synced, l.abandon(ctx, pass)
+	}
+	if decided, verdict, err := l.cleanUpByRule(ctx, pass); decided {
+		return verdict, err
+	}
+	switch pass.Mode = l.modeOfDeletion(ctx, pass); pass.Mode {
+	case corev1alpha1.ModeSuspend:
+		return pass.suspended("the deletion is held back"), nil
+	case corev1alpha1.ModeObserve:
+		return synced, l.leave(ctx, pass, "its mode is "+string(pass.Object.SyncSpec().Mode))
+	case corev1alpha1.ModeEnforce:
 	}
 	if verdict, err := l.release(ctx, pass); err != nil {
 		return verdict, l.deletionWaits(err)
@@ -34,7 +42,7 @@ func (l *Loop[O, P]) finalize(ctx context.Context, pass *Pass[O]) (status.Verdic
 	}
 	switch {
 	case !l.kind.NeedsFinalizer(pass) && l.retains(pass):
-		return synced, l.abandon(ctx, pass)
+		return synced, l.leave(ctx, pass, "it retains that")
 	case !l.kind.NeedsFinalizer(pass):
 		return synced, pass.setFinalizer(ctx, false)
 	}
@@ -54,7 +62,10 @@ func (l *Loop[O, P]) finalize(ctx context.Context, pass *Pass[O]) (status.Verdic
 
 	switch {
 	case err == nil && verdict.Ready():
-		return verdict, pass.setFinalizer(ctx, false)
+		if err = pass.setFinalizer(ctx, false); err == nil && len(pass.leaves) > 0 {
+			l.leftBehind(pass.stored, text.Sample(pass.leaves, ", "), "it retains that")
+		}
+		return verdict, err
 	case err == nil, failure.Raced(err), ctx.Err() != nil:
 		return verdict, err
 	case hopeless && failure.Reason(err) != corev1alpha1.ReasonDrifted, l.retains(pass):
@@ -102,6 +113,7 @@ func (l *Loop[O, P]) teardown(ctx context.Context, pass *Pass[O]) (status.Verdic
 	if plan.Report != nil {
 		defer plan.Report()
 	}
+	pass.leaves = plan.Leaves
 	return pass.apply(ctx, plan)
 }
 
@@ -111,6 +123,15 @@ func (l *Loop[O, P]) abandon(ctx context.Context, pass *Pass[O]) error {
 		return fmt.Errorf("the deletion is waiting, or Kubernetes would collect what is to be kept: %w", err)
 	}
 	return pass.setFinalizer(ctx, false)
+}
+
+// leave is abandon for an object that asks for that.
+func (l *Loop[O, P]) leave(ctx context.Context, pass *Pass[O], why string) error {
+	err := l.abandon(ctx, pass)
+	if err == nil {
+		l.leftBehind(pass.stored, "what it owned", why)
+	}
+	return err
 }
 
 // giveUp is abandon for an object that should have been cleaned up after.

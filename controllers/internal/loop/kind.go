@@ -37,10 +37,13 @@ type Kind[O corev1alpha1.Object, P providers.Client] interface {
 // find their things by marks and records, do what they can in the backend even if pass.Secrets fails,
 // and lock their names, since a pass over the real object may be under way.
 type Ender[O corev1alpha1.Object, P providers.Client] interface {
+	Kind[O, P]
+
 	// End returns what plans to end the access of all that the object owns. The plan destroys nothing that
 	// the next sync could not give back, and that sync takes away what the spec has dropped before
 	// it lets anyone in again. It has no changes if nothing is owned, or the access has ended.
-	// The loop plans it again at each drift check, for as long as the object is there.
+	// The loop plans it again at each drift check, for as long as the object is there. If a plan
+	// with changes has a WakeAt, the end is not complete until it has been planned again then.
 	//
 	// For a kind that LeavesSecretsToKubernetes, pass.Backend and the provider are nil if the Backend
 	// cannot be used. The plan then does its part in Kubernetes, and says in Unmet if there is more.
@@ -64,6 +67,9 @@ type Observer[P providers.Client] interface {
 	// for live answers, when it cannot act on older ones.
 	Observe(ctx context.Context, provider P, read Read) (seen Observation, asOf time.Time, err error)
 }
+
+// Offline is an Observer that asks nothing of the backend. It is given a nil provider, and so works during an outage.
+type Offline interface{ Offline() }
 
 // Read says how a task is to observe.
 type Read struct {

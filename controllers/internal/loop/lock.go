@@ -30,12 +30,17 @@ func (p *Pass[O]) LockIn(ctx context.Context, system string, names ...string) er
 	if len(all) == len(held.locked) {
 		return nil
 	}
-	held.unlock()
-	held.locked, held.unlock = nil, func() {}
+	p.unlockAll()
 	unlock, err := p.env.Locks.Lock(ctx, all...)
 	if err != nil {
 		return fmt.Errorf("waiting for another object to finish with the same name: %w", err)
 	}
 	held.locked, held.unlock = all, unlock
 	return nil
+}
+
+func (p *Pass[O]) unlockAll() {
+	held := p.asks()
+	held.unlock()
+	held.locked, held.unlock = nil, func() {}
 }

@@ -4,7 +4,8 @@
 //
 // A kind supplies a Task. The loop owns finalizers, modes, conditions, events, metrics,
 // back-off and the refresh. Read loop.go, reconcile.go, pass.go, sync.go, kind.go, plan.go,
-// pipeline.go, apply.go and write.go, in that order.
+// pipeline.go, apply.go and write.go, in that order. For access that ends, read package tenure, and
+// then admit.go, sweep.go, end.go and ended.go.
 package loop
 
 import (
@@ -22,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/auditlog"
 	"github.com/credkeel/credkeel/controllers/internal/backend"
 	"github.com/credkeel/credkeel/controllers/internal/event"
 	"github.com/credkeel/credkeel/controllers/internal/metrics"
@@ -30,6 +32,7 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/scope"
 	"github.com/credkeel/credkeel/controllers/internal/secret"
 	"github.com/credkeel/credkeel/controllers/internal/status"
+	"github.com/credkeel/credkeel/controllers/internal/tenure"
 	"github.com/credkeel/credkeel/providers"
 )
 
@@ -40,9 +43,11 @@ type Env struct {
 	Scope    *scope.Scope
 	Backends *backend.Registry
 	Secrets  *secret.Tracker
+	Tenure   *tenure.Store
 	Metrics  *metrics.Metrics
 	Events   *event.Recorder
 	Log      logr.Logger
+	Audit    auditlog.Log
 	// Run starts something once this process leads.
 	Run func(manager.Runnable) error
 	// OnGone is told of each object that has no more passes. It is added to before the loops start.
@@ -107,8 +112,14 @@ type Loop[O corev1alpha1.Object, P providers.Client] struct {
 	gvk     schema.GroupVersionKind
 	queue   *queue.Queue
 
-	mu     sync.Mutex
-	memory map[queue.Key]memory
+	// ender is nil for a kind whose access does not end, and recordedAs is the kind's name in records of access.
+	ender      Ender[O, P]
+	recordedAs string
+	sweeps     *queue.Queue
+
+	mu            sync.Mutex
+	memory        map[queue.Key]memory
+	sweepFailures map[queue.Key]int
 }
 
 // memory is what is carried from one reconcile of an object to the next.
@@ -125,6 +136,7 @@ type memory struct {
 // that is nil. It fails if the CRD is not installed, unless the kind is optional.
 func Add[O corev1alpha1.Object, P providers.Client](env *Env, config Config[O], kind Kind[O, P], dropIn *DropIn[O, P]) (*Loop[O, P], error) {
 	storage := asItself(config.New)
+	ender, _ := kind.(Ender[O, P])
 	if dropIn != nil {
 		storage, kind = dropIn.Storage, dropIn.Wrap(kind)
 	}
@@ -141,13 +153,15 @@ func Add[O corev1alpha1.Object, P providers.Client](env *Env, config Config[O], 
 		}
 	}
 	l := &Loop[O, P]{env: env, config: config, kind: kind, dropIn: dropIn, storage: storage, gvk: gvk, memory: map[queue.Key]memory{}}
-	l.queue = queue.New(env.Concurrency, l.place)
+	l.ender, l.recordedAs, l.sweepFailures = ender, gvk.GroupKind().String(), map[queue.Key]int{}
+	l.queue, l.sweeps = queue.New(env.Concurrency, l.place), queue.New(env.Concurrency, l.placeSweep)
 	env.Metrics.AddKind(gvk.Kind, l.queue.Len)
 	env.Backends.Subscribe(l.backendChanged)
 	if config.WaitsFor != nil {
 		env.onMade = append(env.onMade, l.made)
 	}
 	env.Scope.OnLabelChange(func(namespace string) { l.wakeAll(namespace, func(O) bool { return true }) })
+	env.Scope.OnNamespaceChange(l.wakeSweeps)
 	if err := env.Scope.Watch(storage.New(), config.Where, l.objectChanged); err != nil {
 		return nil, err
 	}
@@ -158,9 +172,14 @@ func Add[O corev1alpha1.Object, P providers.Client](env *Env, config Config[O], 
 func (l *Loop[O, P]) Start(ctx context.Context) error {
 	select {
 	case <-l.env.Scope.Started():
-		l.queue.Run(ctx, l.reconcile)
 	case <-ctx.Done():
+		return nil
 	}
+	l.startSweeps(ctx)
+	var sweeping sync.WaitGroup
+	sweeping.Go(func() { l.sweeps.Run(ctx, l.sweepAlone) })
+	l.queue.Run(ctx, l.reconcile)
+	sweeping.Wait()
 	return nil
 }
 
@@ -168,12 +187,19 @@ func (l *Loop[O, P]) Start(ctx context.Context) error {
 func (l *Loop[O, P]) Wake(key queue.Key) { l.queue.Add(key, queue.Urgent) }
 
 func (l *Loop[O, P]) objectChanged(before, after client.Object) {
+	l.env.Audit.Follow(before, after)
 	key := client.ObjectKeyFromObject(scope.Either(before, after))
 	switch {
 	case before == nil && status.Settled(after, &l.storage.View(after).SyncStatus().Status):
 		l.queue.Add(key, queue.Routine)
 	case before == nil, after == nil, edited(before, after):
 		l.Wake(key)
+	}
+	if after == nil {
+		l.vanished(before)
+	}
+	if len(l.holdings(key)) > 0 && (after == nil || l.storage.released(after) || before != nil && before.GetGeneration() != after.GetGeneration()) {
+		l.sweeps.Add(key, queue.Urgent)
 	}
 }
 
@@ -190,6 +216,7 @@ func edited(before, after client.Object) bool {
 
 func (l *Loop[O, P]) backendChanged(change backend.Change) {
 	l.wakeAll(change.Namespace, func(object O) bool { return change.Concerns(l.request(object)) })
+	l.wakeSweeps(change.Namespace)
 }
 
 func (l *Loop[O, P]) wakeAll(namespace string, concerned func(O) bool) {

@@ -11,6 +11,7 @@ import (
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/backend"
+	"github.com/credkeel/credkeel/controllers/internal/grant"
 	"github.com/credkeel/credkeel/controllers/internal/queue"
 	"github.com/credkeel/credkeel/controllers/internal/secret"
 	"github.com/credkeel/credkeel/controllers/internal/status"
@@ -44,6 +45,9 @@ type Pass[O corev1alpha1.Object] struct {
 	env *Env
 	log logr.Logger
 	memory
+	waiter queue.Waiter
+	// bound is the Backend that was resolved, also where the pass then does without it.
+	bound *backend.Binding
 	// stored is the object as the API server last returned it, and reported is Object as of
 	// the last status write.
 	stored   client.Object
@@ -53,7 +57,11 @@ type Pass[O corev1alpha1.Object] struct {
 	interval time.Duration
 	asOf     time.Time
 	steps    []*Step
+	leaves   []string
 	coming   func(thing string) bool
+	// request is what the object has asked of its Backend's grants, and admitted whether a sync went ahead on that.
+	request  grant.Asked
+	admitted bool
 	asked
 	// outer is set for a view, and stands in for its own.
 	outer *asked
@@ -80,6 +88,7 @@ func newPass[O corev1alpha1.Object](env *Env, kind schema.GroupVersionKind, stor
 		env:      env,
 		log:      env.Log.WithValues("kind", kind.Kind, "namespace", object.GetNamespace(), "name", object.GetName()),
 		memory:   m,
+		waiter:   waiter,
 		stored:   stored,
 		storage:  storage,
 		reported: object,
@@ -119,7 +128,8 @@ func (p *Pass[O]) end() {
 func (p *Pass[O]) WakeAt(at time.Time) { p.asks().wakeAt = earlier(p.asks().wakeAt, at) }
 
 func (p *Pass[O]) use(binding *backend.Binding) {
-	p.Backend = binding
+	p.Backend, p.bound, p.request = binding, binding, grant.Asked{}
+	binding.Grants = binding.Grants.Lasting(lifetimeOf(p.Object)).Noting(&p.request)
 	if p.Mode == corev1alpha1.ModeEnforce || binding.Mode() == corev1alpha1.ModeSuspend {
 		p.Mode = binding.Mode()
 	}

@@ -33,10 +33,12 @@ func (l *Loop[O, P]) authorize(ctx context.Context, pass *Pass[O]) (Task[P], err
 
 // plan is the pipeline that a sync, a deletion, a take-over and `credkeel plan` all run. It
 // writes nothing to the backend.
-func (l *Loop[O, P]) plan(ctx context.Context, pass *Pass[O], task Observer[P]) (Plan, error) {
-	provider, err := l.connect(ctx, pass)
-	if err != nil {
-		return Plan{}, err
+func (l *Loop[O, P]) plan(ctx context.Context, pass *Pass[O], task Observer[P]) (_ Plan, err error) {
+	var provider P
+	if _, offline := task.(Offline); !offline {
+		if provider, err = l.connect(ctx, pass); err != nil {
+			return Plan{}, err
+		}
 	}
 	plan, err := l.planFromSharedOrLiveRead(pass, func(read Read) (Plan, error) {
 		read.Coming = pass.coming

@@ -102,11 +102,16 @@ func (l *Loop[O, P]) waiter(key queue.Key) queue.Waiter {
 
 func (l *Loop[O, P]) forget(key queue.Key) {
 	l.remember(key, memory{})
-	l.env.Secrets.Forget(l.waiter(key))
-	for _, tell := range l.env.OnGone {
-		tell(l.waiter(key))
-	}
+	l.dismiss(l.waiter(key))
 	l.env.Metrics.ForgetObject(l.gvk.Kind, key)
+}
+
+// dismiss drops all that would wake a waiter.
+func (l *Loop[O, P]) dismiss(waiter queue.Waiter) {
+	l.env.Secrets.Forget(waiter)
+	for _, tell := range l.env.OnGone {
+		tell(waiter)
+	}
 }
 
 func (l *Loop[O, P]) attempt(ctx context.Context, pass *Pass[O]) (verdict status.Verdict, err error) {
@@ -116,7 +121,8 @@ func (l *Loop[O, P]) attempt(ctx context.Context, pass *Pass[O]) (verdict status
 	if pass.Object.GetDeletionTimestamp() != nil {
 		return l.finalize(ctx, pass)
 	}
-	return l.sync(ctx, pass)
+	verdict, err = l.sync(ctx, pass)
+	return l.accountForEnd(ctx, pass, verdict, err)
 }
 
 func (l *Loop[O, P]) report(ctx context.Context, pass *Pass[O], verdict status.Verdict) error {

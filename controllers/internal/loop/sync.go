@@ -19,6 +19,9 @@ func (l *Loop[O, P]) sync(ctx context.Context, pass *Pass[O]) (status.Verdict, e
 	if err := l.protectSecrets(ctx, pass); err != nil {
 		return status.Verdict{}, err
 	}
+	if err := pass.checkExpiry(); err != nil {
+		return status.Verdict{}, err
+	}
 	if pass.Mode == corev1alpha1.ModeSuspend {
 		return pass.suspended("nothing is checked or changed"), nil
 	}
@@ -27,6 +30,9 @@ func (l *Loop[O, P]) sync(ctx context.Context, pass *Pass[O]) (status.Verdict, e
 	}
 
 	plan, err := l.planSync(ctx, pass)
+	if pass.request.Any {
+		pass.Object.SyncStatus().Grant = pass.request.Conditions()
+	}
 	if err != nil {
 		return status.Verdict{}, err
 	}
@@ -39,13 +45,21 @@ func (l *Loop[O, P]) sync(ctx context.Context, pass *Pass[O]) (status.Verdict, e
 	if err := pass.setFinalizer(ctx, l.kind.NeedsFinalizer(pass)); err != nil {
 		return status.Verdict{}, err
 	}
-	return pass.apply(ctx, plan)
+	recordSynced, err := l.admit(ctx, pass)
+	if err != nil {
+		return status.Verdict{}, err
+	}
+	verdict, err := pass.apply(ctx, plan)
+	if err == nil && verdict.Ready() {
+		err = recordSynced()
+	}
+	return verdict, err
 }
 
 // bind resolves the Backend and the mode. It pins the object, unless that would be a move,
 // which connect must approve.
 func (l *Loop[O, P]) bind(ctx context.Context, pass *Pass[O], request backend.Request) error {
-	if l.config.NeedsNoBackend != nil && l.config.NeedsNoBackend(pass.Object) {
+	if l.needsNoBackend(pass.Object) {
 		pass.Object.SyncStatus().Backend = nil
 		return nil
 	}
@@ -58,6 +72,10 @@ func (l *Loop[O, P]) bind(ctx context.Context, pass *Pass[O], request backend.Re
 		pass.pin("")
 	}
 	return nil
+}
+
+func (l *Loop[O, P]) needsNoBackend(object O) bool {
+	return l.config.NeedsNoBackend != nil && l.config.NeedsNoBackend(object)
 }
 
 // protectSecrets keeps Kubernetes from collecting the Secrets of an object that must change

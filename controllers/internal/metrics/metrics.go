@@ -21,6 +21,7 @@ type Metrics struct {
 
 	factory promauto.Factory
 	objects *objects
+	ends    *ends
 	mirrors map[string]Mirror
 }
 
@@ -30,14 +31,15 @@ func New(registerer prometheus.Registerer) *Metrics {
 	_ = registerer.Register(collectors.NewGoCollector())
 	_ = registerer.Register(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
-	objects := newObjects()
-	registerer.MustRegister(objects)
+	objects, ends := newObjects(), newEnds()
+	registerer.MustRegister(objects, ends)
 	f := promauto.With(registerer)
 	seconds := []float64{.005, .025, .1, .25, 1, 2.5, 10, 30}
 	return &Metrics{
 		factory: f,
 		mirrors: map[string]Mirror{},
 		objects: objects,
+		ends:    ends,
 		DriftRepairs: f.NewCounterVec(prometheus.CounterOpts{
 			Name: "credkeel_drift_repairs_total",
 			Help: "Reconciles that had to change something although the object itself had not changed.",

@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -94,7 +95,7 @@ func newObjects() *objects {
 			"1 for an object whose revoke-at request cannot be carried out yet. Other objects have no series.",
 			[]string{"kind", "namespace", "name"}, nil),
 		failing: prometheus.NewDesc("credkeel_object_failing",
-			"1 for an object that is neither Ready nor suspended, with its Backend and reason. Other objects have no series.",
+			"1 for an object that is not Ready, suspended, expired or revoked, with its Backend and reason. Other objects have no series.",
 			[]string{"kind", "namespace", "name", "backend", "reason"}, nil),
 		lateObjects: prometheus.NewDesc("credkeel_backend_late_objects",
 			"A Backend's objects whose last two drift checks came later than their refresh interval.",
@@ -124,7 +125,7 @@ func (o *objects) Collect(out chan<- prometheus.Metric) {
 		} else {
 			gauge(o.ready, 0, state.Reason)
 		}
-		if !state.Ready && state.Reason != corev1alpha1.ReasonSuspended {
+		if !state.Ready && !slices.Contains([]string{corev1alpha1.ReasonSuspended, corev1alpha1.ReasonExpired, corev1alpha1.ReasonRevoked}, state.Reason) {
 			gauge(o.failing, 1, state.Backend, state.Reason)
 		}
 		if state.Late {
