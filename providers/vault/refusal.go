@@ -61,6 +61,8 @@ func certificateFault(want *store.Certificate, reply *reply) string {
 		return "one of uris does not match the role's allowed_uri_sans; " + otherRole
 	case reply.says("beyond the expiration of the CA certificate"):
 		return "it would outlive its issuer; shorten certificate.ttl, or renew the issuer"
+	case reply.says("ttl or not_after"):
+		return "the role has a fixed not_after, which goes with no ttl; remove that from the role, or remove certificate.ttl"
 	case reply.says(`key type "any"`):
 		return "the role's key_type is any, which only signs requests; give it a key type"
 	default:

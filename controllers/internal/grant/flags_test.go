@@ -2,6 +2,7 @@ package grant
 
 import (
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -27,7 +28,8 @@ func TestEveryOtherPowerNeedsAGrantOfItsOwn(t *testing.T) {
 		}), "shop", nil),
 	}
 	for field := range reflect.TypeFor[Secrets]().Fields() {
-		if field.Name == "Paths" || field.Name == "DynamicPaths" || field.Name == "CertificatePaths" {
+		// A certificate's names and lifetime are no powers, but bounds on one.
+		if field.Name == "Paths" || field.Name == "DynamicPaths" || strings.HasPrefix(field.Name, "Certificate") {
 			continue
 		}
 		t.Run(field.Name, func(t *testing.T) {

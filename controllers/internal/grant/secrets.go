@@ -3,6 +3,7 @@ package grant
 import (
 	"slices"
 	"strings"
+	"time"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/providers/store"
@@ -22,6 +23,10 @@ type Secrets struct {
 	UnleasedPaths    []string `json:"unleasedPaths,omitempty"`
 	Parameters       []string `json:"parameters,omitempty"`
 	RegistryToken    bool     `json:"registryToken,omitempty"`
+
+	// CertificateNames holds the common name and every alternative name. CertificateTTL is zero for the role's default.
+	CertificateNames []string      `json:"certificateNames,omitempty"`
+	CertificateTTL   time.Duration `json:"certificateTTL,omitempty"`
 }
 
 // AllowSecrets returns a Denied error unless one grant covers the whole request.
@@ -40,6 +45,7 @@ func (s Set) secretsExcess(granted *corev1alpha1.SecretsGrant, request Secrets) 
 	over.Require("write to", s.storePaths(granted.WritePaths), request.WritePaths...)
 	over.RequireFlag("adoption", request.Adopt, granted.Adopt)
 	s.requireIssued(&over, granted, request)
+	s.requireCertificate(&over, granted, request)
 	return over
 }
 

@@ -2,6 +2,7 @@ package secretdefinition
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -42,15 +43,12 @@ func (*kind) NeedsFinalizer(p *pass) bool {
 // Release plans to remove what Kubernetes does not collect with a definition: its keys in shared
 // Secrets, and its generated values.
 func Release(ctx context.Context, p *loop.Pass[*secretsv1alpha1.SecretDefinition]) (plan loop.Plan, _ error) {
-	remove := func(write *secret.Write) {
-		plan.Add(loop.SecretStep(p.Secrets, write)).Cause = loop.CauseApplied
-	}
 	shared, err := p.Secrets.Shared(ctx, p.Owner)
 	if err != nil {
 		return plan, err
 	}
 	for _, s := range shared {
-		remove(p.Owner.Withdraw(s))
+		plan.Add(removal(p, s, p.Owner.Withdraw(s)))
 	}
 	keeper, err := generate.KeeperOf(p.Secrets, p.Owner).Get(ctx)
 	if err != nil || keeper == nil || secret.Retained(keeper, p.Object.Spec.DeletionPolicy) {
@@ -58,10 +56,22 @@ func Release(ctx context.Context, p *loop.Pass[*secretsv1alpha1.SecretDefinition
 	}
 	target, err := p.Secrets.GetOwnable(ctx, content.SecretName(p.Object))
 	if err == nil && !outlives(p, target) {
-		remove(secret.Delete(keeper))
+		plan.Add(removal(p, keeper, secret.Delete(keeper)))
 	}
 	return plan, err
 }
+
+// removal returns the step for a write that takes a Secret, or the definition's keys in it, away.
+func removal(p *pass, from *corev1.Secret, write *secret.Write) loop.Step {
+	step := loop.SecretStep(p.Secrets, write)
+	step.Cause, step.Removes = loop.CauseApplied, secretName(from)
+	if write.Result() != nil {
+		step.Removes = fmt.Sprintf("the keys of %s in %s", p.Owner, step.Removes)
+	}
+	return step
+}
+
+func secretName(s *corev1.Secret) string { return fmt.Sprintf("Secret %q", s.Namespace+"/"+s.Name) }
 
 // outlives reports whether a deleted definition's Secret, which may be nil, is going to stay. Its
 // generated values then stay too, or the next definition of that name would replace them.

@@ -50,11 +50,21 @@ func (d deletion) Observe(ctx context.Context, _ store.Provider, _ loop.Read) (_
 
 func (d deletion) Plan(now time.Time) (plan loop.Plan, _ error) {
 	// The newest first: an earlier Backend that is gone must not keep it alive.
-	for _, lease := range slices.Backward(d.record.Leases(now)) {
-		plan.Add(loop.Step{Text: revokeText(lease), Independent: true, Do: func(ctx context.Context) error { return d.kind.revoke(ctx, d.pass, lease, nil) }})
+	for _, issued := range slices.Backward(d.record.Working(now)) {
+		if issued.LeaseID == "" || d.pass.Object.Spec.DeletionPolicy == corev1alpha1.DeletionPolicyRetain {
+			plan.Leaves = append(plan.Leaves, describeIssued(issued))
+			continue
+		}
+		plan.Add(loop.Step{
+			Text: revokeText(issued), Removes: issuedName(d.pass), Independent: true,
+			Do: func(ctx context.Context) error { return d.kind.revoke(ctx, d.pass, issued, nil) },
+		})
 	}
 	if d.awaited {
 		plan.Unmet = errAwaited
+		return plan, nil
+	}
+	if len(plan.Leaves) > 0 && (d.pass.KeepsMarks || d.pass.Object.Spec.DeletionPolicy == corev1alpha1.DeletionPolicyRetain) {
 		return plan, nil
 	}
 	plan.Add(loop.Step{Text: "delete the record of what was issued", SkipAfterFailure: true, Quiet: true, Do: func(ctx context.Context) error {

@@ -146,7 +146,7 @@ func (p *issuedPlan) replace(why string, scheduled bool) {
 	switch oldest, full := p.record.Surplus(p.heldSalt()); {
 	case !full:
 	case oldest.LeaseID != "", oldest.Revocable() && slices.ContainsFunc(p.revoking(), func(e ledger.Entry) bool { return e.Salt == oldest.Salt }):
-		p.Add(loop.Step{Text: revokeText(oldest), Cause: cause, Do: func(ctx context.Context) error {
+		p.Add(loop.Step{Text: revokeText(oldest), Cause: cause, Rotates: true, Do: func(ctx context.Context) error {
 			if err := p.kind.revoke(ctx, p.pass, oldest, nil); err != nil {
 				return err
 			}
@@ -157,10 +157,10 @@ func (p *issuedPlan) replace(why string, scheduled bool) {
 		p.record.Remove(oldest.Salt)
 	}
 	p.Add(loop.Step{
-		Text: fmt.Sprintf("issue %s (%s)", describeOrder(p.spec.Order), why), Cause: cause,
+		Text: fmt.Sprintf("issue %s (%s)", describeOrder(p.spec.Order), why), Cause: cause, Rotates: scheduled,
 		Do: func(ctx context.Context) error { return p.issue(ctx, scheduled) },
 	})
-	p.Add(loop.Step{Text: fmt.Sprintf("write Secret %q", p.spec.Secret.Name), Cause: cause, Do: p.writeIssued})
+	p.Add(loop.Step{Text: fmt.Sprintf("write Secret %q", p.spec.Secret.Name), Cause: cause, Rotates: scheduled, Do: p.writeIssued})
 }
 
 // keep adds the steps that keep the current credentials alive and, unless something is unmet, in their Secret.
@@ -204,7 +204,7 @@ func (p *issuedPlan) secretSteps(warn func(reason, message string)) ([]*loop.Ste
 
 func (p *issuedPlan) renewIfDue() {
 	if c := p.current; c != nil && c.Renewable && c.Fate != ledger.Revoking && !p.leaseEnded && !p.now.Before(c.RenewAt()) && p.now.Before(c.Expires) {
-		p.renewal = p.Add(loop.Step{Text: "renew the lease", Cause: loop.CauseApplied, Do: p.renew})
+		p.renewal = p.Add(loop.Step{Text: "renew the lease", Cause: loop.CauseApplied, Rotates: true, Do: p.renew})
 	}
 }
 

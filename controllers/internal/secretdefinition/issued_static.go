@@ -56,7 +56,7 @@ func (o staticObservation) Plan(now time.Time) (loop.Plan, error) {
 	if o.passed(now) {
 		for _, step := range plan.Steps {
 			// What happens on schedule is no repair of drift.
-			step.Cause = cmp.Or(step.Cause, loop.CauseApplied)
+			step.Cause, step.Rotates = cmp.Or(step.Cause, loop.CauseApplied), true
 		}
 	}
 	if o.due.IsZero() {

@@ -80,18 +80,25 @@ func (p *issuedPlan) warnOfRequests() {
 	ignored(revokeAt, p.asked.Revoke, p.record.Taken.Revoke)
 
 	for _, e := range p.revoking() {
-		switch end := e.Expires.UTC().Format(time.RFC3339); {
-		case e.Revocable():
-		case slices.Contains(e.Seals.Fields, corev1.TLSCertKey):
-			p.Warn("NotRevoked", fmt.Sprintf("the certificate that expires at %s cannot be revoked, because its serial number is not on record; revoke it in Vault", end))
-		default:
-			p.Warn("NotRevoked", fmt.Sprintf("a token cannot be revoked, so the earlier one works until %s; to end it sooner, take away the rights of the identity behind it", end))
+		if !e.Revocable() {
+			p.Warn(reasonNotRevoked, whyNotRevoked(e))
 		}
 	}
 	if p.unrecorded {
-		p.Warn("NotRevoked", fmt.Sprintf(
+		p.Warn(reasonNotRevoked, fmt.Sprintf(
 			"%s finds no record of what the Secret holds, so that is replaced but not revoked; revoke it in Vault", revokeAt))
 	}
+}
+
+const reasonNotRevoked = "NotRevoked"
+
+// whyNotRevoked is for an entry that is not Revocable.
+func whyNotRevoked(e ledger.Entry) string {
+	end := e.Expires.UTC().Format(time.RFC3339)
+	if slices.Contains(e.Seals.Fields, corev1.TLSCertKey) {
+		return fmt.Sprintf("the certificate that expires at %s cannot be revoked, because its serial number is not on record; revoke it in Vault", end)
+	}
+	return fmt.Sprintf("a token cannot be revoked, so the earlier one works until %s; to end it sooner, take away the rights of the identity behind it", end)
 }
 
 func (p *issuedPlan) warnOfShortTTL(warn func(reason, message string)) {

@@ -104,29 +104,41 @@ func (p *issuedPlan) revoke(ctx context.Context, e ledger.Entry) error {
 	if err := p.kind.revoke(ctx, p.pass, e, certificate); err != nil {
 		return err
 	}
-	e.Fate, e.Expires = ledger.Revoked, p.now
-	p.record.Put(e)
+	p.record.Put(e.RevokedAt(p.now))
 	return nil
 }
 
-func revokeText(e ledger.Entry) string {
-	if e.LeaseID == "" {
-		return fmt.Sprintf("revoke certificate %s of %q", e.Serial, e.Path)
+func revokeText(e ledger.Entry) string { return "revoke " + describeIssued(e) }
+
+func describeIssued(e ledger.Entry) string {
+	switch {
+	case e.LeaseID != "":
+		return fmt.Sprintf("a lease of %q", path.Dir(e.LeaseID))
+	case e.Serial != "":
+		return fmt.Sprintf("certificate %s of %q", e.Serial, e.Path)
+	default:
+		return "credentials that expire at " + e.Expires.UTC().Format(time.RFC3339)
 	}
-	return fmt.Sprintf("revoke a lease of %q", path.Dir(e.LeaseID))
 }
+
+// issuedName stands for all that was issued to an object, which a removalLimit counts as one.
+func issuedName(p *pass) string { return fmt.Sprintf("the credentials of %q", recordKey(p)) }
 
 // revoke ends a lease or a certificate through the Backend that issued it, whatever spec and status name by now.
 // Another must never see its id: a tenant's own server can answer with the id of anybody's lease.
 // certificate is the PEM, if it is known.
 func (k *kind) revoke(ctx context.Context, p *pass, issued ledger.Entry, certificate []byte) (err error) {
 	binding := p.Backend
-	if issued.Backend != issuedBy(binding) {
+	if binding == nil || issued.Backend != issuedBy(binding) {
 		pin := &corev1alpha1.BackendPin{Name: issued.Backend.Name, Scope: issued.Backend.Scope}
 		request := backend.Request{Kind: corev1alpha1.KindSecretDefinition, Namespace: p.Object.Namespace, Pin: pin}
+		through := "it was issued through another Backend"
+		if binding == nil {
+			through = "the Backend that issued it cannot be used"
+		}
 		// The shared default that has replaced the operator's flags answers for them.
 		if binding, err = k.env.Backends.Resolve(ctx, request.Pinned()); err != nil {
-			return fmt.Errorf("it was issued through another Backend: %w", err)
+			return fmt.Errorf("%s: %w", through, err)
 		}
 		if binding.Mode() != corev1alpha1.ModeEnforce {
 			return failure.New(corev1alpha1.ReasonSuspended, "%s, which issued it, has mode %s; set it to Enforce", binding, binding.Mode())
@@ -150,6 +162,9 @@ func revokeWith(ctx context.Context, issuer store.Issuer, issued ledger.Entry, c
 	revoker, ok := issuer.(store.CertificateRevoker)
 	if !ok {
 		return invalid("the Backend revokes no certificates; name one of type vault")
+	}
+	if certificate == nil {
+		certificate = []byte(issued.PEM)
 	}
 	return revoker.RevokeCertificate(ctx, store.IssuedCertificate{Path: issued.Path, Serial: issued.Serial, PEM: certificate})
 }

@@ -145,8 +145,9 @@ func TestTheStepsOfARequestAndTheirEvents(t *testing.T) {
 		want      []string
 	}{
 		{why: "a certificate that is due is no drift", spec: certificate, minute: 40, want: []string{
-			`Applied: issue a certificate from "pki/issue/shop" (the last are due)`, `Applied: write Secret "db"`,
+			`Applied, a rotation: issue a certificate from "pki/issue/shop" (the last are due)`, `Applied, a rotation: write Secret "db"`,
 		}},
+		{why: "nor is a renewal", spec: dynamic, minute: 40, want: []string{"Applied, a rotation: renew the lease", ": record what was issued"}},
 		{why: "rotate-at is on record before it is carried out", spec: dynamic, asked: ledger.Requests{Rotate: one}, want: []string{
 			": record what was issued",
 			`Rotated: issue credentials from "db/creds/app" (rotate-at asks for it)`, `Rotated: write Secret "db"`,
@@ -167,6 +168,9 @@ func TestTheStepsOfARequestAndTheirEvents(t *testing.T) {
 		plan, err := planned(t, o, after(test.minute))
 		var got []string
 		for _, step := range plan.Steps {
+			if step.Rotates {
+				step.Cause += ", a rotation"
+			}
 			got = append(got, step.Cause+": "+step.Text)
 		}
 		if diff := cmp.Diff(test.want, got); err != nil || diff != "" {
@@ -237,7 +241,7 @@ func TestDeletionPlans(t *testing.T) {
 			steps: []string{`revoke a lease of "new/creds/app"`}, reason: corev1alpha1.ReasonBackendUnavailable,
 		},
 	} {
-		plan, err := planned(t, deletion{record: &ledger.Record{Entries: test.entries}, awaited: test.awaited}, after(test.minute))
+		plan, err := planned(t, deletion{pass: observed(t, dynamic).pass, record: &ledger.Record{Entries: test.entries}, awaited: test.awaited}, after(test.minute))
 		if err != nil || !cmp.Equal(texts(plan), test.steps) || reasonOf(plan.Unmet) != test.reason {
 			t.Errorf("%s: got %q, %v, %v; want %q, reason %q", test.why, texts(plan), err, plan.Unmet, test.steps, test.reason)
 		}

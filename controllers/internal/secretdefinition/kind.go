@@ -3,7 +3,8 @@
 // For a plain definition, read kind.go (the wiring), task.go (the grant and the reads), secret.go (the
 // plan and status) and writer.go (the steps). Package content works out the Secret's data, and package
 // generate draws its random values. refresh.go and missing.go hold refreshPolicy and whenMissing, and
-// deletion.go what a deleted definition leaves or takes along. offered.go is this cluster as a store.
+// deletion.go what a deleted definition leaves or takes along. ending.go is for an expiry or a revocation,
+// and offered.go is this cluster as a store.
 //
 // With dynamic, certificate or registryToken, some values are issued and cannot be read again, so package ledger
 // keeps a record of them. The files named issued_* are about only that. Read them in this order:

@@ -9,6 +9,7 @@ import (
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/controllers/internal/secret"
 	"github.com/credkeel/credkeel/providers"
 	"github.com/credkeel/credkeel/providers/store"
 )
@@ -43,24 +44,23 @@ type goneObservation struct{ observation }
 
 // Plan removes the Secret. Generated values stay where they are kept, for when a source comes back.
 func (o goneObservation) Plan(time.Time) (plan loop.Plan, _ error) {
-	var removal *loop.Step
+	var removed *loop.Step
 	for _, s := range o.owned {
 		switch {
 		case s.DeletionTimestamp != nil:
 		case s.Name == o.spec.Secret.Name:
-			removal = plan.Add(loop.SecretStep(o.pass.Secrets, o.remove(s)))
-		default:
-			plan.Add(loop.SecretStep(o.pass.Secrets, o.leave(s)))
+			removed = plan.Add(removal(o.pass, s, o.remove(s)))
+		case !secret.Retained(s, o.spec.Secret.Policy):
+			plan.Add(removal(o.pass, s, o.remove(s)))
+		case o.leave(s) != nil:
+			plan.Add(loop.SecretStep(o.pass.Secrets, o.leave(s))).Cause = loop.CauseApplied
 		}
-	}
-	for _, step := range plan.Steps {
-		step.Cause = loop.CauseApplied
 	}
 	plan.Unmet = failure.New(corev1alpha1.ReasonNotFound,
 		"%q and every other source is missing from the store, so whenMissing: Delete leaves nothing of this definition in Secret %q; put them back, or correct the paths",
 		o.spec.Sources()[0].Path, o.spec.Secret.Name)
 	plan.Report = func() {
-		if removal.Done() {
+		if removed.Done() {
 			o.pass.Object.Status.KeyCount = 0
 		}
 	}

@@ -26,6 +26,10 @@ const (
 	oncePrefix       = "once:"
 )
 
+// unreadAnnotation marks a Secret that Once has adopted with its content, until the store is read for it.
+// That content could not come back, so the end of the access leaves it.
+const unreadAnnotation = "credkeel.io/unread"
+
 func (t *task) periodic() bool {
 	return cmp.Or(t.pass.Object.Spec.RefreshPolicy, secretsv1alpha1.RefreshPeriodic) == secretsv1alpha1.RefreshPeriodic
 }

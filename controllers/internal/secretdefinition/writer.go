@@ -35,7 +35,7 @@ func (w *secretWriter) steps(inputs *content.Inputs, data map[string][]byte, war
 	if doubt := typed.Doubt(w.spec.Secret.Type, data); doubt != "" {
 		warn("UnusableValue", doubt)
 	}
-	write, err := w.diff(data)
+	write, err := w.diff(data, inputs != nil)
 	if err != nil {
 		return nil, err
 	}
@@ -50,20 +50,28 @@ func (w *secretWriter) steps(inputs *content.Inputs, data map[string][]byte, war
 		plan.Add(loop.Step{Text: write.String(), Cause: cause, Secret: write.Result(), Do: func(ctx context.Context) error { return w.write(ctx, write) }})
 	}
 	for _, former := range w.owned {
-		if former.Name != w.spec.Secret.Name && former.DeletionTimestamp == nil {
-			plan.Add(loop.SecretStep(w.pass.Secrets, w.leave(former)))
+		if former.Name == w.spec.Secret.Name || former.DeletionTimestamp != nil {
+			continue
+		}
+		if write := w.leave(former); write != nil {
+			plan.Add(loop.SecretStep(w.pass.Secrets, write))
 		}
 	}
 	return plan.Steps, nil
 }
 
-func (w *secretWriter) diff(data map[string][]byte) (*secret.Write, error) {
+func (w *secretWriter) diff(data map[string][]byte, read bool) (*secret.Write, error) {
 	want := w.spec.Secret
 	want.Data, want.Exportable, want.ReadableBy = data, w.pass.Object.Spec.Exportable, w.pass.Object.Spec.ReadableBy
 	want.Notes = map[string]string{w.noteName(syncedAnnotation): w.noteFor(data)}
 	maps.Copy(want.Notes, w.notes)
 	if w.shares {
 		return w.pass.Owner.DiffShare(w.shared[want.Name], want)
+	}
+	if read {
+		want.Notes[unreadAnnotation] = ""
+	} else if !w.pass.Owner.Owns(w.target) || w.target.Annotations[unreadAnnotation] != "" {
+		want.Notes[unreadAnnotation] = "true"
 	}
 	return w.pass.Owner.Diff(w.target, want)
 }
@@ -89,11 +97,17 @@ func (w *secretWriter) report(status *secretsv1alpha1.SecretDefinitionStatus) {
 	}
 }
 
-// leave returns the write that gives up a Secret under an earlier name.
+// leave returns the write that gives up a Secret under an earlier name, or nil. While the access
+// may end, one that is retained stays marked, so that it goes then, and is only no longer offered.
 func (o observation) leave(former *corev1.Secret) *secret.Write {
+	const exportable, readableBy = secretsv1alpha1.ExportableAnnotation, secretsv1alpha1.ReadableByAnnotation
 	switch owner := o.pass.Owner; {
 	case !secret.Retained(former, o.spec.Secret.Policy):
 		return o.remove(former)
+	case mayEnd(o.pass) && (owner.Shares(former) || former.Annotations[exportable]+former.Annotations[readableBy] == ""):
+		return nil
+	case mayEnd(o.pass):
+		return secret.Note(former, map[string]string{exportable: "", readableBy: ""})
 	case owner.Shares(former):
 		return owner.ReleaseShare(o.shared[former.Name])
 	default:

@@ -105,6 +105,15 @@ func certificateOrder(from *secretsv1alpha1.Certificate, naming store.Naming) (*
 	return &store.Order{Path: path, Certificate: want}, nil
 }
 
+// namesOf returns all that a certificate is asked to be for.
+func namesOf(want *store.Certificate) []string {
+	names := slices.Concat(want.DNSNames, want.IPAddresses, want.URIs)
+	if want.CommonName != "" {
+		names = append(names, want.CommonName)
+	}
+	return set(names)
+}
+
 func set(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 
 // registryOrder asks for an image pull Secret if the token is alone, or the type calls for one that no template builds.
@@ -148,6 +157,7 @@ func (s *Spec) orderNeeds(needs *grant.Secrets) {
 	case order == nil:
 	case order.Certificate != nil:
 		needs.CertificatePaths = []string{order.Path}
+		needs.CertificateNames, needs.CertificateTTL = namesOf(order.Certificate), order.Certificate.TTL
 	case order.Registry != nil:
 		needs.RegistryToken = true
 	case order.Post != nil:

@@ -56,7 +56,9 @@ type Entry struct {
 	// Serial is a certificate's serial number, and Path where it was issued. An entry may lack both.
 	Serial string `json:"serial,omitempty"`
 	Path   string `json:"path,omitempty"`
-	Fate   Fate   `json:"fate,omitempty"`
+	// PEM is the certificate itself, from when its Secret is taken away until it has been revoked.
+	PEM  string `json:"pem,omitempty"`
+	Fate Fate   `json:"fate,omitempty"`
 	// TTL is the lifetime that they were issued with.
 	TTL       time.Duration `json:"ttlNanoseconds"`
 	Expires   time.Time     `json:"expires"`
@@ -167,6 +169,11 @@ func (r *Record) Surplus(inUse string) (Entry, bool) {
 		return Entry{}, false
 	}
 	return r.Entries[slices.IndexFunc(r.Entries, func(e Entry) bool { return e.Salt != inUse })], true
+}
+
+// Working returns the entries that have neither run out nor been revoked.
+func (r *Record) Working(now time.Time) []Entry {
+	return slices.DeleteFunc(slices.Clone(r.Entries), func(e Entry) bool { return e.Fate == Revoked || !now.Before(e.Expires) })
 }
 
 // Leases returns the entries whose lease has not run out.

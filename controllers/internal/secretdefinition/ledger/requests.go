@@ -93,5 +93,11 @@ func (r *Record) Revoking(now time.Time) (entries []Entry) {
 	return entries
 }
 
+// RevokedAt returns the entry as it is once the store has revoked it.
+func (e Entry) RevokedAt(now time.Time) Entry {
+	e.Fate, e.Expires, e.PEM = Revoked, now, ""
+	return e
+}
+
 // Revocable reports whether the store can be told which credentials these are.
 func (e Entry) Revocable() bool { return e.LeaseID != "" || e.Serial != "" }
