@@ -116,7 +116,7 @@ func (c *cluster) pending(ctx context.Context, self record.Object, g *observedGr
 // enforcing returns an object's Backend, or nil unless the object may act on its request.
 func (c *cluster) enforcing(ctx context.Context, object corev1alpha1.Object, request grant.Groups) *backend.Binding {
 	lifetime := lifetimeOf(object)
-	if object.GetDeletionTimestamp() != nil || object.SyncSpec().Mode != corev1alpha1.ModeEnforce || isOver(lifetime) {
+	if object.GetDeletionTimestamp() != nil || object.SyncSpec().Mode != corev1alpha1.ModeEnforce || lifetime.Over() {
 		return nil
 	}
 	binding, err := c.env.Backends.Resolve(ctx, backend.RequestFor(corev1alpha1.KindGroup, object))
@@ -128,19 +128,17 @@ func (c *cluster) enforcing(ctx context.Context, object corev1alpha1.Object, req
 
 func (c *cluster) expired(object record.Object) bool {
 	var m iamv1alpha1.Membership
-	return object.Kind == kindMembership && c.env.Scope.Get(keyOf(object), &m) == nil && isOver(lifetimeOf(&m))
+	return object.Kind == kindMembership && c.env.Scope.Get(keyOf(object), &m) == nil && lifetimeOf(&m).Over()
 }
 
-func lifetimeOf(object corev1alpha1.Object) grant.Lifetime {
+func lifetimeOf(object corev1alpha1.Object) *grant.Lifetime {
 	expiring, canExpire := object.(corev1alpha1.Expiring)
-	lifetime := grant.Lifetime{CanExpire: canExpire, Now: time.Now()}
+	lifetime := &grant.Lifetime{CanExpire: canExpire, Now: time.Now()}
 	if canExpire && expiring.Expiry() != nil {
 		lifetime.ExpiresAt = expiring.Expiry().Time
 	}
 	return lifetime
 }
-
-func isOver(l grant.Lifetime) bool { return !l.ExpiresAt.IsZero() && !l.Now.Before(l.ExpiresAt) }
 
 // joiners returns the cached Memberships that name a group. They must not be changed.
 func (c *cluster) joiners(group string) []*iamv1alpha1.Membership {
