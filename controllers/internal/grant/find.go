@@ -5,12 +5,12 @@ import (
 	"strings"
 )
 
-// folders returns a Matcher for what may be listed, spelled as store.Naming.Folder spells it. A pattern
+// folders allows what may be listed, spelled as store.Naming.Folder spells it. A pattern
 // may name a folder without its slash. The start of a name gets no slash added, since shop also
 // starts shopping/db, which shop/** does not cover.
-func (s Set) folders(patterns []string) Matcher {
-	match := s.storePaths(patterns)
-	return func(under string) bool { return match(under) || match(strings.TrimSuffix(under, "/")) }
+func (s Set) folders(patterns []string) Allowed {
+	paths := s.storePaths(patterns)
+	return Allowed{func(under string) bool { return paths.Match(under) || paths.Match(strings.TrimSuffix(under, "/")) }, paths.Patterns}
 }
 
 // Findable returns a Matcher for the secrets that a listing of under, one of the request's FindPaths,
@@ -30,7 +30,7 @@ func (s Set) Findable(request Secrets, under string) Matcher {
 		readable, listable := s.storePaths(grant.Secrets.Paths), s.storePaths(grant.Secrets.FindPaths)
 		matchers = append(matchers, func(path string) bool {
 			// A name that merely starts like a granted one must be granted itself.
-			return readable(path) && (strings.HasPrefix(path, folder) || listable(path))
+			return readable.Match(path) && (strings.HasPrefix(path, folder) || listable.Match(path))
 		})
 	}
 	return func(path string) bool {

@@ -3,7 +3,6 @@ package grant
 import (
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
-	"github.com/credkeel/credkeel/controllers/internal/text"
 )
 
 // ForFlags returns what a backend given by flags grants to every namespace. The list never grows:
@@ -19,7 +18,7 @@ func ForFlags() Set {
 
 func needsBackendObject(subject string, over Excess) error {
 	if len(over) > 0 {
-		subject = text.Sample(over, ", ")
+		subject = over.String()
 	}
 	return failure.New(corev1alpha1.ReasonDenied, "a backend given by the operator's flags allows no %s; use a Backend object that grants it", subject)
 }

@@ -9,7 +9,6 @@ import (
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
-	"github.com/credkeel/credkeel/controllers/internal/text"
 )
 
 // Right is a row of `credkeel status --access`: Subject has Access, such as "member", to Resource.
@@ -42,7 +41,7 @@ func For(backend *corev1alpha1.Backend, namespace string, namespaceLabels map[st
 		grant := &backend.Spec.Grants[i]
 		selector, err := metav1.LabelSelectorAsSelector(grant.NamespaceSelector)
 		switch {
-		case set.Names(grant.Namespaces)(namespace):
+		case set.Names(grant.Namespaces).Match(namespace):
 			set.grants = append(set.grants, grant)
 		case grant.NamespaceSelector == nil:
 		case err != nil || namespaceLabels == nil:
@@ -83,25 +82,6 @@ func Flaws(spec *corev1alpha1.BackendSpec) []string {
 	return flaws
 }
 
-// Excess collects the parts of a request that one grant does not cover.
-type Excess []string
-
-// Require adds the values that do not match.
-func (e *Excess) Require(what string, match Matcher, values ...string) {
-	for _, value := range values {
-		if !match(value) {
-			*e = append(*e, fmt.Sprintf("%s %q", what, value))
-		}
-	}
-}
-
-// RequireFlag adds what is wanted and not granted.
-func (e *Excess) RequireFlag(what string, wanted, granted bool) {
-	if wanted && !granted {
-		*e = append(*e, what)
-	}
-}
-
 // Judge allows a request if one grant covers all of it. Otherwise it names what the closest
 // grant lacks. exceeds returns false for a grant that says nothing about this kind of request.
 func (s Set) Judge(subject string, exceeds func(*corev1alpha1.Grant) (Excess, bool)) error {
@@ -124,7 +104,8 @@ func (s Set) Choose(subject string, exceeds func(*corev1alpha1.Grant) (Excess, b
 	if s.backend == nil {
 		return Chosen{}, failure.New(corev1alpha1.ReasonDenied, "nothing is granted")
 	}
-	var closest Excess
+	var closest *corev1alpha1.Grant
+	var least Excess
 	candidates := 0
 	for _, grant := range s.grants {
 		over, relevant := exceeds(grant)
@@ -138,11 +119,11 @@ func (s Set) Choose(subject string, exceeds func(*corev1alpha1.Grant) (Excess, b
 			}
 			return chosen, nil
 		}
-		if candidates++; closest == nil || len(over) < len(closest) {
-			closest = over
+		if candidates++; closest == nil || len(over) < len(least) {
+			closest, least = grant, over
 		}
 	}
-	return Chosen{}, s.denial(subject, closest, candidates)
+	return Chosen{}, s.denial(subject, closest, least, candidates)
 }
 
 func (s Set) chosen(grant *corev1alpha1.Grant) Chosen {
@@ -152,24 +133,4 @@ func (s Set) chosen(grant *corev1alpha1.Grant) Chosen {
 		}
 	}
 	return Chosen{Grant: grant}
-}
-
-// denial words the refusal of a request, given what the closest of some grants lacks.
-func (s Set) denial(subject string, closest Excess, candidates int) error {
-	if s.flags {
-		return needsBackendObject(subject, closest)
-	}
-	backend := s.backend.Namespace + "/" + s.backend.Name
-	if candidates == 0 {
-		return failure.New(corev1alpha1.ReasonDenied, "Backend %s grants no %s to namespace %s; ask its administrators for a grant", backend, subject, s.namespace)
-	}
-	verb, hint := "is", ""
-	if len(closest) > 1 {
-		verb = "are"
-	}
-	if candidates > 1 {
-		hint = " (one grant must cover the whole object)"
-	}
-	return failure.New(corev1alpha1.ReasonDenied, "%s %s outside what Backend %s grants to namespace %s%s",
-		text.Sample(closest, ", "), verb, backend, s.namespace, hint)
 }

@@ -29,8 +29,8 @@ func (s Set) AllowGroups(request Groups) error {
 		over.Require("group", s.FoldedNames(granted.Names), request.Own...)
 		over.Require("group", s.FoldedNames(slices.Concat(granted.Names, granted.Join)), request.Join...)
 		over.Require("member", s.FoldedNames(granted.Members), request.Members...)
-		if request.Path != "" && request.Path != "/" {
-			over.Require("path", s.Paths(granted.Paths), request.Path)
+		if request.Path != "" {
+			over.Require("path", s.Paths(append([]string{"/"}, granted.Paths...)), request.Path)
 		}
 		over.Require("policy", s.Names(granted.Policies), request.Policies...)
 		over.RequireFlag("setting inline policies", request.InlinePolicies, granted.InlinePolicies)

@@ -79,19 +79,19 @@ func (p Principal) section(grant *corev1alpha1.Grant) *corev1alpha1.PrincipalsGr
 func (s Set) principalExcess(request Principal, grant *corev1alpha1.Grant) (over Excess) {
 	granted := request.section(grant)
 	over.Require("name", s.FoldedNames(granted.Names), request.Name)
-	over.Require("path", s.Paths(append([]string{"", "/"}, granted.Paths...)), request.Paths...)
+	over.Require("path", s.Paths(append([]string{"/"}, granted.Paths...)), slices.DeleteFunc(slices.Clone(request.Paths), func(path string) bool { return path == "" })...)
 	for _, tag := range request.Tags {
-		over.Require("tag", func(string) bool { return s.allowsTag(granted.Tags, tag) }, tag.Key+"="+tag.Value)
+		over.Require("tag", Allowed{func(string) bool { return s.allowsTag(granted.Tags, tag) }, tagPatterns(granted.Tags)}, tag.Key+"="+tag.Value)
 	}
 	over.Require("policy", s.Names(granted.Policies), request.Policies...)
 	over.RequireFlag("setting inline policies", request.InlinePolicies, granted.InlinePolicies)
 	over.RequireFlag("setting inline policies without a permissionsBoundary in the grant", request.InlinePolicies && granted.InlinePolicies, granted.PermissionsBoundary != "")
 	over.RequireFlag("adoption", request.Adopt, granted.Adopt)
 	for _, attachment := range request.Attachments {
-		over = append(over, "having "+attachment)
+		over.Add("having " + attachment)
 	}
 	for _, group := range request.Groups {
-		joins := grant.Groups != nil && s.FoldedNames(grant.Groups.Members)(request.Name) && s.FoldedNames(slices.Concat(grant.Groups.Names, grant.Groups.Join))(group)
+		joins := grant.Groups != nil && s.FoldedNames(grant.Groups.Members).Match(request.Name) && s.FoldedNames(slices.Concat(grant.Groups.Names, grant.Groups.Join)).Match(group)
 		over.RequireFlag(fmt.Sprintf("membership of group %q", group), true, joins)
 	}
 	if !request.Role {
@@ -108,6 +108,16 @@ func (s Set) principalExcess(request Principal, grant *corev1alpha1.Grant) (over
 
 func (s Set) allowsTag(granted map[string]corev1alpha1.Patterns, tag Tag) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Keys(granted)), func(key string) bool {
-		return s.FoldedNames([]string{key})(tag.Key) && s.Names(granted[key])(tag.Value)
+		return s.FoldedNames([]string{key}).Match(tag.Key) && s.Names(granted[key]).Match(tag.Value)
 	})
+}
+
+// tagPatterns spells each as key=value.
+func tagPatterns(granted map[string]corev1alpha1.Patterns) (patterns []string) {
+	for _, key := range slices.Sorted(maps.Keys(granted)) {
+		for _, value := range granted[key] {
+			patterns = append(patterns, key+"="+value)
+		}
+	}
+	return patterns
 }

@@ -13,7 +13,7 @@ import (
 func (s Set) requireIssued(over *Excess, granted *corev1alpha1.SecretsGrant, request Secrets) {
 	unleased := s.storePaths(granted.UnleasedPaths)
 	leased := s.storePaths(granted.DynamicPaths)
-	over.Require("dynamic path", func(path string) bool { return leased(path) || unleased(path) }, request.DynamicPaths...)
+	over.Require("dynamic path", leased.or(unleased), request.DynamicPaths...)
 	over.Require("certificate path", s.storePaths(granted.CertificatePaths), request.CertificatePaths...)
 	over.Require("POST to", s.storePaths(granted.PostPaths), request.PostPaths...)
 	over.Require("parameter", s.Names(granted.Parameters), request.Parameters...)

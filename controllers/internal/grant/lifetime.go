@@ -29,11 +29,11 @@ func (l *Lifetime) excess(grant *corev1alpha1.Grant) Excess {
 	}
 	switch longest := grant.MaxLifetime.Duration; {
 	case !l.CanExpire:
-		return Excess{fmt.Sprintf("a kind that cannot expire (maxLifetime is %s)", longest)}
+		return Excess{{asked: fmt.Sprintf("a kind that cannot expire (maxLifetime is %s)", longest)}}
 	case l.ExpiresAt.IsZero():
-		return Excess{fmt.Sprintf("access without spec.expiresAt (maxLifetime is %s)", longest)}
+		return Excess{{asked: fmt.Sprintf("access without spec.expiresAt (maxLifetime is %s)", longest)}}
 	case l.ExpiresAt.Sub(l.Now) > longest:
-		return Excess{fmt.Sprintf("access until %s (maxLifetime is %s)", l.ExpiresAt.UTC().Format(time.RFC3339), longest)}
+		return Excess{{asked: fmt.Sprintf("access until %s (maxLifetime is %s)", l.ExpiresAt.UTC().Format(time.RFC3339), longest)}}
 	default:
 		return nil
 	}

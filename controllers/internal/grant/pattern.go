@@ -11,11 +11,22 @@ const placeholder = "{namespace}"
 // Matcher reports whether any of a list of patterns matches the whole of a name.
 type Matcher func(name string) bool
 
-// Names returns a Matcher in which * matches any run of characters.
-func (s Set) Names(patterns []string) Matcher { return s.matcher(patterns, ".*") }
+// Allowed is what one field of a grant lets through.
+type Allowed struct {
+	Match Matcher
+	// Patterns are for a denial to quote. They may hold {namespace}.
+	Patterns []string
+}
 
-// Paths returns a Matcher in which * stays within a segment and ** does not.
-func (s Set) Paths(patterns []string) Matcher { return s.matcher(patterns, "[^/]*") }
+// Names allows by patterns in which * matches any run of characters.
+func (s Set) Names(patterns []string) Allowed { return Allowed{s.matcher(patterns, ".*"), patterns} }
+
+// Paths allows by patterns in which * stays within a segment and ** does not.
+func (s Set) Paths(patterns []string) Allowed { return Allowed{s.matcher(patterns, "[^/]*"), patterns} }
+
+func (a Allowed) or(b Allowed) Allowed {
+	return Allowed{func(name string) bool { return a.Match(name) || b.Match(name) }, slices.Concat(a.Patterns, b.Patterns)}
+}
 
 func (s Set) matcher(patterns []string, star string) Matcher {
 	// What flags grant is all or nothing, and thousands of objects need not compile that.
@@ -26,13 +37,17 @@ func (s Set) matcher(patterns []string, star string) Matcher {
 }
 
 // FoldedNames is Names for IAM, whose names are ASCII and unique regardless of case.
-func (s Set) FoldedNames(patterns []string) Matcher {
-	folded := make([]string, len(patterns))
+func (s Set) FoldedNames(patterns []string) Allowed {
+	match := s.Names(folded(patterns)).Match
+	return Allowed{func(name string) bool { return match(lowerASCII(name)) }, patterns}
+}
+
+func folded(patterns []string) []string {
+	lowered := make([]string, len(patterns))
 	for i, pattern := range patterns {
-		folded[i] = lowerASCII(pattern)
+		lowered[i] = lowerASCII(pattern)
 	}
-	match := s.Names(folded)
-	return func(name string) bool { return match(lowerASCII(name)) }
+	return lowered
 }
 
 func lowerASCII(s string) string {

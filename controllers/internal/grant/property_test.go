@@ -49,7 +49,7 @@ func TestMatchersAgreeWithTheDefinition(t *testing.T) {
 			}
 		}
 		set := Set{namespace: "ns"}
-		for segments, match := range map[bool]Matcher{true: set.Paths([]string{pattern}), false: set.Names([]string{pattern})} {
+		for segments, match := range map[bool]Matcher{true: set.Paths([]string{pattern}).Match, false: set.Names([]string{pattern}).Match} {
 			if got, want := match(name.String()), plainMatch(expanded, name.String(), segments); got != want {
 				t.Fatalf("%q on %q with segments=%t: got %t, want %t", pattern, name.String(), segments, got, want)
 			}

@@ -54,16 +54,18 @@ func allPaths(g *corev1alpha1.SecretsGrant) []string {
 	return slices.Concat(g.Paths, g.FindPaths, g.WritePaths, g.DynamicPaths, g.CertificatePaths, g.PostPaths, g.UnleasedPaths)
 }
 
-func (s Set) storePaths(patterns []string) Matcher {
+func (s Set) storePaths(patterns []string) Allowed { return s.Paths(s.usablePaths(patterns)) }
+
+// usablePaths returns the patterns that are honoured, as the store spells them.
+func (s Set) usablePaths(patterns []string) (usable []string) {
 	naming := store.NamingOf(s.backend.Spec)
-	var usable []string
 	for _, pattern := range patterns {
 		pattern = naming.Pattern(pattern)
 		if s.backend.Spec.Vault == nil || !namesMount(pattern) && !s.namesDataSegment(pattern) {
 			usable = append(usable, pattern)
 		}
 	}
-	return s.Paths(usable)
+	return usable
 }
 
 // namesMount reports whether a namespace's name would choose the mount: with {namespace}/**,
@@ -81,6 +83,6 @@ func (s Set) namesDataSegment(pattern string) bool {
 		segments = segments[:data+1]
 	}
 	return slices.ContainsFunc(segments, func(segment string) bool {
-		return strings.Contains(segment, placeholder) && s.Names([]string{segment})("data")
+		return strings.Contains(segment, placeholder) && s.Names([]string{segment}).Match("data")
 	})
 }

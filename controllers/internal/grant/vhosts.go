@@ -37,7 +37,7 @@ func (s Set) ChooseVHost(request VHost) (Chosen, error) {
 
 func (e *Excess) requireAtMost(what string, wanted, highest *int32) {
 	if wanted != nil && highest != nil && *wanted > *highest {
-		*e = append(*e, fmt.Sprintf("a limit of %d %s (the most is %d)", *wanted, what, *highest))
+		e.Add(fmt.Sprintf("a limit of %d %s (the most is %d)", *wanted, what, *highest))
 	}
 }
 

@@ -50,7 +50,7 @@ func parseSelection(spec *secretsv1alpha1.SecretFanoutSpec, served scope.Namespa
 		}
 	}
 	if len(patterns) > 0 {
-		s.patterns = grant.Set{}.Names(patterns)
+		s.patterns = grant.Set{}.Names(patterns).Match
 	}
 	return s, nil
 }

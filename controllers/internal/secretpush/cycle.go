@@ -111,7 +111,7 @@ func (s *search) writersOf(ctx context.Context, secret client.ObjectKey) (writer
 // reaches takes labels that cannot be read for a match.
 func (s *search) reaches(ctx context.Context, fanout *secretsv1alpha1.SecretFanout, namespace string) bool {
 	if fanout.Spec.NamespaceSelector == nil {
-		return grant.Set{}.Names(fanout.Spec.Namespaces)(namespace)
+		return grant.Set{}.Names(fanout.Spec.Namespaces).Match(namespace)
 	}
 	selector, err := metav1.LabelSelectorAsSelector(fanout.Spec.NamespaceSelector)
 	if err != nil || !s.env.Scope.ClusterWide() {
