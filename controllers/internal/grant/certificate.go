@@ -16,15 +16,15 @@ func (s Set) requireCertificate(over *Excess, granted *corev1alpha1.SecretsGrant
 		return
 	}
 	if granted.CertificateNames != nil {
-		over.Require("certificate name", s.certificateNames(granted.CertificateNames), request.CertificateNames...)
+		over.Require("certificate name", Allowed{s.certificateNames(granted.CertificateNames), granted.CertificateNames}, request.CertificateNames...)
 	}
 	switch longest := granted.MaxCertificateTTL; {
 	case longest == nil:
 	case request.CertificateTTL <= 0:
 		// The role's default may be longer, and sending the bound in its place would lengthen a shorter one.
-		*over = append(*over, fmt.Sprintf("a certificate without certificate.ttl (maxCertificateTTL is %s)", longest.Duration))
+		over.Add(fmt.Sprintf("a certificate without certificate.ttl (maxCertificateTTL is %s)", longest.Duration))
 	case request.CertificateTTL > longest.Duration:
-		*over = append(*over, fmt.Sprintf("certificate.ttl %s (maxCertificateTTL is %s)", request.CertificateTTL, longest.Duration))
+		over.Add(fmt.Sprintf("certificate.ttl %s (maxCertificateTTL is %s)", request.CertificateTTL, longest.Duration))
 	}
 }
 
