@@ -58,6 +58,8 @@ type Options struct {
 	HealthProbeBindAddress string
 	PprofBindAddress       string
 	Log                    logr.Logger
+	// AuditLog takes the line for each change, and must neither filter nor sample. If it is unset, Log does.
+	AuditLog logr.Logger
 }
 
 // Providers makes a client of each contract from a connection.

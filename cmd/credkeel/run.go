@@ -110,6 +110,8 @@ func (f *runFlags) complete() (controllers.Options, error) {
 	options.Namespace = cmp.Or(options.Namespace, os.Getenv("POD_NAMESPACE"), "credkeel-system")
 	options.Providers = newProviders()
 	options.Log = zap.New(zap.UseFlagOptions(&f.log), quietLog)
+	// From this level on nothing is sampled, which would drop lines in a burst.
+	options.AuditLog = zap.New(zap.UseFlagOptions(&f.log), quietLog, zap.Level(zapcore.Level(-2)))
 
 	err := f.chooseKinds(&options)
 	if err != nil {
