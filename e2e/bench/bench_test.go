@@ -9,7 +9,6 @@ import (
 
 	iamv1alpha1 "github.com/credkeel/credkeel/apis/iam/v1alpha1"
 	"github.com/credkeel/credkeel/e2e/internal/harness"
-	"github.com/credkeel/credkeel/e2e/internal/strictiam"
 )
 
 func BenchmarkConverge(b *testing.B) {
@@ -47,21 +46,21 @@ func convergeEach(b *testing.B, scale int) {
 // and with 10,000 more unrelated Secrets.
 func BenchmarkTogether(b *testing.B) {
 	r := newRig(b)
-	const objects = 2250
-	took := r.converge([]load{r.definitions(1000), r.users(1000), r.groups(250)})
+	n := sized(250)
+	took := r.converge([]load{r.definitions(4 * n), r.users(4 * n), r.groups(n)})
 	b.ReportMetric(took.Seconds(), "s")
 	r.apiWrites() // The peak is to include the last events, and scrapes of the metrics.
 	r.reportMemory()
 
 	restart := func(options ...harness.Option) float64 {
 		r.operator.Restart(options...)
-		r.waitForReconciles(objects)
+		r.waitForReconciles(float64(9 * n))
 		return r.memory("VmHWM")
 	}
 	before := r.backendCalls(harness.Writes)
 	plain := restart()
 	b.ReportMetric(r.apiWrites()+float64(r.backendCalls(harness.Writes)-before), "writes-after-restart")
-	crowded := restart(harness.Watch(r.namespace, crowd, r.crowdedNamespace(10_000)))
+	crowded := restart(harness.Watch(r.namespace, crowd, r.crowdedNamespace(sized(10_000))))
 	b.ReportMetric(crowded-plain, "MiB-per-10k-Secrets")
 }
 
@@ -81,46 +80,48 @@ func BenchmarkTenfold(b *testing.B) { convergeEach(b, 10) }
 // BenchmarkEditLatency times edits of Users, from the API write to the broker's answer, while
 // 10,000 of them are drift-checked every ten seconds.
 func BenchmarkEditLatency(b *testing.B) {
-	const users, edits = 10_000, 300
+	const users = 10_000
 	r := newRig(b)
 	r.converge([]load{r.users(users)})
 	r.operator.Restart(harness.Flags("--refresh-interval=10s"))
 	r.waitForReconciles(users)
 
+	cpu, reconciles := r.cpu(), r.reconciles()
+	r.timeEdits(r.namespace, 300, 100*time.Millisecond)
+	b.ReportMetric(1000*(r.cpu()-cpu)/(r.reconciles()-reconciles), "ms-cpu/check")
+}
+
+// timeEdits reports the time from the API write to the broker's answer, for edits of a namespace's first Users.
+func (r *rig) timeEdits(namespace string, edits int, between time.Duration) {
 	arrived := make(chan string, edits)
 	r.broker.After(func(request harness.Request) { arrived <- request.Path }, harness.Writes)
-	cpu, reconciles := r.cpu(), r.reconciles()
 	var latencies []time.Duration
 	for i := range edits {
-		edited := user(r.namespace, i)
+		edited := user(namespace, i)
 		var started time.Time
 		r.Update(edited, func() { edited.Spec.Tags, started = []string{"monitoring"}, time.Now() })
 		for !strings.HasSuffix(<-arrived, edited.Name) {
 			continue
 		}
 		latencies = append(latencies, time.Since(started))
-		time.Sleep(100 * time.Millisecond) // Spreads the edits over several rounds of checks.
+		time.Sleep(between) // Spreads the edits over several rounds of checks.
 	}
-	b.ReportMetric(1000*(r.cpu()-cpu)/(r.reconciles()-reconciles), "ms-cpu/check")
 	slices.Sort(latencies)
-	b.ReportMetric(float64(latencies[edits/2].Milliseconds()), "ms-p50")
-	b.ReportMetric(float64(latencies[edits*99/100-1].Milliseconds()), "ms-p99")
+	r.b.ReportMetric(float64(latencies[edits/2].Milliseconds()), "ms-p50")
+	r.b.ReportMetric(float64(latencies[edits*99/100-1].Milliseconds()), "ms-p99")
 }
 
 // BenchmarkLargestGroup uses the strict server, because moto returns all members in one page.
 func BenchmarkLargestGroup(b *testing.B) {
-	r, account := newRig(b), strictiam.Start(b)
-	account.Before(func(strictiam.Call) *strictiam.Fault {
-		time.Sleep(backendDelay)
-		return nil
-	})
+	r := newRig(b)
+	account := r.strictIAM()
 	group := &iamv1alpha1.Group{ObjectMeta: harness.Meta(r.namespace, "everyone")}
 	for i := range 5000 {
 		group.Spec.Users = append(group.Spec.Users, fmt.Sprint("member-", i))
 	}
 	account.AddUsers(group.Spec.Users...)
 	r.Create(group)
-	took := r.converge([]load{{&iamv1alpha1.GroupList{}, 1}}, r.WithAWS(account.URL))
+	took := r.converge([]load{{&iamv1alpha1.GroupList{}, r.namespace, 1}}, r.WithAWS(account.URL))
 	if found, _ := account.Group(r.namespace + ".everyone"); len(found.Members) != len(group.Spec.Users) {
 		b.Fatalf("the group is Ready with %d members", len(found.Members))
 	}

@@ -30,7 +30,7 @@ func BenchmarkFanout(b *testing.B) {
 	fanout.Spec.Secret.DataFrom = []secretsv1alpha1.DataSource{{Source: secretsv1alpha1.Source{Path: path}}}
 	r.Create(fanout)
 
-	wait, started := r.watchReady(load{&secretsv1alpha1.SecretFanoutList{}, 1}), time.Now()
+	wait, started := r.watchReady(load{&secretsv1alpha1.SecretFanoutList{}, r.namespace, 1}), time.Now()
 	r.operator = r.Launch(harness.Controllers("secretdefinition"), harness.InNamespace(r.namespace), r.WithVault(r.vault.URL), harness.Flags("--refresh-interval=10s"))
 	wait()
 	b.ReportMetric(time.Since(started).Seconds(), "s")
@@ -45,10 +45,7 @@ func BenchmarkFanout(b *testing.B) {
 			return nil
 		})
 	}
-	requests := func() float64 {
-		count, _ := r.operator.Metric("rest_client_requests_total")
-		return count
-	}
+	requests := func() float64 { return r.metric("rest_client_requests_total") }
 	const refreshes = 3
 	awaitReads(1)
 	writes := r.apiWrites()

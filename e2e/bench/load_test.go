@@ -4,8 +4,12 @@ import (
 	"context"
 	"fmt"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
@@ -18,7 +22,9 @@ import (
 // load is a number of objects of one kind, which exist before the operator starts.
 type load struct {
 	list client.ObjectList
-	n    int
+	// namespace is "" for all.
+	namespace string
+	n         int
 }
 
 var fields = map[string]any{"a": "one", "b": "two", "c": "three", "d": "four", "e": "five"}
@@ -46,53 +52,77 @@ func (r *rig) definitions(n int) load {
 		}
 		return r.Client.Create(r.Context(), d)
 	})
-	return load{&secretsv1alpha1.SecretDefinitionList{}, n}
+	return load{&secretsv1alpha1.SecretDefinitionList{}, r.namespace, n}
 }
 
 // users have generated credentials.
 func (r *rig) users(n int) load {
 	r.each(n, func(i int) error { return r.Client.Create(r.Context(), user(r.namespace, i)) })
-	return load{&brokerv1alpha1.UserList{}, n}
+	return load{&brokerv1alpha1.UserList{}, r.namespace, n}
+}
+
+func group(namespace string, i int) *iamv1alpha1.Group {
+	const policy = `{"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "s3:ListAllMyBuckets", "Resource": "*"}]}`
+	return &iamv1alpha1.Group{
+		ObjectMeta: harness.Meta(namespace, fmt.Sprint("group-", i)),
+		Spec:       iamv1alpha1.GroupSpec{InlinePolicies: map[string]iamv1alpha1.PolicyDocument{"list": policy}},
+	}
 }
 
 // groups each have one inline policy.
 func (r *rig) groups(n int) load {
-	const policy = `{"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "s3:ListAllMyBuckets", "Resource": "*"}]}`
-	r.each(n, func(i int) error {
-		return r.Client.Create(r.Context(), &iamv1alpha1.Group{
-			ObjectMeta: harness.Meta(r.namespace, fmt.Sprint("group-", i)),
-			Spec:       iamv1alpha1.GroupSpec{InlinePolicies: map[string]iamv1alpha1.PolicyDocument{"list": policy}},
-		})
-	})
-	return load{&iamv1alpha1.GroupList{}, n}
+	r.each(n, func(i int) error { return r.Client.Create(r.Context(), group(r.namespace, i)) })
+	return load{&iamv1alpha1.GroupList{}, r.namespace, n}
 }
 
-// watchReady starts watching a load, and returns a function that waits until all of it is Ready.
-func (r *rig) watchReady(l load) (wait func()) {
-	watcher, err := client.NewWithWatch(r.Stack.Kubernetes.Config(), client.Options{Scheme: r.Client.Scheme()})
-	r.Must(err)
-	r.Must(watcher.List(r.Context(), l.list, client.InNamespace(r.namespace), client.Limit(1)))
-	ctx, cancel := context.WithTimeout(r.Context(), patience)
-	from := &client.ListOptions{Namespace: r.namespace, Raw: &metav1.ListOptions{ResourceVersion: l.list.GetResourceVersion()}}
-	changes, err := watcher.Watch(ctx, l.list, from)
-	r.Must(err)
+// mixed spreads n objects over some namespaces, in the proportions of the three loads together.
+func (r *rig) mixed(namespaces []string, n int) (loads []load) {
+	n /= len(namespaces)
+	for _, namespace := range namespaces {
+		in, ninth := *r, n/9
+		in.namespace = namespace
+		loads = append(loads, in.definitions(n-5*ninth), in.users(4*ninth), in.groups(ninth))
+	}
+	return loads
+}
 
-	ready, done := map[string]bool{}, make(chan struct{})
-	go func() {
-		defer close(done)
-		defer cancel()
-		for change := range changes.ResultChan() {
-			object, ok := change.Object.(corev1alpha1.Object)
-			if ok && meta.IsStatusConditionTrue(object.SyncStatus().Conditions, corev1alpha1.ConditionReady) {
-				if ready[object.GetName()] = true; len(ready) == l.n {
-					return
+// watch follows a kind from now on. It goes on where the API server ends a watch.
+func (r *rig) watch(ctx context.Context, list client.ObjectList, namespace string) <-chan watch.Event {
+	api, err := client.NewWithWatch(r.Stack.Kubernetes.Config(), client.Options{Scheme: r.Client.Scheme()})
+	r.Must(err)
+	r.Must(api.List(ctx, list, client.InNamespace(namespace), client.Limit(1)))
+	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, list.GetResourceVersion(), &cache.ListWatch{
+		WatchFuncWithContext: func(ctx context.Context, from metav1.ListOptions) (watch.Interface, error) {
+			return api.Watch(ctx, list, &client.ListOptions{Namespace: namespace, Raw: &from})
+		},
+	})
+	r.Must(err)
+	return watcher.ResultChan()
+}
+
+// watchReady starts watching some loads, and returns a function that waits until all of them are Ready.
+func (r *rig) watchReady(loads ...load) (wait func()) {
+	var watching errgroup.Group
+	for _, l := range loads {
+		ctx, cancel := context.WithTimeout(r.Context(), patience)
+		changes := r.watch(ctx, l.list, l.namespace)
+		watching.Go(func() error {
+			defer cancel()
+			ready := map[client.ObjectKey]bool{}
+			for change := range changes {
+				if object, ok := change.Object.(corev1alpha1.Object); ok && isReady(object) {
+					if ready[client.ObjectKeyFromObject(object)] = true; len(ready) == l.n {
+						return nil
+					}
 				}
 			}
-		}
-	}()
-	return func() {
-		if <-done; len(ready) < l.n {
-			r.b.Fatalf("only %d of %d objects became Ready", len(ready), l.n)
-		}
+			return fmt.Errorf("only %d of %d objects became Ready", len(ready), l.n)
+		})
 	}
+	return func() { r.Must(watching.Wait()) }
+}
+
+func isReady(object corev1alpha1.Object) bool {
+	status := object.SyncStatus()
+	return status.ObservedGeneration == object.GetGeneration() && meta.IsStatusConditionTrue(status.Conditions, corev1alpha1.ConditionReady)
 }

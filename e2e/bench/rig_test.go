@@ -4,12 +4,16 @@ package bench
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -17,6 +21,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/credkeel/credkeel/e2e/internal/harness"
+	"github.com/credkeel/credkeel/e2e/internal/process"
+	"github.com/credkeel/credkeel/e2e/internal/strictiam"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -25,8 +31,15 @@ const (
 	backendDelay     = 10 * time.Millisecond
 	unrelatedSecrets = 3000
 	workers          = 16
-	patience         = 15 * time.Minute
+	patience         = 45 * time.Minute
 )
+
+var (
+	size     = flag.Float64("size", 1, "multiplies the loads of Together, Namespaces, Mixed and Takeover")
+	profiles = flag.String("profiles", "", "a directory for the operator's heap and goroutine profiles, which cost it 2 MiB")
+)
+
+func sized(n int) int { return int(float64(n) * *size) }
 
 // crowd is the namespace of the unrelated Secrets, which all benchmarks of a run share.
 var crowd string
@@ -38,23 +51,32 @@ type rig struct {
 	namespace          string
 	vault, broker, aws *harness.Proxy
 	operator           *harness.Operator
+	// pprof is the address of the profiles of the operator that was launched last.
+	pprof string
 }
 
-// newRig uses a broker of its own, since the operator lists whatever earlier benchmarks left on one.
 func newRig(b *testing.B) *rig {
-	h := harness.New(b).PrivateBroker()
-	slow := func(url string) *harness.Proxy {
-		proxy := h.Proxy(url)
-		proxy.After(func(harness.Request) { time.Sleep(backendDelay) })
-		return proxy
-	}
-	r := &rig{Harness: h, b: b, namespace: h.Namespace(), vault: slow(h.Stack.Vault.URL), broker: slow(h.Stack.RabbitMQ.URL), aws: slow(h.Stack.AWS.URL)}
+	r := newRigOn(b, harness.New(b))
 	if crowd == "" {
-		crowd = r.crowdedNamespace(unrelatedSecrets)
+		crowd = r.crowdedNamespace(sized(unrelatedSecrets))
 	}
+	return r
+}
+
+// newRigOn uses a broker of its own, since the operator lists whatever earlier benchmarks left on one.
+func newRigOn(b *testing.B, h *harness.Harness) *rig {
+	h = h.PrivateBroker()
+	r := &rig{Harness: h, b: b, namespace: h.Namespace()}
+	r.vault, r.broker, r.aws = slowProxy(h, h.Stack.Vault.URL), slowProxy(h, h.Stack.RabbitMQ.URL), slowProxy(h, h.Stack.AWS.URL)
 	r.unpack()
 	b.ReportMetric(0, "ns/op")
 	return r
+}
+
+func slowProxy(h *harness.Harness, url string) *harness.Proxy {
+	proxy := h.Proxy(url)
+	proxy.After(func(harness.Request) { time.Sleep(backendDelay) })
+	return proxy
 }
 
 // each does n things with the same number of workers as the operator has.
@@ -93,17 +115,46 @@ func (r *rig) unpack() {
 
 // converge starts the operator, and returns how long it took to make every object Ready.
 func (r *rig) converge(loads []load, options ...harness.Option) time.Duration {
-	var waits []func()
-	for _, l := range loads {
-		waits = append(waits, r.watchReady(l))
-	}
-	started := time.Now()
-	r.operator = r.Launch(harness.Watch(r.namespace, crowd),
-		r.WithVault(r.vault.URL), r.WithRabbitMQ(r.broker.URL), r.WithAWS(r.aws.URL), harness.Options(options...))
-	for _, wait := range waits {
-		wait()
-	}
+	wait, started := r.watchReady(loads...), time.Now()
+	r.operator = r.launch(options...)
+	wait()
 	return time.Since(started)
+}
+
+func (r *rig) launch(options ...harness.Option) *harness.Operator {
+	return r.Launch(harness.Watch(r.namespace, crowd), r.profiled(),
+		r.WithVault(r.vault.URL), r.WithRabbitMQ(r.broker.URL), r.WithAWS(r.aws.URL), harness.Options(options...))
+}
+
+// strictIAM starts a slow IAM that, unlike moto, pages its answers and stays quick with thousands of groups.
+func (r *rig) strictIAM() *strictiam.Server {
+	account := strictiam.Start(r.b)
+	account.Before(func(strictiam.Call) *strictiam.Fault {
+		time.Sleep(backendDelay)
+		return nil
+	})
+	return account
+}
+
+func (r *rig) profiled() harness.Option {
+	if *profiles == "" {
+		return harness.Options()
+	}
+	ports, err := process.FreePorts(r.Context(), 1)
+	r.Must(err)
+	r.pprof = ports[0].Addr()
+	return harness.Flags("--pprof-bind-address=" + r.pprof)
+}
+
+func (r *rig) saveProfile(name string) {
+	request, err := http.NewRequestWithContext(r.Context(), http.MethodGet, "http://"+r.pprof+"/debug/pprof/"+name+"?gc=1", nil)
+	r.Must(err)
+	reply, err := http.DefaultClient.Do(request)
+	r.Must(err)
+	defer reply.Body.Close()
+	content, err := io.ReadAll(reply.Body)
+	r.Must(err)
+	r.Must(os.WriteFile(filepath.Join(*profiles, strings.ReplaceAll(r.b.Name(), "/", "-")+"."+name), content, 0o644))
 }
 
 // memory returns one of the kernel's figures for the operator, in MiB.
@@ -119,18 +170,21 @@ func (r *rig) memory(figure string) float64 {
 func (r *rig) reportMemory() {
 	r.b.ReportMetric(r.memory("VmHWM"), "MiB")
 	r.b.ReportMetric(r.memory("RssFile"), "MiB-binary")
+	if r.pprof != "" {
+		r.saveProfile("heap")
+		r.saveProfile("goroutine")
+	}
+}
+
+func (r *rig) metric(name string, labels ...string) float64 {
+	sum, _ := r.operator.Metric(name, labels...)
+	return sum
 }
 
 // cpu is the operator's processor time so far, in seconds.
-func (r *rig) cpu() float64 {
-	seconds, _ := r.operator.Metric("process_cpu_seconds_total")
-	return seconds
-}
+func (r *rig) cpu() float64 { return r.metric("process_cpu_seconds_total") }
 
-func (r *rig) reconciles() float64 {
-	count, _ := r.operator.Metric("credkeel_reconcile_duration_seconds_count")
-	return count
-}
+func (r *rig) reconciles() float64 { return r.metric("credkeel_reconcile_duration_seconds_count") }
 
 func (r *rig) backendCalls(match ...harness.Match) int {
 	return r.vault.Count(match...) + r.broker.Count(match...) + r.aws.Count(match...)
@@ -138,10 +192,7 @@ func (r *rig) backendCalls(match ...harness.Match) int {
 
 // apiWrites counts the operator's writes to the API server, once its events have gone out too.
 func (r *rig) apiWrites() float64 {
-	requests := func(method string) float64 {
-		count, _ := r.operator.Metric("rest_client_requests_total", "method="+method)
-		return count
-	}
+	requests := func(method string) float64 { return r.metric("rest_client_requests_total", "method="+method) }
 	// Scrapes in quick succession would keep the operator busy, and its events waiting.
 	for previous := -1.0; ; time.Sleep(3 * time.Second) {
 		created := requests("POST")
