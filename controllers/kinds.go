@@ -48,6 +48,8 @@ type Kind struct {
 	setup func(env *loop.Env, o *Options) error
 	// needsClusterName is set if the marks of ownership in its backend name the cluster.
 	needsClusterName bool
+	// startsEarly is set if an object can be reconciled as soon as its own namespace is cached; see scope.StartEarly.
+	startsEarly bool
 }
 
 // Right is one thing that an object gives to a subject, such as a broker user, an IAM group or a Secret.
@@ -61,6 +63,7 @@ var table = []Kind{{
 	Reconciler:       corev1alpha1.KindSecretDefinition,
 	Original:         secretsmanager.GroupVersion.WithKind("SecretDefinition"),
 	Access:           secretdefinition.Access,
+	startsEarly:      true,
 	setup: func(env *loop.Env, o *Options) error {
 		return secretdefinition.Setup(env, dropInFor(o, corev1alpha1.KindSecretDefinition, dropin.SecretDefinition()))
 	},
@@ -115,6 +118,7 @@ var table = []Kind{{
 	Reconciler:       corev1alpha1.KindUser,
 	Original:         rabbitmq.GroupVersion.WithKind("User"),
 	Access:           user.Access,
+	startsEarly:      true,
 	needsClusterName: true,
 	setup: func(env *loop.Env, o *Options) error {
 		return user.Setup(env, o.ClusterName, o.TakeOverFrom, dropInFor(o, corev1alpha1.KindUser, dropin.User()))
@@ -142,6 +146,9 @@ func setup(env *loop.Env, options *Options) error {
 	for _, kind := range table {
 		if slices.Contains(options.Without, kind.Kind) {
 			env.Scope.LeaveOut(kind.GroupVersionKind)
+		}
+		if kind.startsEarly {
+			env.Scope.StartEarly(options.Served(kind))
 		}
 	}
 	for _, reconciler := range options.Kinds {

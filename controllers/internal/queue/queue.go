@@ -97,6 +97,18 @@ func (q *Queue) AddAfter(key Key, delay time.Duration) {
 	q.timers[key] = time.AfterFunc(delay, func() { q.Add(key, Routine) })
 }
 
+// Demote makes routine work of a key that waits for Run. A standby calls it for what the leader has
+// seen to, or on taking over it would have every edit wait behind all that were ever made.
+func (q *Queue) Demote(key Key) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if it := q.items[key]; q.start == nil && it != nil && it.element != nil {
+		q.dequeue(it)
+		it.priority = Routine
+		q.enqueue(key, it)
+	}
+}
+
 // Len returns the number of keys that are waiting for a worker.
 func (q *Queue) Len() int {
 	q.mu.Lock()

@@ -165,3 +165,22 @@ func TestOnlyTheLatestTimerFires(t *testing.T) {
 		b.wantStarted(t, "p/a/1")
 	})
 }
+
+func TestOnlyAKeyThatWaitsForRunIsDemoted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q, started := New(1, func(Key) Place { return Place{} }), make(chan string)
+		add := func(seenTo, edited string) {
+			q.Add(Key{Name: seenTo}, Urgent)
+			q.Add(Key{Name: edited}, Urgent)
+			q.Demote(Key{Name: seenTo})
+		}
+		add("a", "b")
+		q.Demote(Key{Name: "unknown"})
+		go q.Run(t.Context(), func(_ context.Context, key Key) { started <- key.Name })
+		synctest.Wait()
+		add("c", "d")
+		if diff := cmp.Diff([]string{"b", "c", "d", "a"}, []string{<-started, <-started, <-started, <-started}); diff != "" {
+			t.Errorf("order (-want +got):\n%s", diff)
+		}
+	})
+}

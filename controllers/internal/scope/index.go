@@ -3,11 +3,8 @@ package scope
 import (
 	"fmt"
 
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
-
-const indexName = "keys"
 
 // Index files each object of a watched kind under some keys, for EachUnder. Unlike an index
 // kept by a Handler, it is never behind Get. A kind has one at most, given before Start.
@@ -18,9 +15,7 @@ func (s *Scope) Index(example client.Object, keys func(client.Object) []string) 
 	}
 	for i, w := range s.watches {
 		if w.kind == kind {
-			s.watches[i].indexers = toolscache.Indexers{indexName: func(cached any) ([]string, error) {
-				return keys(cached.(client.Object)), nil
-			}}
+			s.watches[i].keysOf = keys
 			return nil
 		}
 	}
@@ -34,6 +29,6 @@ func (s *Scope) EachUnder(example client.Object, key string, visit func(client.O
 		return
 	}
 	for _, z := range s.tenants {
-		z.each(kind, indexName, key, visit)
+		z.each(kind, func(s *store) []cached { return s.under(key) }, visit)
 	}
 }

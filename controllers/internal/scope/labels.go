@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
@@ -32,7 +31,7 @@ type labelWatch struct {
 	listeners []func(namespace string)
 
 	mu        sync.Mutex
-	reader    client.Reader
+	store     *store
 	refusal   error
 	refusedAt time.Time
 }
@@ -50,13 +49,19 @@ func (s *Scope) OnNamespaceChange(changed func(namespace string)) {
 
 // Labels returns a namespace's labels, or nil if it has not been seen yet.
 func (s *Scope) Labels(ctx context.Context, namespace string) (map[string]string, error) {
-	reader, err := s.syncedLabelReader(ctx)
+	if s.ClusterWide() && s.isSnapshot() {
+		object := namespaceMetadata()
+		err := s.api.Get(ctx, client.ObjectKey{Name: namespace}, object)
+		return object.Labels, client.IgnoreNotFound(err)
+	}
+	namespaces, err := s.namespaceStore()
 	if err != nil {
 		return nil, err
 	}
-	object := namespaceMetadata()
-	err = reader.Get(ctx, client.ObjectKey{Name: namespace}, object)
-	return object.Labels, client.IgnoreNotFound(err)
+	if object := objectOf(namespaces.get(client.ObjectKey{Name: namespace})); object != nil {
+		return maps.Clone(object.GetLabels()), nil
+	}
+	return nil, nil
 }
 
 // Namespace is one of the namespaces that the operator serves.
@@ -75,21 +80,28 @@ func (s *Scope) List(ctx context.Context) (served []Namespace, err error) {
 		}
 		return served, nil
 	}
-	reader, err := s.syncedLabelReader(ctx)
-	if err != nil {
-		return nil, err
-	}
-	list := &metav1.PartialObjectMetadataList{}
-	list.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("NamespaceList"))
-	if err := reader.List(ctx, list); err != nil {
-		return nil, fmt.Errorf("listing namespaces: %w", err)
-	}
-	for _, item := range list.Items {
-		if s.Contains(item.Name) {
-			served = append(served, Namespace{Name: item.Name, Labels: item.Labels, Terminating: item.DeletionTimestamp != nil})
+	all, err := s.allNamespaces(ctx)
+	for _, item := range all {
+		if object := objectOf(item); s.Contains(object.GetName()) {
+			served = append(served, Namespace{Name: object.GetName(), Labels: object.GetLabels(), Terminating: object.GetDeletionTimestamp() != nil})
 		}
 	}
-	return served, nil
+	return served, err
+}
+
+func (s *Scope) allNamespaces(ctx context.Context) (all []cached, err error) {
+	if !s.isSnapshot() {
+		namespaces, err := s.namespaceStore()
+		if err != nil {
+			return nil, err
+		}
+		return namespaces.all(), nil
+	}
+	listed, err := s.list(ctx, s.labels.watch(), "")
+	for _, object := range listed {
+		all = append(all, object.(client.Object))
+	}
+	return all, err
 }
 
 // ReadableZones returns what to list in order to see every readable tenant: their namespaces, or
@@ -101,52 +113,40 @@ func (s *Scope) ReadableZones() []string {
 	return slices.DeleteFunc(slices.Clone(s.watched), func(namespace string) bool { return !s.Readable(namespace) })
 }
 
-func (s *Scope) syncedLabelReader(ctx context.Context) (client.Reader, error) {
-	reader, err := s.labelReader(ctx)
-	if c, cached := reader.(cache.Cache); cached && !c.WaitForCacheSync(ctx) {
-		return nil, failure.New(corev1alpha1.ReasonKubernetesUnavailable, "listing namespaces: %w", ctx.Err())
-	}
-	return reader, err
-}
-
-func (s *Scope) labelReader(ctx context.Context) (client.Reader, error) {
+// namespaceStore starts the watch on namespaces if need be.
+func (s *Scope) namespaceStore() (*store, error) {
 	if !s.ClusterWide() {
 		return nil, fmt.Errorf("%w with --watch-namespaces; list the namespaces in the grant", ErrNoLabels)
 	}
 	w := &s.labels
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.reader != nil {
-		return w.reader, nil
+	if w.store != nil {
+		return w.store, nil
 	}
 	if w.refusal != nil && time.Since(w.refusedAt) < retryInterval {
 		return nil, w.refusal
 	}
-	if err := s.mayList(ctx, namespaceMetadata().GroupVersionKind(), ""); apierrors.IsForbidden(err) {
+	f, err := s.openFeed(w.lifetime, []watch{w.watch()}, "")
+	if apierrors.IsForbidden(err) {
 		w.refusal, w.refusedAt = fmt.Errorf("%w until the operator may list and watch namespaces", ErrNoLabels), time.Now()
 		return nil, w.refusal
 	} else if err != nil {
-		return nil, err
+		return nil, failure.New(corev1alpha1.ReasonKubernetesUnavailable, "listing namespaces: %w", err)
 	}
-
-	c, err := cache.New(s.config, s.options)
-	if err != nil {
-		return nil, err
-	}
-	informer, err := c.GetInformer(ctx, namespaceMetadata())
-	if err != nil {
-		return nil, err
-	}
-	if _, err := informer.AddEventHandler(Handler(w.handle).forInformer()); err != nil {
-		return nil, err
-	}
+	w.store = f.store
 	go func() {
-		if err := c.Start(w.lifetime); err != nil {
-			s.log.Error(err, "Watch on namespaces stopped")
+		for _, namespace := range f.store.all() {
+			w.handle(nil, objectOf(namespace))
 		}
+		f.run()
 	}()
-	w.reader = c
-	return c, nil
+	return w.store, nil
+}
+
+func (w *labelWatch) watch() watch {
+	object := namespaceMetadata()
+	return watch{object: object, kind: object.GroupVersionKind(), handler: w.handle}
 }
 
 func (w *labelWatch) handle(before, after client.Object) {

@@ -11,7 +11,7 @@ import (
 
 // Namespaces is the set of namespaces whose objects are reconciled.
 type Namespaces struct {
-	watched  []string // empty means all but the excluded
+	watched  []string // sorted; empty means all but the excluded
 	excluded []string
 }
 
@@ -50,7 +50,8 @@ func (n Namespaces) ClusterWide() bool { return len(n.watched) == 0 }
 
 // Contains reports whether objects in the namespace are reconciled.
 func (n Namespaces) Contains(namespace string) bool {
-	return !n.excludes(namespace) && (n.ClusterWide() || slices.Contains(n.watched, namespace))
+	_, watched := slices.BinarySearch(n.watched, namespace)
+	return watched || n.ClusterWide() && !n.excludes(namespace)
 }
 
 func (n Namespaces) excludes(namespace string) bool { return slices.Contains(n.excluded, namespace) }

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// parallelZones is how many zones take on an optional kind at once.
+	// parallelZones is how many zones open, or take on an optional kind, at once.
 	parallelZones = 16
 	// pausePerRefusal keeps the requests for a kind that many namespaces refuse to ten a second.
 	pausePerRefusal = 100 * time.Millisecond
@@ -101,9 +101,6 @@ func (z *zone) watchesOf(kind schema.GroupVersionKind) []watch {
 }
 
 func (z *zone) addOptional(ctx context.Context, kind schema.GroupVersionKind) error {
-	if err := z.scope.mayList(ctx, kind, z.namespace); err != nil {
-		return err
-	}
 	z.changing.Lock()
 	defer z.changing.Unlock()
 	if !z.lacks(kind) {

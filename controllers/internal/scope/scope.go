@@ -3,6 +3,9 @@
 // Each listed namespace has a cache of its own, a zone, that starts when the namespace can be
 // read and stops when it cannot. controller-runtime's multi-namespace cache waits for all of
 // its namespaces, so that one missing RoleBinding would stop every tenant.
+//
+// A zone (zone.go) has a feed for each kind (feed.go), which fills a store (store.go) from a
+// source (source.go).
 package scope
 
 import (
@@ -12,18 +15,14 @@ import (
 	"reflect"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/semaphore"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
-	toolscache "k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 )
@@ -49,8 +48,8 @@ type Scope struct {
 	Namespaces
 
 	operatorNamespace string
-	config            *rest.Config
-	options           cache.Options
+	cluster           cluster.Cluster
+	streams           *rest.RESTClient // set by Start
 	api               client.Client
 	readable          *prometheus.GaugeVec
 	log               logr.Logger
@@ -60,25 +59,28 @@ type Scope struct {
 	operator *zone
 	tenants  map[string]*zone // by namespace; "" in a cluster-wide install
 	labels   labelWatch
-	started  chan struct{}
+	// reconnecting limits how many feeds open a watch again at once.
+	reconnecting *semaphore.Weighted
+
+	early []schema.GroupVersionKind
+	// opened closes before the zones of --watch-namespaces are tried, and started after.
+	opened, started chan struct{}
 }
 
 // New returns a scope that watches nothing yet. api must not be cached.
 func New(c cluster.Cluster, api client.Client, namespaces Namespaces, operatorNamespace string, readable *prometheus.GaugeVec, log logr.Logger) *Scope {
 	s := newScope(api, namespaces, operatorNamespace)
-	s.config, s.readable, s.log = c.GetConfig(), readable, log
-	s.options = cache.Options{
-		HTTPClient:                  c.GetHTTPClient(),
-		Scheme:                      c.GetScheme(),
-		Mapper:                      c.GetRESTMapper(),
-		DefaultTransform:            trim,
-		ReaderFailOnMissingInformer: true,
+	s.cluster, s.readable, s.log = c, readable, log
+	s.reconnecting = semaphore.NewWeighted(parallelZones)
+	for _, namespace := range s.watched {
+		s.tenants[namespace].tried = make(chan struct{})
 	}
 	return s
 }
 
 func newScope(api client.Client, namespaces Namespaces, operatorNamespace string) *Scope {
-	s := &Scope{Namespaces: namespaces, operatorNamespace: operatorNamespace, api: api, tenants: map[string]*zone{}, started: make(chan struct{})}
+	s := &Scope{Namespaces: namespaces, operatorNamespace: operatorNamespace, api: api, tenants: map[string]*zone{}}
+	s.opened, s.started = make(chan struct{}), make(chan struct{})
 	s.operator = &zone{scope: s, namespace: operatorNamespace, where: Operator}
 	for _, namespace := range s.watched {
 		s.tenants[namespace] = &zone{scope: s, namespace: namespace, where: Tenants}
@@ -107,22 +109,35 @@ func (s *Scope) Watch(object client.Object, where Where, handler Handler) error 
 
 // Start runs the caches until ctx ends. It fails if the operator's own namespace, or in a
 // cluster-wide install the cluster, cannot be read.
-func (s *Scope) Start(ctx context.Context) error {
+func (s *Scope) Start(ctx context.Context) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	s.labels.lifetime = ctx
+	if s.streams, err = newStreamClient(s.cluster); err != nil {
+		return err
+	}
 
 	if err := s.operator.open(ctx); err != nil {
 		return unlessStopped(ctx, fmt.Errorf("reading the operator's namespace %s: %w", s.operatorNamespace, err))
 	}
-	var tried sync.WaitGroup
-	for namespace, z := range s.tenants {
-		if namespace != "" {
-			tried.Add(1)
-			go z.supervise(ctx, sync.OnceFunc(tried.Done))
-		} else if err := z.open(ctx); err != nil {
+	if s.ClusterWide() {
+		if err := s.tenants[""].open(ctx); err != nil {
 			return unlessStopped(ctx, fmt.Errorf("reading all namespaces (with only Roles, set --watch-namespaces): %w", err))
 		}
+	}
+	close(s.opened)
+
+	var tried sync.WaitGroup
+	turns := make(chan struct{}, parallelZones)
+	for _, namespace := range s.watched {
+		z := s.tenants[namespace]
+		turns <- struct{}{}
+		tried.Add(1)
+		go z.supervise(ctx, sync.OnceFunc(func() {
+			close(z.tried)
+			<-turns
+			tried.Done()
+		}))
 	}
 	tried.Wait()
 	for _, kind := range s.optionalKinds() {
@@ -148,6 +163,28 @@ func (*Scope) NeedLeaderElection() bool { return false }
 // Started closes once every namespace is either cached or known to be unreadable.
 func (s *Scope) Started() <-chan struct{} { return s.started }
 
+// StartEarly says that the objects of a kind read no other namespace without Await, and no optional
+// kind. They need not wait until a great many namespaces have all been read. It is called before Start.
+func (s *Scope) StartEarly(kind schema.GroupVersionKind) { s.early = append(s.early, kind) }
+
+// StartedFor closes once the objects of a kind may be reconciled, in each namespace that is readable.
+func (s *Scope) StartedFor(kind schema.GroupVersionKind) <-chan struct{} {
+	if slices.Contains(s.early, kind) {
+		return s.opened
+	}
+	return s.started
+}
+
+// Await returns once a namespace is either cached or known to be unreadable. It is not for a Handler.
+func (s *Scope) Await(ctx context.Context, namespace string) {
+	if z := s.tenantZone(namespace); z != nil && z.tried != nil {
+		select {
+		case <-z.tried:
+		case <-ctx.Done():
+		}
+	}
+}
+
 // Readable reports whether the handlers have been told of every object in a tenant namespace.
 func (s *Scope) Readable(namespace string) bool {
 	z := s.tenantZone(namespace)
@@ -171,14 +208,11 @@ func (s *Scope) Get(key client.ObjectKey, into client.Object) error {
 	if _, metadata := into.(*metav1.PartialObjectMetadata); c == nil || c.stores[kind] == nil || metadata && c.partial {
 		return ErrUnreadable
 	}
-	cached, ok, err := c.stores[kind].GetByKey(key.String())
-	if err != nil {
-		return err
-	}
-	if !ok {
+	held := c.stores[kind].get(key)
+	if held == nil {
 		return apierrors.NewNotFound(schema.GroupResource{Group: kind.Group, Resource: kind.Kind}, key.Name)
 	}
-	reflect.ValueOf(into).Elem().Set(reflect.ValueOf(objectOf(cached)).Elem())
+	reflect.ValueOf(into).Elem().Set(reflect.ValueOf(objectOf(held)).Elem())
 	into.GetObjectKind().SetGroupVersionKind(kind)
 	return nil
 }
@@ -191,11 +225,11 @@ func (s *Scope) Each(example client.Object, namespace string, visit func(client.
 		return
 	}
 	if namespace != "" {
-		s.zoneFor(kind, namespace).each(kind, toolscache.NamespaceIndex, namespace, visit)
+		s.zoneFor(kind, namespace).each(kind, func(s *store) []cached { return s.in(namespace) }, visit)
 		return
 	}
 	for _, z := range s.tenants {
-		z.each(kind, "", "", visit)
+		z.each(kind, (*store).all, visit)
 	}
 }
 
@@ -211,29 +245,4 @@ func (s *Scope) tenantZone(namespace string) *zone {
 		return s.tenants[""]
 	}
 	return s.tenants[namespace]
-}
-
-// newCache returns a cache of one namespace, or with "" of all but the excluded, which the
-// API server filters out.
-func (s *Scope) newCache(namespace string, onInformer func(toolscache.SharedIndexInformer)) (cache.Cache, error) {
-	options := s.options
-	options.NewInformer = func(source toolscache.ListerWatcher, object runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
-		// Secrets are only ever looked up by name.
-		if _, metadata := object.(*metav1.PartialObjectMetadata); metadata {
-			indexers = toolscache.Indexers{}
-		}
-		informer := toolscache.NewSharedIndexInformer(source, object, resync, indexers)
-		onInformer(informer)
-		return informer
-	}
-	if namespace != "" {
-		options.DefaultNamespaces = map[string]cache.Config{namespace: {}}
-	} else if len(s.excluded) > 0 {
-		var terms []fields.Selector
-		for _, name := range s.excluded {
-			terms = append(terms, fields.OneTermNotEqualSelector("metadata.namespace", name))
-		}
-		options.DefaultFieldSelector = fields.AndSelectors(terms...)
-	}
-	return cache.New(s.config, options)
 }

@@ -13,7 +13,7 @@ import (
 // WatchOne opens a watch on the metadata of one object, which need not exist. Nothing is cached,
 // and the API server ends the watch sooner or later. A snapshot cannot watch.
 func (s *Scope) WatchOne(ctx context.Context, resource schema.GroupVersionResource, key client.ObjectKey) (apiwatch.Interface, error) {
-	api, err := metadataclient.NewForConfigAndClient(s.config, s.options.HTTPClient)
+	api, err := metadataclient.NewForConfigAndClient(s.cluster.GetConfig(), s.cluster.GetHTTPClient())
 	if err != nil {
 		return nil, err
 	}

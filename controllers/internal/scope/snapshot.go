@@ -11,16 +11,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // NewSnapshot returns a scope that is filled once, by Load, and never started.
 func NewSnapshot(api client.Client, namespaces Namespaces, operatorNamespace string) *Scope {
-	s := newScope(api, namespaces, operatorNamespace)
-	s.labels.reader = api
-	return s
+	return newScope(api, namespaces, operatorNamespace)
 }
+
+func (s *Scope) isSnapshot() bool { return s.cluster == nil }
 
 // Load lists what is watched, puts the given objects in place of their namesakes, and tells the
 // handlers. Namespaces that hold none of the given objects are read only as far as that is allowed.
@@ -44,11 +43,9 @@ func (s *Scope) Load(ctx context.Context, given []client.Object) error {
 }
 
 func (z *zone) load(ctx context.Context, given []client.Object, needed []string) error {
-	stores := map[schema.GroupVersionKind]toolscache.Indexer{}
-	for _, w := range z.watches() {
-		if stores[w.kind] != nil { // Index has put the indexers on the first watch of a kind.
-			continue
-		}
+	stores := map[schema.GroupVersionKind]*store{}
+	for _, watches := range byKind(z.watches()) {
+		w := watches[0]
 		objects, err := z.list(ctx, w, needed)
 		if err != nil && (!w.optional() || !meta.IsNoMatchError(err) && !apierrors.IsForbidden(err)) {
 			return err
@@ -58,26 +55,16 @@ func (z *zone) load(ctx context.Context, given []client.Object, needed []string)
 				objects = append(objects, object)
 			}
 		}
-		store := toolscache.NewIndexer(toolscache.MetaNamespaceKeyFunc, toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc})
-		if err := store.AddIndexers(w.indexers); err != nil {
-			return err
-		}
-		for _, object := range objects {
-			if namespace := object.(client.Object).GetNamespace(); namespace != z.namespace && z != z.scope.tenantZone(namespace) {
-				continue
-			}
-			if err := store.Add(object); err != nil {
-				return err
+		stores[w.kind] = newStore(watches)
+		for _, listed := range objects {
+			object := listed.(client.Object)
+			if namespace := object.GetNamespace(); namespace == z.namespace || z == z.scope.tenantZone(namespace) {
+				stores[w.kind].set(client.ObjectKeyFromObject(object), object)
 			}
 		}
-		stores[w.kind] = store
 	}
 	z.running.Store(&zoneCache{stores: stores, partial: true})
-	for _, w := range z.watches() {
-		for _, object := range stores[w.kind].List() {
-			w.handler(nil, object.(client.Object))
-		}
-	}
+	z.introduce(z.watches())
 	z.readable.Store(true)
 	return nil
 }

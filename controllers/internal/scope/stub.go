@@ -5,11 +5,16 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/auditlog"
 )
+
+// cached is what a store holds of an object: a client.Object, or a stub.
+type cached interface{ GetResourceVersion() string }
 
 // stub is all that is cached of a Secret. There may be a great many, and even their metadata
 // can hold their values, in kubectl's last-applied annotation.
@@ -22,37 +27,35 @@ type stub struct {
 // rareAnnotations are nearly always empty, and take less room as one handle.
 type rareAnnotations struct{ keyOwners, readableBy string }
 
-// GetObjectMeta is how an informer learns an object's key.
-func (s *stub) GetObjectMeta() metav1.Object {
-	return &metav1.ObjectMeta{Namespace: s.namespace.Value(), Name: s.name, ResourceVersion: s.version}
-}
+func (s *stub) GetResourceVersion() string { return s.version }
 
 // trim drops what is never read before an object is cached.
-func trim(in any) (any, error) {
-	switch object := in.(type) {
-	case *metav1.PartialObjectMetadata:
-		if object.Namespace != "" {
-			return &stub{
-				unique.Make(object.Namespace), object.Name, object.ResourceVersion,
-				object.Annotations[corev1alpha1.OwnerAnnotation],
-				unique.Make(rareAnnotations{object.Annotations[secretsv1alpha1.KeyOwnersAnnotation], object.Annotations[secretsv1alpha1.ReadableByAnnotation]}),
-			}, nil
-		}
-		object.ObjectMeta = metav1.ObjectMeta{Name: object.Name, ResourceVersion: object.ResourceVersion, Labels: object.Labels, DeletionTimestamp: object.DeletionTimestamp}
-	case client.Object:
-		object.SetManagedFields(nil)
+func trim(object client.Object) cached {
+	object.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
+	switch partial, ok := object.(*metav1.PartialObjectMetadata); {
+	case !ok:
+		object.SetManagedFields(auditlog.SpecManagers(object.GetManagedFields()))
 		delete(object.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
+	case partial.Namespace == "":
+		partial.ObjectMeta = metav1.ObjectMeta{Name: partial.Name, ResourceVersion: partial.ResourceVersion, Labels: partial.Labels, DeletionTimestamp: partial.DeletionTimestamp}
+	default:
+		return &stub{
+			unique.Make(partial.Namespace), partial.Name, partial.ResourceVersion,
+			partial.Annotations[corev1alpha1.OwnerAnnotation],
+			unique.Make(rareAnnotations{partial.Annotations[secretsv1alpha1.KeyOwnersAnnotation], partial.Annotations[secretsv1alpha1.ReadableByAnnotation]}),
+		}
 	}
-	return in, nil
+	return object
 }
 
-// objectOf returns what a cache holds as the type that was asked to be watched.
-func objectOf(cached any) client.Object {
-	s, ok := cached.(*stub)
+// objectOf returns what a store holds as the type that was asked to be watched, and nil for nil.
+func objectOf(held cached) client.Object {
+	s, ok := held.(*stub)
 	if !ok {
-		return cached.(client.Object)
+		object, _ := held.(client.Object)
+		return object
 	}
-	object := &metav1.PartialObjectMetadata{ObjectMeta: *s.GetObjectMeta().(*metav1.ObjectMeta)}
+	object := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace.Value(), Name: s.name, ResourceVersion: s.version}}
 	annotate := func(key, value string) {
 		if value != "" {
 			metav1.SetMetaDataAnnotation(&object.ObjectMeta, key, value)

@@ -15,11 +15,7 @@ func TestOnlyASecretsIdentityAndOwnerAreCached(t *testing.T) {
 	secret := &metav1.PartialObjectMetadata{ObjectMeta: *want.DeepCopy()}
 	secret.Annotations[corev1.LastAppliedConfigAnnotation] = `{"stringData":{"password":"hunter2"}}`
 	secret.Labels, secret.ManagedFields = map[string]string{"a": "b"}, []metav1.ManagedFieldsEntry{{Manager: "kubectl"}}
-	cached, err := trim(secret)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if diff := cmp.Diff(&metav1.PartialObjectMetadata{ObjectMeta: want}, objectOf(cached)); diff != "" {
+	if diff := cmp.Diff(&metav1.PartialObjectMetadata{ObjectMeta: want}, objectOf(trim(secret))); diff != "" {
 		t.Errorf("cached (-want +got):\n%s", diff)
 	}
 }

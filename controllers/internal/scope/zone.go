@@ -1,9 +1,9 @@
 package scope
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -14,8 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
-	toolscache "k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -24,8 +22,8 @@ const (
 	// open watch outlives the RoleBinding that allowed it, so only asking shows the loss.
 	retryInterval   = 5 * time.Second
 	recheckInterval = 30 * time.Second
-
-	syncTimeout = 2 * time.Minute
+	// Past this many namespaces, a check asks about one kind, and the next about the next.
+	manyZones = 100
 )
 
 // zone is the cache of one namespace, or with "" of the whole cluster.
@@ -38,12 +36,16 @@ type zone struct {
 	changing sync.Mutex
 	running  atomic.Pointer[zoneCache]
 	readable atomic.Bool
+	// following counts the feeds that run.
+	following sync.WaitGroup
+	// tried closes after the first attempt to open a zone of --watch-namespaces. Others have none.
+	tried chan struct{}
 }
 
 // zoneCache does not change. It is replaced when an optional kind is added.
 type zoneCache struct {
 	stops  []context.CancelFunc
-	stores map[schema.GroupVersionKind]toolscache.Indexer
+	stores map[schema.GroupVersionKind]*store
 	// partial is set where Secrets were listed only in part, which cannot tell that one is missing.
 	partial bool
 }
@@ -80,8 +82,8 @@ func (z *zone) supervise(ctx context.Context, tried func()) {
 	log := z.scope.log.WithValues("namespace", z.namespace)
 	gauge := z.scope.readable.WithLabelValues(z.namespace)
 	reported := ""
-	for {
-		err := z.tend(ctx)
+	for round := 0; ; round++ {
+		err := z.tend(ctx, round)
 		if ctx.Err() != nil {
 			return
 		}
@@ -110,14 +112,26 @@ func (z *zone) supervise(ctx context.Context, tried func()) {
 }
 
 // tend opens a closed zone, or closes an open one that may no longer be read.
-func (z *zone) tend(ctx context.Context) error {
+func (z *zone) tend(ctx context.Context, round int) error {
+	kinds := byKind(z.required())
 	if z.current() == nil {
+		// A zone that was refused one kind is not to download the others each time.
+		if round > 0 {
+			if err := z.probe(ctx, kinds...); err != nil {
+				return err
+			}
+		}
 		if err := z.open(ctx); err != nil {
 			return err
 		}
-	} else if err := z.probe(ctx); apierrors.IsForbidden(err) {
-		z.close()
-		return err
+	} else {
+		if len(z.scope.watched) > manyZones {
+			kinds = kinds[round%len(kinds):][:1]
+		}
+		if err := z.probe(ctx, kinds...); apierrors.IsForbidden(err) {
+			z.close()
+			return err
+		}
 	}
 	// With cluster-wide rights a missing namespace can be watched, and merely looks empty.
 	if z.empty() && apierrors.IsNotFound(z.scope.admits(ctx, z.namespace)) {
@@ -126,10 +140,10 @@ func (z *zone) tend(ctx context.Context) error {
 	return nil
 }
 
-// probe lists each kind once. An informer would retry a refusal for ever and tell nobody.
-func (z *zone) probe(ctx context.Context) error {
-	for _, w := range z.required() {
-		if err := z.scope.mayList(ctx, w.kind, z.namespace); err != nil {
+// probe asks whether each kind may be listed.
+func (z *zone) probe(ctx context.Context, kinds ...[]watch) error {
+	for _, watches := range kinds {
+		if err := z.scope.mayList(ctx, watches[0].kind, z.namespace); err != nil {
 			return err
 		}
 	}
@@ -141,15 +155,13 @@ func (s *Scope) mayList(ctx context.Context, kind schema.GroupVersionKind, names
 	defer cancel()
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-	// Authorization is all that is asked about, so select nothing.
-	return s.api.List(ctx, list, client.InNamespace(namespace), client.MatchingFields{"metadata.name": "-"})
+	// Authorization is all that is asked about, so select nothing, from the API server's cache.
+	return s.api.List(ctx, list, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}},
+		client.InNamespace(namespace), client.MatchingFields{"metadata.name": "-"})
 }
 
 // open fills the cache, and only then tells the handlers, which may read any required kind from it.
 func (z *zone) open(ctx context.Context) error {
-	if err := z.probe(ctx); err != nil {
-		return err
-	}
 	z.changing.Lock()
 	defer z.changing.Unlock()
 	if err := z.add(ctx, z.required()); err != nil {
@@ -162,65 +174,44 @@ func (z *zone) open(ctx context.Context) error {
 
 // add puts the kinds of some watches beside those that the zone has, and tells their handlers.
 // It needs z.changing held.
-func (z *zone) add(ctx context.Context, watches []watch) (err error) {
-	// The cache of a named namespace wraps its informers, so their stores are noted as they are made.
-	var made toolscache.SharedIndexInformer
-	fresh, err := z.scope.newCache(z.namespace, func(informer toolscache.SharedIndexInformer) { made = informer })
-	if err != nil {
+func (z *zone) add(ctx context.Context, watches []watch) error {
+	kinds := byKind(watches)
+	feeds, errs := make([]*feed, len(kinds)), make([]error, len(kinds))
+	var opening sync.WaitGroup
+	for i, kind := range kinds {
+		opening.Go(func() { feeds[i], errs[i] = z.scope.openFeed(ctx, kind, z.namespace) })
+	}
+	opening.Wait()
+	if err := cmp.Or(errs...); err != nil {
+		for _, f := range feeds {
+			if f != nil {
+				f.stop()
+			}
+		}
 		return err
 	}
-	before := z.current()
-	ctx, stop := context.WithCancel(ctx)
-	defer func() {
-		if err != nil {
-			z.running.Store(before)
-			stop()
-		}
-	}()
-	syncing, cancel := context.WithTimeout(ctx, syncTimeout)
-	defer cancel()
 
-	c := &zoneCache{stops: []context.CancelFunc{stop}, stores: map[schema.GroupVersionKind]toolscache.Indexer{}}
-	if before != nil {
-		c.stops = append(c.stops, before.stops...)
+	c := &zoneCache{stores: map[schema.GroupVersionKind]*store{}}
+	if before := z.current(); before != nil {
+		c.stops = slices.Clone(before.stops)
 		maps.Copy(c.stores, before.stores)
 	}
-	informers := make([]cache.Informer, len(watches))
-	for i, w := range watches {
-		if informers[i], err = fresh.GetInformer(ctx, w.object); err != nil {
-			return err
-		}
-		if c.stores[w.kind] == nil {
-			c.stores[w.kind] = made.GetIndexer()
-		}
-		if err := c.stores[w.kind].AddIndexers(w.indexers); err != nil {
-			return err
-		}
-	}
-	go func() {
-		if err := fresh.Start(ctx); err != nil {
-			z.scope.log.Error(err, "Cache stopped", "namespace", z.namespace)
-		}
-	}()
-	if awaitSync(syncing, informers) != nil {
-		return fmt.Errorf("the cache did not fill within %s", syncTimeout)
+	for i, f := range feeds {
+		c.stops, c.stores[kinds[i][0].kind] = append(c.stops, f.stop), f.store
 	}
 	z.running.Store(c)
-
-	told := make([]toolscache.ResourceEventHandlerRegistration, len(watches))
-	for i, w := range watches {
-		if told[i], err = informers[i].AddEventHandler(w.handler.forInformer()); err != nil {
-			return err
-		}
+	z.introduce(watches)
+	for _, f := range feeds {
+		z.following.Go(f.run)
 	}
-	return awaitSync(ctx, told)
+	return nil
 }
 
-// awaitSync looks ten times as often as client-go's wait, four of which would add up at each start.
-func awaitSync[T interface{ HasSynced() bool }](ctx context.Context, all []T) error {
-	return wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(context.Context) (bool, error) {
-		return !slices.ContainsFunc(all, func(one T) bool { return !one.HasSynced() }), nil
-	})
+// introduce tells some watches of every object, as new.
+func (z *zone) introduce(watches []watch) {
+	for _, w := range watches {
+		z.each(w.kind, (*store).all, func(object client.Object) { w.handler(nil, object) })
+	}
 }
 
 // close stops the cache and tells the handlers that its objects are out of sight.
@@ -233,11 +224,12 @@ func (z *zone) close() {
 	for _, stop := range c.stops {
 		stop()
 	}
+	z.following.Wait()
 	for _, w := range z.watches() {
 		if c.stores[w.kind] == nil {
 			continue
 		}
-		for _, object := range c.stores[w.kind].List() {
+		for _, object := range c.stores[w.kind].all() {
 			w.handler(objectOf(object), nil)
 		}
 	}
@@ -245,27 +237,20 @@ func (z *zone) close() {
 
 func (z *zone) empty() bool {
 	for _, store := range z.current().stores {
-		if len(store.ListKeys()) > 0 {
+		if !store.empty() {
 			return false
 		}
 	}
 	return true
 }
 
-// each visits the objects that an index has under a key, or with no index all of them.
-func (z *zone) each(kind schema.GroupVersionKind, index, key string, visit func(client.Object)) {
+// each visits the objects that choose takes from the store of a kind.
+func (z *zone) each(kind schema.GroupVersionKind, choose func(*store) []cached, visit func(client.Object)) {
 	c := z.current()
 	if c == nil || c.stores[kind] == nil {
 		return
 	}
-	var objects []any
-	if index == "" {
-		objects = c.stores[kind].List()
-	} else {
-		// A kind without that index has nothing under any key.
-		objects, _ = c.stores[kind].ByIndex(index, key)
-	}
-	for _, object := range objects {
+	for _, object := range choose(c.stores[kind]) {
 		visit(objectOf(object))
 	}
 }

@@ -31,7 +31,7 @@ type Offered struct {
 // Get returns a Secret, or nil if none of that name is offered. With live set, it asks the API server.
 func (o Offered) Get(ctx context.Context, key client.ObjectKey, live bool) (*corev1.Secret, error) {
 	s, t, marks := o.Session, o.Session.tracker, metadata()
-	if err := o.follow(key); err != nil {
+	if err := o.follow(ctx, key); err != nil {
 		return nil, err
 	}
 	live, err := live || s.live, scope.ErrUnreadable
@@ -61,7 +61,7 @@ func (o Offered) Get(ctx context.Context, key client.ObjectKey, live bool) (*cor
 
 // Names returns one page of a namespace's offered Secrets that have some labels, and the token of the next.
 func (o Offered) Names(ctx context.Context, namespace string, selector labels.Selector, page string) (names []string, next string, err error) {
-	if err := o.follow(client.ObjectKey{Namespace: namespace}); err != nil {
+	if err := o.follow(ctx, client.ObjectKey{Namespace: namespace}); err != nil {
 		return nil, "", err
 	}
 	list := &metav1.PartialObjectMetadataList{}
@@ -91,7 +91,7 @@ func (o Offered) includes(secret metav1.Object) bool {
 
 // follow has the waiter woken by offers of one Secret or, without a name, of any in a namespace. It comes
 // before the read, so that no change falls between the two, and fails where nothing can be known.
-func (o Offered) follow(key client.ObjectKey) error {
+func (o Offered) follow(ctx context.Context, key client.ObjectKey) error {
 	s, t := o.Session, o.Session.tracker
 	if key.Namespace != s.namespace && !t.scope.Contains(key.Namespace) {
 		return failure.New(corev1alpha1.ReasonDenied, "the operator does not watch namespace %s, so no Secret is read there; correct the path, or have it watched", key.Namespace)
@@ -100,6 +100,7 @@ func (o Offered) follow(key client.ObjectKey) error {
 	t.mu.Lock()
 	t.followers.add(s.waiter, key)
 	t.mu.Unlock()
+	t.scope.Await(ctx, key.Namespace)
 	if !t.scope.ReadableFor(metadata().GroupVersionKind(), key.Namespace) {
 		return failure.New(corev1alpha1.ReasonKubernetesUnavailable, "the operator cannot read namespace %s; create it and its RoleBinding", key.Namespace)
 	}
