@@ -38,6 +38,16 @@ core:
     verbs:
     - create
   - apiGroups:
+    - ""
+    resources:
+    - configmaps
+    verbs:
+    - get
+    - list
+    - create
+    - update
+    - delete
+  - apiGroups:
     - coordination.k8s.io
     resources:
     - leases
