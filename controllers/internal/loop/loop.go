@@ -171,13 +171,20 @@ func Add[O corev1alpha1.Object, P providers.Client](env *Env, config Config[O], 
 // Start reconciles objects until ctx ends.
 func (l *Loop[O, P]) Start(ctx context.Context) error {
 	select {
-	case <-l.env.Scope.Started():
+	case <-l.env.Scope.StartedFor(l.gvk):
 	case <-ctx.Done():
 		return nil
 	}
 	l.startSweeps(ctx)
 	var sweeping sync.WaitGroup
-	sweeping.Go(func() { l.sweeps.Run(ctx, l.sweepAlone) })
+	sweeping.Go(func() {
+		// A sweep goes by every namespace's Backends.
+		select {
+		case <-l.env.Scope.Started():
+			l.sweeps.Run(ctx, l.sweepAlone)
+		case <-ctx.Done():
+		}
+	})
 	l.queue.Run(ctx, l.reconcile)
 	sweeping.Wait()
 	return nil
@@ -190,10 +197,12 @@ func (l *Loop[O, P]) objectChanged(before, after client.Object) {
 	l.env.Audit.Follow(before, after)
 	key := client.ObjectKeyFromObject(scope.Either(before, after))
 	switch {
-	case before == nil && status.Settled(after, &l.storage.View(after).SyncStatus().Status):
+	case before == nil && l.settled(after):
 		l.queue.Add(key, queue.Routine)
 	case before == nil, after == nil, edited(before, after):
 		l.Wake(key)
+	case l.settled(after) && !l.settled(before):
+		l.queue.Demote(key)
 	}
 	if after == nil {
 		l.vanished(before)
@@ -201,6 +210,10 @@ func (l *Loop[O, P]) objectChanged(before, after client.Object) {
 	if len(l.holdings(key)) > 0 && (after == nil || l.storage.released(after) || before != nil && before.GetGeneration() != after.GetGeneration()) {
 		l.sweeps.Add(key, queue.Urgent)
 	}
+}
+
+func (l *Loop[O, P]) settled(stored client.Object) bool {
+	return status.Settled(stored, &l.storage.View(stored).SyncStatus().Status)
 }
 
 // edited is false for the loop's own writes of status, finalizers and the noted pin.
