@@ -51,3 +51,20 @@ func TestWhatAWatchMissedIsCaughtUp(t *testing.T) {
 		})
 	}
 }
+
+func TestANamespaceThatIsSlowToListHoldsUpNoOthersSecrets(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	slow, quick, api := h.Namespace(), h.Namespace(), h.KubernetesProxy()
+	answer := api.Hang(harness.Path("/namespaces/" + slow + "/"))
+	late, early := declare(h, slow), declare(h, quick, "secretdefinition", "user")
+
+	op := h.Launch(harness.Watch(slow, quick), backends(h, reconcilers()...), harness.Through(api))
+	early.waitSynced(t, h)
+	if op.Probe("/readyz") == nil {
+		t.Error("the operator is ready before it has read every namespace")
+	}
+	answer()
+	late.waitSynced(t, h)
+	op.WaitReady()
+}
