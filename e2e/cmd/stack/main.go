@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/credkeel/credkeel/e2e/internal/stack"
@@ -60,8 +61,13 @@ func run(ctx context.Context, file, title string, command []string) error {
 	defer os.Remove(file)
 
 	if len(command) == 0 {
-		fmt.Printf("\nexport %s=%q KUBECONFIG=%q\n\nLogs are under %s. Ctrl-C stops everything.\n",
-			stack.FileVariable, file, servers.Kubernetes.Kubeconfig, host.Dir)
+		exports := strings.TrimSuffix(file, ".json") + ".env"
+		if err := servers.SaveExports(exports); err != nil {
+			return err
+		}
+		defer os.Remove(exports)
+		fmt.Printf("\nFor tests:\n    export %s=%q\nFor kubectl, vault and the tutorial:\n    . %q\n\nLogs are under %s. Ctrl-C stops everything.\n",
+			stack.FileVariable, file, exports, host.Dir)
 		<-ctx.Done()
 		return nil
 	}
