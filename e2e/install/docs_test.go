@@ -1,6 +1,7 @@
 package install_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -127,13 +128,37 @@ func fitsTheAPI(fragment string) error {
 	return errors.New("no part of any kind has these fields; another project's YAML is fenced as `yaml foreign`")
 }
 
+// anchors returns the names that GitHub gives to a page's headings.
+func anchors(page string) []string {
+	var names []string
+	prose := regexp.MustCompile("(?ms)^ *```.*?^ *```").ReplaceAllString(page, "")
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)$`).FindAllStringSubmatch(prose, -1) {
+		name := regexp.MustCompile(`[^\w -]`).ReplaceAllString(strings.ToLower(heading[1]), "")
+		names = append(names, strings.ReplaceAll(name, " ", "-"))
+	}
+	return names
+}
+
 func TestTheManualLinksToWhatExists(t *testing.T) {
 	f := begin(t)
 	for _, path := range f.pages() {
-		for _, link := range regexp.MustCompile(`\]\(([\w./-]+)(#[\w-]*)?\)`).FindAllStringSubmatch(f.read(path), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(path), link[1])); err != nil {
+		for _, link := range regexp.MustCompile(`\]\(([\w./-]*)(?:#([\w-]+))?\)`).FindAllStringSubmatch(f.read(path), -1) {
+			target, heading := filepath.Join(filepath.Dir(path), cmp.Or(link[1], filepath.Base(path))), link[2]
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s links to %s, which does not exist", filepath.Base(path), link[1])
+			} else if heading != "" && !slices.Contains(anchors(f.read(target)), heading) {
+				t.Errorf("%s links to #%s, which is no heading of %s", filepath.Base(path), heading, filepath.Base(target))
 			}
+		}
+	}
+}
+
+func TestTheIndexNamesEveryPage(t *testing.T) {
+	f := begin(t)
+	index := f.read("docs/README.md")
+	for _, path := range f.glob("docs/*/*.md") {
+		if page := filepath.Base(filepath.Dir(path)) + "/" + filepath.Base(path); !strings.Contains(index, "]("+page) {
+			t.Errorf("docs/README.md leaves out %s", page)
 		}
 	}
 }
