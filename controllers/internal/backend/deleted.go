@@ -32,6 +32,7 @@ func (r *Registry) keepDeleted(b *liveBackend) {
 
 func (r *Registry) closeDeleted(b *liveBackend) {
 	b.disconnect()
+	r.dropRemovals(b)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	namespace := b.key.Namespace

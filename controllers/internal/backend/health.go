@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -31,8 +32,15 @@ type health struct {
 	down bool
 	// failures counts the checks in a row that failed or could not be reported, for the back-off.
 	failures int
-	// written is the verdict that was last written to status.
-	written *status.Verdict
+	// held is the message of the Held condition, if removals are held.
+	held string
+	// written is what was last written to status.
+	written *findings
+}
+
+type findings struct {
+	verdict status.Verdict
+	held    string
 }
 
 // check reconciles a Backend: it tries the address and credentials, writes status, and times the next check.
@@ -48,6 +56,8 @@ func (r *Registry) check(ctx context.Context, key queue.Key) {
 	backend := b.object.Load()
 	checking, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
+	// A release does not wait for a slow backend's answer.
+	uncounted := r.reviewRemovals(checking, b, backend)
 	verdict, err := r.diagnose(checking, b, backend)
 	if ctx.Err() != nil {
 		return
@@ -62,7 +72,7 @@ func (r *Registry) check(ctx context.Context, key queue.Key) {
 		err = errors.Join(err, r.report(ctx, b, backend, verdict))
 	}
 
-	if err != nil {
+	if err != nil || uncounted != nil {
 		b.health.failures++
 		r.queue.AddAfter(key, min(failure.Backoff(b.health.failures), r.config.CheckInterval))
 		return
@@ -134,9 +144,11 @@ func (r *Registry) report(ctx context.Context, b *liveBackend, cached *corev1alp
 	}
 	news := verdict.Record(backend, &backend.Status.Status)
 	status.SetLate(&backend.Status.Status, late)
+	newlyHeld := status.SetHeld(&backend.Status.Status, b.health.held)
 	r.config.Metrics.SetObject("Backend", client.ObjectKeyFromObject(backend), metrics.Readiness{Reason: verdict.Reason, Ready: verdict.Ready(), Backend: b.label})
 	// The cache may not show the last write yet. Writing then conflicts, and the check is repeated.
-	if written := b.health.written; (written == nil || *written == verdict) && equality.Semantic.DeepEqual(cached.Status, backend.Status) {
+	found := findings{verdict, b.health.held}
+	if written := b.health.written; (written == nil || *written == found) && equality.Semantic.DeepEqual(cached.Status, backend.Status) {
 		return nil
 	}
 	log := r.config.Log.WithValues("backend", client.ObjectKeyFromObject(backend).String())
@@ -146,9 +158,12 @@ func (r *Registry) report(ctx context.Context, b *liveBackend, cached *corev1alp
 		}
 		return err
 	}
-	b.health.written = &verdict
+	b.health.written = &found
 	if news {
 		r.config.Events.Record(backend, verdict.EventType(), verdict.Reason, verdict.Message)
+	}
+	if newlyHeld {
+		r.config.Events.Record(backend, corev1.EventTypeWarning, corev1alpha1.ReasonHeld, b.health.held)
 	}
 	return nil
 }

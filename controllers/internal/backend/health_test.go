@@ -75,6 +75,7 @@ func (panicking) Check(context.Context) error { panic("text of a reply") }
 func TestAPanicInAHealthCheckIsAFailedCheck(t *testing.T) {
 	const kind = corev1alpha1.KindUser
 	r := NewRegistry(Config{
+		Scope: testConfig().Scope,
 		Open:  map[corev1alpha1.Kind]Opener{kind: func(providers.Connection) (providers.Client, error) { return panicking{}, nil }},
 		Flags: map[corev1alpha1.Kind]Flags{kind: {Spec: corev1alpha1.BackendSpec{RabbitMQ: &corev1alpha1.RabbitMQ{URL: "http://127.0.0.1"}}}},
 	})

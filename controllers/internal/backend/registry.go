@@ -3,7 +3,8 @@
 //
 // Read registry.go for how Backends are watched, and resolve.go for which one an object gets, as
 // a Binding (binding.go). A liveBackend (live.go) reads its settings (settings.go) and makes a
-// connection from them (connection.go), which health.go checks. The other files are special cases.
+// connection from them (connection.go), which health.go checks. removals.go has its removalLimit.
+// The other files are special cases.
 package backend
 
 import (
@@ -23,6 +24,7 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/metrics"
 	"github.com/credkeel/credkeel/controllers/internal/queue"
 	"github.com/credkeel/credkeel/controllers/internal/rabbitref"
+	"github.com/credkeel/credkeel/controllers/internal/removal"
 	"github.com/credkeel/credkeel/controllers/internal/scope"
 	"github.com/credkeel/credkeel/controllers/internal/secret"
 	"github.com/credkeel/credkeel/controllers/internal/status"
@@ -81,6 +83,7 @@ type Registry struct {
 	flags       map[corev1alpha1.Kind]*liveBackend
 	subscribers []func(Change)
 	targets     *rabbitref.Reader
+	brake       *removal.Brake
 
 	mu       sync.RWMutex
 	backends map[client.ObjectKey]*liveBackend
@@ -99,6 +102,7 @@ func NewRegistry(config Config) *Registry {
 		deleted:  map[string][]*liveBackend{},
 	}
 	r.queue = queue.New(config.Concurrency, func(key queue.Key) queue.Place { return r.placeOf(key, "") })
+	r.brake = removal.New(config.API, config.Scope.OperatorNamespace(), func(key client.ObjectKey) { r.queue.Add(key, queue.Routine) })
 	for kind, flags := range config.Flags {
 		backend := &corev1alpha1.Backend{Spec: flags.Spec}
 		backend.Name = backendtype.Of(&flags.Spec).Name
@@ -189,7 +193,8 @@ func (r *Registry) handle(before, after client.Object) {
 
 	// Only status or metadata changed.
 	if old != nil && current != nil && old.UID == current.UID && old.Generation == current.Generation {
-		if status.Forced(current, &current.Status.Status) {
+		const releaseAt = corev1alpha1.ReleaseAtAnnotation
+		if status.Forced(current, &current.Status.Status) || old.Annotations[releaseAt] != current.Annotations[releaseAt] {
 			r.queue.Add(key, queue.Urgent)
 		}
 		return

@@ -16,14 +16,22 @@ import (
 // progress, lets others have the worker, and is drawn up again.
 const applySlice = 30 * time.Second
 
-// apply applies a plan, and keeps its steps for the pass's events.
+// apply applies as much of a plan as is not held, and keeps its steps for the pass's events.
 func (p *Pass[O]) apply(ctx context.Context, plan Plan) (status.Verdict, error) {
-	p.steps = append(p.steps, plan.Steps...)
-	left, err := plan.Apply(ctx)
-	if left > 0 {
-		return status.Verdict{Reason: corev1alpha1.ReasonDrifted, Reconciling: true, Message: fmt.Sprintf("%d changes are still to be made", left)}, nil
+	plan, held, err := p.brake(ctx, plan)
+	if err != nil {
+		return status.Verdict{}, err
 	}
-	return synced, err
+	p.steps = append(p.steps, plan.Steps...)
+	p.audit(plan.Steps)
+	switch left, err := plan.Apply(ctx); {
+	case left > 0:
+		return status.Verdict{Reason: corev1alpha1.ReasonDrifted, Reconciling: true, Message: fmt.Sprintf("%d changes are still to be made", left)}, nil
+	case err == nil && len(held) > 0:
+		return p.heldBack(held), nil
+	default:
+		return synced, err
+	}
 }
 
 // Apply runs the steps in order. It returns their failures and what is unmet, or else how many

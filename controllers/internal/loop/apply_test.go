@@ -67,7 +67,7 @@ func TestApply(t *testing.T) {
 						return outcomeOf(step.Text)
 					}
 				}
-				pass := &Pass[object]{}
+				pass := &Pass[object]{Object: &secretsv1alpha1.SecretDefinition{}, env: &Env{}}
 				verdict, err := pass.apply(t.Context(), c.plan)
 				if err != nil {
 					verdict = status.Failed(err)

@@ -41,6 +41,7 @@ func (l *Loop[O, P]) takeOver(ctx context.Context, pass *Pass[O]) error {
 		if i := slices.IndexFunc(plan.Steps, func(step *Step) bool { return step.Independent }); i >= 0 {
 			plan.Steps = plan.Steps[:i]
 		}
+		pass.audit(plan.Steps)
 		var left int
 		if left, err = (Plan{Steps: plan.Steps}).Apply(ctx); left > 0 {
 			return failure.ErrRaced

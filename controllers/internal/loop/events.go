@@ -17,6 +17,13 @@ const (
 	causeDrift   = "DriftRepaired"
 )
 
+// The values of Step.Cause that the audit log tells apart.
+const (
+	CauseRotated = "Rotated"
+	CauseRevoked = "Revoked"
+	CauseLocked  = "Locked"
+)
+
 // A Warning is about something that works as it is written, but hardly as it was meant.
 type Warning struct{ Reason, Message string }
 

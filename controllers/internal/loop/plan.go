@@ -90,6 +90,19 @@ func (s *Step) Err() error {
 	return s.err
 }
 
+// Echo returns a step that does nothing, and is named and recorded as this one is, which has been applied as part of another.
+func (s *Step) Echo() Step {
+	return Step{
+		Text: s.Text, Quiet: s.Quiet, Audited: s.Audited, Rotates: s.Rotates, Cause: s.Cause, Secret: s.Secret,
+		Do: func(context.Context) error {
+			if !s.tried || s.err != nil {
+				return ErrUnchanged
+			}
+			return nil
+		},
+	}
+}
+
 // Add appends a step and returns it, for later steps and the report to refer to.
 func (p *Plan) Add(step Step) *Step {
 	p.Steps = append(p.Steps, &step)

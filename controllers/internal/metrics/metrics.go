@@ -17,6 +17,7 @@ type Metrics struct {
 	BackendRequests   *prometheus.CounterVec
 	BackendErrors     *prometheus.CounterVec
 	BackendLatency    *prometheus.HistogramVec
+	HeldRemovals      *prometheus.GaugeVec
 	TokenExpiry       *prometheus.GaugeVec
 
 	factory promauto.Factory
@@ -74,6 +75,10 @@ func New(registerer prometheus.Registerer) *Metrics {
 			Help:    "How long a backend took to answer, without the wait for its rate limit.",
 			Buckets: seconds,
 		}, []string{"backend"}),
+		HeldRemovals: f.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "credkeel_backend_held_removals",
+			Help: "Removals that a Backend's removalLimit holds until they are released. A Backend without a limit has no series.",
+		}, []string{"backend"}),
 		TokenExpiry: f.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "credkeel_backend_token_expiry_timestamp_seconds",
 			Help: "When the login to a backend expires. The tenant label is set where each namespace has its own.",
@@ -100,5 +105,6 @@ func (m *Metrics) ForgetBackend(backend string) {
 	m.BackendRequests.DeletePartialMatch(labels)
 	m.BackendErrors.DeletePartialMatch(labels)
 	m.BackendLatency.DeletePartialMatch(labels)
+	m.HeldRemovals.DeletePartialMatch(labels)
 	m.TokenExpiry.DeletePartialMatch(labels)
 }

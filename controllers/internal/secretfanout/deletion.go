@@ -57,9 +57,12 @@ func (d deletion) unreadable(ctx context.Context) (names []string) {
 func (l leftovers) Plan(now time.Time) (loop.Plan, error) {
 	s := newSpread(l.task, now)
 	s.mayRemove = true
-	staying := false
 	for _, p := range l.places {
-		staying = staying || slices.ContainsFunc(p.strays, s.retains)
+		for _, stray := range p.strays {
+			if s.retains(stray) {
+				s.plan.Leaves = append(s.plan.Leaves, describeCopy(stray))
+			}
+		}
 		p.strays = slices.DeleteFunc(slices.Clone(p.strays), s.retains)
 		s.add(p)
 	}
@@ -72,7 +75,7 @@ func (l leftovers) Plan(now time.Time) (loop.Plan, error) {
 				fmt.Sprintf("any Secret %q stays in the namespaces that the operator cannot read: %s", copyName(l.pass.Object), text.Sample(l.unreadable, ", ")))
 			return nil
 		}})
-	case !staying:
+	case len(s.plan.Leaves) == 0:
 		s.plan.Steps = append(s.plan.Steps, l.release.Steps...)
 	}
 	return s.plan, nil

@@ -58,26 +58,24 @@ func (o observation) Plan(now time.Time) (loop.Plan, error) {
 // remake adds the definition's plan. That is applied as one step, so that its failure ends no more
 // than its own steps, which then follow only to be named and recorded.
 func (s *spread) remake(source loop.Plan) {
-	s.plan.Add(loop.Step{Text: "read the original", Quiet: true, Do: func(ctx context.Context) (err error) {
+	s.plan.Add(loop.Step{Text: "make the original", Quiet: true, Do: func(ctx context.Context) error {
 		var left int
 		if left, s.unmade = (loop.Plan{Steps: source.Steps}).Apply(ctx); left > 0 {
 			s.unmade = failure.ErrRaced
 		}
-		s.original, err = s.readOriginal(ctx)
-		return err
+		return nil
 	}})
 	var written *corev1.Secret
 	for _, step := range source.Steps {
 		if step.Secret != nil && step.Secret.Name == originalName(s.pass.Object) {
 			written = step.Secret
 		}
-		s.plan.Add(loop.Step{Text: step.Text, Quiet: step.Quiet, Cause: step.Cause, Secret: step.Secret, Do: func(context.Context) error {
-			if !step.Done() {
-				return loop.ErrUnchanged
-			}
-			return nil
-		}})
+		s.plan.Add(step.Echo())
 	}
+	s.plan.Add(loop.Step{Text: "read the original", Quiet: true, Do: func(ctx context.Context) (err error) {
+		s.original, err = s.readOriginal(ctx)
+		return err
+	}})
 	if written != nil || len(source.Changes()) > 0 {
 		s.expected, s.unforeseen = written, written == nil
 	}

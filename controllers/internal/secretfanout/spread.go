@@ -135,10 +135,14 @@ func (s *spread) removeStep(p place, stray *corev1.Secret) loop.Step {
 		step.Text = s.owner(p.namespace).Release(stray).String()
 		step.Do = func(ctx context.Context) error { return s.copies.Release(ctx, stray) }
 	} else {
-		step.Text = secret.Delete(stray).String()
+		step.Text, step.Removes = secret.Delete(stray).String(), describeCopy(stray)
 		step.Do = func(ctx context.Context) error { return s.copies.Apply(ctx, p.namespace, secret.Delete(stray)) }
 	}
 	return step
+}
+
+func describeCopy(s *corev1.Secret) string {
+	return fmt.Sprintf("Secret %q in namespace %s", s.Name, s.Namespace)
 }
 
 func (s *spread) retains(stray *corev1.Secret) bool {

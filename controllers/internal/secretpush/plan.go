@@ -117,7 +117,7 @@ func (o observation) write() (loop.Step, error) {
 		case o.stored.Mark != own:
 			return o.step("", mark), nil
 		case o.stored.Claimed:
-			return loop.Step{Text: fmt.Sprintf("finish marking %s", o.target), Quiet: true, Do: mark}, nil
+			return loop.Step{Text: fmt.Sprintf("finish marking %s", o.target), Quiet: true, Audited: true, Do: mark}, nil
 		default:
 			return loop.Step{}, nil
 		}

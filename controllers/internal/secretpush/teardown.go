@@ -46,8 +46,8 @@ func (t teardown) Plan(time.Time) (plan loop.Plan, err error) {
 	if t.stored.Mark != t.claimant.own.String() {
 		return plan, nil
 	}
-	add := func(format string, do func(context.Context) error) {
-		plan.Add(loop.Step{Text: fmt.Sprintf(format, t.target), Do: func(ctx context.Context) error { return retryIfChanged(do(ctx)) }})
+	add := func(format string, do func(context.Context) error) *loop.Step {
+		return plan.Add(loop.Step{Text: fmt.Sprintf(format, t.target), Do: func(ctx context.Context) error { return retryIfChanged(do(ctx)) }})
 	}
 	remove := func(ctx context.Context) error { return t.writer.Delete(ctx, t.stored) }
 	retained := t.claimant.own
@@ -60,10 +60,11 @@ func (t teardown) Plan(time.Time) (plan loop.Plan, err error) {
 		add("give up %s, which was never written", func(ctx context.Context) error { return t.writer.Mark(ctx, t.stored, "") })
 	case t.pass.Object.Spec.DeletionPolicy != corev1alpha1.DeletionPolicyDelete:
 		add("retain %s", func(ctx context.Context) error { return t.writer.Mark(ctx, t.stored, retained.String()) })
+		plan.Leaves = []string{t.target.String()}
 	case t.stored.Abilities.Recoverable:
-		add("delete %s", remove)
+		add("delete %s", remove).Removes = t.target.String()
 	default:
-		add("delete %s for good", remove)
+		add("delete %s for good", remove).Removes = t.target.String()
 	}
 	return plan, nil
 }

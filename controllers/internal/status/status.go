@@ -70,6 +70,13 @@ func SetLate(status *corev1alpha1.Status, late bool) {
 	setWhile(status, corev1alpha1.ConditionLate, late, ready)
 }
 
+// SetHeld gives a Backend the Held condition with this message, or with "" removes it. It reports whether the condition is new.
+func SetHeld(status *corev1alpha1.Status, message string) (news bool) {
+	news = message != "" && meta.FindStatusCondition(status.Conditions, corev1alpha1.ConditionHeld) == nil
+	setWhile(status, corev1alpha1.ConditionHeld, message != "", metav1.Condition{Reason: corev1alpha1.ReasonHeld, Message: message, ObservedGeneration: status.ObservedGeneration})
+	return news
+}
+
 func setWhile(status *corev1alpha1.Status, conditionType string, holds bool, like metav1.Condition) {
 	if !holds {
 		meta.RemoveStatusCondition(&status.Conditions, conditionType)

@@ -43,7 +43,7 @@ func beforeClosing(vhost broker.VHost) (broker.VHost, *closure) {
 
 func (t target) isShut() bool { return t.closed != nil && t.closed.shut }
 
-// shut adds the steps that keep new connections out.
+// shut adds the steps that keep new connections out. That already takes access away, so a removalLimit holds it.
 func (t target) shut(plan *loop.Plan) {
 	tag := closedPrefix
 	if limit, limited := t.have.Limits[broker.MaxConnections]; limited {
@@ -51,8 +51,15 @@ func (t target) shut(plan *loop.Plan) {
 	}
 	settings := t.have.VHostSettings
 	settings.Tags = append(slices.Clone(settings.Tags), tag)
-	plan.Add(t.put("note the limit of", settings)).Quiet = true
-	plan.Add(t.setLimit(broker.MaxConnections, map[broker.Limit]int{broker.MaxConnections: 0})).Text = fmt.Sprintf("close vhost %q to new connections", t.name)
+	t.note(plan, "note the limit of", settings)
+	closing := plan.Add(t.setLimit(broker.MaxConnections, map[broker.Limit]int{broker.MaxConnections: 0}))
+	closing.Text, closing.Removes = fmt.Sprintf("close vhost %q to new connections", t.name), t.thing().String()
+}
+
+// note adds a step that changes nothing but the closure's tag.
+func (t target) note(plan *loop.Plan, verb string, settings broker.VHostSettings) {
+	step := plan.Add(t.put(verb, settings))
+	step.Quiet, step.Audited = true, true
 }
 
 // reopen adds the step that gives back the limit, if it is needed. The next write of the tags ends the closure.

@@ -84,10 +84,11 @@ func (t teardown) Plan(now time.Time) (plan loop.Plan, _ error) {
 		settings := t.have.VHostSettings
 		settings.Tags = ownertag.Plain(settings.Tags)
 		plan.Add(t.put("release", settings))
+		plan.Leaves = []string{t.thing().String()}
 	case t.have.Protected:
 		t.keep(&plan, broker.ErrProtected)
 	case t.forced(), t.provenEmpty():
-		plan.Add(loop.Step{Text: fmt.Sprintf("delete vhost %q", t.name), Do: func(ctx context.Context) error { return t.broker.DeleteVHost(ctx, t.name) }})
+		plan.Add(loop.Step{Text: fmt.Sprintf("delete vhost %q", t.name), Removes: t.thing().String(), Do: func(ctx context.Context) error { return t.broker.DeleteVHost(ctx, t.name) }})
 	case t.inUse() != "":
 		t.keep(&plan, failure.New(corev1alpha1.ReasonConflict, "vhost %q %s; it is deleted once it is unused, or at once if this object is annotated %s=true",
 			t.name, t.inUse(), brokerv1alpha1.DeleteMessagesAnnotation))
@@ -105,7 +106,7 @@ func (t teardown) Plan(now time.Time) (plan loop.Plan, _ error) {
 // keep leaves the vhost open, so that its messages can be consumed.
 func (t teardown) keep(plan *loop.Plan, why error) {
 	if t.reopen(plan); t.closed != nil {
-		plan.Add(t.put("end the closure of", t.have.VHostSettings)).Quiet = true
+		t.note(plan, "end the closure of", t.have.VHostSettings)
 	}
 	plan.Unmet = why
 }
