@@ -21,8 +21,11 @@ func (l *Loop[O, P]) end(ctx context.Context, j judged, end tenure.End) (changed
 	} else if err != nil {
 		return false, again, err
 	}
+	// To keep access ended is no further removal.
+	unbraked := j.Ended == end || l.awaitsRevocation(ctx, j.object)
 	pass := l.standIn(j, j.Ended != end)
 	defer pass.end()
+	pass.asker, pass.unbraked = l.askerFor(j), unbraked
 	plan, err := l.planEnd(ctx, pass, j, end)
 	if err != nil {
 		return false, again, err

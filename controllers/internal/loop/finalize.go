@@ -35,6 +35,7 @@ func (l *Loop[O, P]) finalize(ctx context.Context, pass *Pass[O]) (status.Verdic
 		return synced, l.leave(ctx, pass, "its mode is "+string(pass.Object.SyncSpec().Mode))
 	case corev1alpha1.ModeEnforce:
 	}
+	pass.unbraked = l.config.AwaitsRevocation != nil && l.config.AwaitsRevocation(ctx, pass)
 	if verdict, err := l.release(ctx, pass); err != nil {
 		return verdict, l.deletionWaits(err)
 	} else if !verdict.Ready() {

@@ -120,6 +120,7 @@ type Loop[O corev1alpha1.Object, P providers.Client] struct {
 	mu            sync.Mutex
 	memory        map[queue.Key]memory
 	sweepFailures map[queue.Key]int
+	sweepAskers   map[queue.Key][]string
 }
 
 // memory is what is carried from one reconcile of an object to the next.
@@ -152,7 +153,7 @@ func Add[O corev1alpha1.Object, P providers.Client](env *Env, config Config[O], 
 			return nil, err
 		}
 	}
-	l := &Loop[O, P]{env: env, config: config, kind: kind, dropIn: dropIn, storage: storage, gvk: gvk, memory: map[queue.Key]memory{}}
+	l := &Loop[O, P]{env: env, config: config, kind: kind, dropIn: dropIn, storage: storage, gvk: gvk, memory: map[queue.Key]memory{}, sweepAskers: map[queue.Key][]string{}}
 	l.ender, l.recordedAs, l.sweepFailures = ender, gvk.GroupKind().String(), map[queue.Key]int{}
 	l.queue, l.sweeps = queue.New(env.Concurrency, l.place), queue.New(env.Concurrency, l.placeSweep)
 	env.Metrics.AddKind(gvk.Kind, l.queue.Len)

@@ -48,6 +48,9 @@ type Pass[O corev1alpha1.Object] struct {
 	waiter queue.Waiter
 	// bound is the Backend that was resolved, also where the pass then does without it.
 	bound *backend.Binding
+	// asker names the pass to the Backend's removalLimit, unless unbraked exempts it.
+	asker    string
+	unbraked bool
 	// stored is the object as the API server last returned it, and reported is Object as of
 	// the last status write.
 	stored   client.Object
@@ -89,6 +92,7 @@ func newPass[O corev1alpha1.Object](env *Env, kind schema.GroupVersionKind, stor
 		log:      env.Log.WithValues("kind", kind.Kind, "namespace", object.GetNamespace(), "name", object.GetName()),
 		memory:   m,
 		waiter:   waiter,
+		asker:    askerOf(kind.Kind, waiter.Key),
 		stored:   stored,
 		storage:  storage,
 		reported: object,
@@ -110,7 +114,7 @@ func newPass[O corev1alpha1.Object](env *Env, kind schema.GroupVersionKind, stor
 func View[V, O corev1alpha1.Object](p *Pass[O], object V) *Pass[V] {
 	return &Pass[V]{
 		Object: object, Backend: p.Backend, Mode: p.Mode, Forced: p.Forced, Preview: p.Preview, Secrets: p.Secrets, Owner: p.Owner,
-		env: p.env, log: p.log, stored: p.stored, settled: p.settled, interval: p.interval, outer: p.asks(),
+		env: p.env, bound: p.bound, log: p.log, stored: p.stored, settled: p.settled, interval: p.interval, outer: p.asks(),
 		storage: Storage[V]{WithStatus: func(stored client.Object, _ V) client.Object { return stored }},
 	}
 }

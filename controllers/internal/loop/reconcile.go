@@ -103,6 +103,7 @@ func (l *Loop[O, P]) waiter(key queue.Key) queue.Waiter {
 func (l *Loop[O, P]) forget(key queue.Key) {
 	l.remember(key, memory{})
 	l.dismiss(l.waiter(key))
+	l.env.Backends.Brake().Forget(askerOf(l.gvk.Kind, key))
 	l.env.Metrics.ForgetObject(l.gvk.Kind, key)
 }
 

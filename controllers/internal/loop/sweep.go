@@ -114,18 +114,25 @@ func (l *Loop[O, P]) sweep(ctx context.Context, key queue.Key) (result swept) {
 	}
 	// A record that cannot be written does not keep access from ending.
 	result.err = err
+	var tried, unfinished []string
 	for i := range all {
 		j := all[i]
 		for _, end := range j.Due(j.facts) {
 			changed, again, err := l.end(ctx, j, end)
 			result.acted, result.err = result.acted || changed || j.Ended != end, cmp.Or(err, result.err)
+			tried = append(tried, l.askerFor(j))
 			if result.again = earlier(result.again, again); err == nil && again.IsZero() {
 				markEnded(all, j, end)
+			} else {
+				unfinished = append(unfinished, l.askerFor(j))
 			}
 		}
 		if j = all[i]; j.Left && len(j.Due(j.facts)) == 0 && j.Ended == "" {
 			result.err = cmp.Or(result.err, l.forgetIfEmpty(ctx, j))
 		}
+	}
+	if err == nil {
+		l.keepAskers(key, tried, unfinished)
 	}
 	for _, j := range all {
 		end, at := j.Coming(j.facts)
@@ -161,6 +168,8 @@ func (l *Loop[O, P]) timeSweep(ctx context.Context, key queue.Key, result *swept
 
 	next := l.env.RefreshInterval
 	switch {
+	case failure.Reason(result.err) == corev1alpha1.ReasonHeld:
+		// A release wakes it.
 	case result.err != nil:
 		if next = min(next, failure.Backoff(failures)); failures == 1 && !failure.Raced(result.err) && !errors.Is(ctx.Err(), context.Canceled) {
 			l.env.Log.Info("Warning: access on record could not be checked or ended", "kind", l.gvk.Kind, "namespace", key.Namespace, "name", key.Name, "error", result.err.Error())
