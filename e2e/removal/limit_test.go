@@ -1,0 +1,200 @@
+package removal
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	secretsv1alpha1 "github.com/credkeel/credkeel/apis/secrets/v1alpha1"
+	"github.com/credkeel/credkeel/e2e/internal/harness"
+)
+
+func TestAPruneStopsAtTheLimitUntilItIsReleased(t *testing.T) {
+	w := onBroker(t, "removalLimit: {count: 2, per: 1h}")
+	w.release("0")
+	u := w.users(7)
+	w.Delete(u[0].User)
+	w.removed(u[0])
+	w.op.Restart()
+	w.Delete(u[1].User)
+	w.removed(u[1])
+	w.Delete(u[2].User)
+	w.Delete(u[3].User)
+	w.holds(2)
+	w.WaitEvent(w.backend, corev1alpha1.ReasonHeld)
+
+	// The period is over, the operator is new, and the annotation is old.
+	w.Update(w.backend, func() { w.backend.Spec.RemovalLimit.Per.Duration = time.Second })
+	over := time.Now().Add(time.Second)
+	w.op.Restart()
+	w.Eventually(func() error {
+		if time.Now().Before(over) {
+			return fmt.Errorf("the period lasts until %s", over)
+		}
+		return nil
+	})
+	w.Delete(u[4].User)
+	for _, waiting := range u[2:5] {
+		w.held(waiting.User)
+		w.logsIn(waiting)
+	}
+	w.holds(3)
+
+	w.Update(u[4].User, func() { u[4].Spec.DeletionPolicy = corev1alpha1.DeletionPolicyRetain })
+	w.WaitGone(u[4].User)
+	w.logsIn(u[4])
+	w.holds(2)
+
+	w.release("1")
+	w.removed(u[2], u[3])
+	w.holds(0)
+	w.Delete(u[5].User)
+	w.removed(u[5])
+
+	w.Update(w.backend, func() { w.backend.Spec.RemovalLimit.Count = 0 })
+	w.WaitReady(w.backend)
+	w.Delete(u[6].User)
+	w.holds(1)
+	w.release("0")
+	w.Reconcile(w.backend)
+	w.held(u[6].User)
+	w.Update(w.backend, func() { w.backend.Spec.RemovalLimit = nil })
+	w.removed(u[6])
+}
+
+func TestARevocationIsHeldButNoExpiryOrRevokeAt(t *testing.T) {
+	w := onBroker(t, "removalLimit: {count: 0, per: 1h}\n  onDenied: {action: Revoke, after: 0s}")
+	u := w.users(3)
+	w.Must(w.Get(w.backend))
+	grants := w.backend.Spec.Grants
+	grant := func(grants []corev1alpha1.Grant) { w.Update(w.backend, func() { w.backend.Spec.Grants = grants }) }
+
+	grant(nil)
+	w.holds(3)
+	w.held(u[0].User)
+	w.logsIn(u...)
+	grant(grants)
+	w.holds(0)
+	for _, restored := range u {
+		w.WaitReady(restored.User)
+	}
+
+	w.Delete(u[0].User)
+	w.holds(1)
+	w.Update(u[1].User, func() { u[1].Spec.ExpiresAt = new(metav1.NewTime(time.Now().Add(time.Second))) })
+	w.lockedOut(u[1], corev1alpha1.ReasonExpired)
+	w.annotate(u[0].User, brokerv1alpha1.RevokeAtAnnotation, "leaked")
+	w.removed(u[0])
+	w.holds(0)
+
+	grant(nil)
+	w.holds(1)
+	w.release("1")
+	w.lockedOut(u[2], corev1alpha1.ReasonRevoked)
+	w.holds(0)
+	for name, want := range map[string]string{u[1].Name: "expiry", u[2].Name: "revocation"} {
+		w.Must(w.op.Logged(`"logger":"audit"`, `"name":"`+name+`"`, `"cause":"`+want+`"`))
+	}
+}
+
+func TestAHeldCleanUpOutlivesItsObject(t *testing.T) {
+	w := onBroker(t, "removalLimit: {count: 0, per: 1h}")
+	w.Update(w.backend, func() { w.backend.Spec.Grants[0].MustCleanUp = true })
+	w.WaitReady(w.backend)
+	u := w.users(1)[0]
+	w.Delete(u.User)
+	w.held(u.User)
+	w.Update(u.User, func() { u.Finalizers = nil })
+	w.WaitGone(u.User)
+	w.holds(1)
+	w.op.Kill()
+	w.logsIn(u)
+
+	w.release("while it is down")
+	w.op.Restart()
+	w.Eventually(func() error {
+		if _, err := w.Broker().GetUser(u.username); !notFound(err) {
+			return fmt.Errorf("got %v, want the broker user gone", err) //nolint:errorlint // It may be nil.
+		}
+		return nil
+	})
+	w.holds(0)
+}
+
+func TestAHeldVhostStaysOpenAndIsNotGivenUp(t *testing.T) {
+	w := onBroker(t, "removalLimit: {count: 0, per: 1s}")
+	vhost := &brokerv1alpha1.Vhost{ObjectMeta: harness.Meta(w.ns, "main")}
+	vhost.Spec.DeletionPolicy = corev1alpha1.DeletionPolicyDelete
+	w.Create(vhost)
+	w.WaitReady(vhost)
+	broker, name := w.Stack.RabbitMQ, w.ns+".main"
+	w.Delete(vhost)
+	w.held(vhost)
+	w.Must(w.Login(broker.Username, broker.Password, name))
+
+	// One release covers both the closing and, several periods later, the deletion.
+	w.release("1")
+	w.WaitGone(vhost)
+	if _, err := w.Broker().GetVhost(name); !notFound(err) {
+		t.Errorf("got %v, want the vhost gone", err)
+	}
+	w.Must(w.op.MetricIs(0, "credkeel_abandoned_objects_total", "kind=Vhost"))
+}
+
+func TestAFanoutsRemovalsAreHeldWhileItsWritesGoOn(t *testing.T) {
+	w := prepare(t)
+	tenants := []string{w.ns, w.Namespace(), w.Namespace()}
+	w.declare(fmt.Sprintf("{token: %q}", w.Stack.Vault.Token), fmt.Sprintf(`defaultFor: [SecretDefinition]
+  vault: {address: %q, auth: {token: {secretRef: {name: login}}}}
+  removalLimit: {count: 1, per: 1h}`, w.Stack.Vault.URL))
+	w.run(harness.Controllers("secretdefinition"), harness.Watch(tenants...))
+	stored := harness.Name("pull")
+	w.Must(w.Apply(fmt.Sprintf(`
+apiVersion: secrets.credkeel.io/v1alpha1
+kind: SecretFanout
+metadata: {name: pull, namespace: %s}
+spec:
+  namespaces: [%s]
+  secret: {keysMap: {password: {path: %s, key: password}}}
+`, w.home, strings.Join(tenants, ", "), w.PutKV(stored, map[string]any{"password": "first"}))))
+	fanout := &secretsv1alpha1.SecretFanout{ObjectMeta: harness.Meta(w.home, "pull")}
+	w.WaitReady(fanout)
+	copies := func(want string) {
+		t.Helper()
+		var got []string
+		for _, namespace := range tenants {
+			data, err := w.Secret(namespace, "pull")
+			if apierrors.IsNotFound(err) {
+				data, err = map[string]string{"password": "none"}, nil
+			}
+			w.Must(err)
+			got = append(got, data["password"])
+		}
+		if strings.Join(got, " ") != want {
+			t.Fatalf("the copies hold %q, want %q", got, want)
+		}
+	}
+
+	w.PutKV(stored, map[string]any{"password": "second"})
+	w.Update(fanout, func() { fanout.Spec.Namespaces = tenants[:1] })
+	w.held(fanout)
+	w.holds(2)
+	copies("second first first")
+	w.Update(fanout, func() { fanout.Spec.Namespaces = tenants })
+	w.WaitReady(fanout)
+	w.holds(0)
+
+	w.Delete(fanout)
+	w.held(fanout)
+	w.holds(3)
+	copies("second second second")
+	w.release("1")
+	w.WaitGone(fanout)
+	copies("none none none")
+}
