@@ -73,7 +73,9 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 // Scope and Metrics. awaitLease is nil without an election.
 func completeEnv(env *loop.Env, config *rest.Config, options *Options, hosts egress.Hosts, awaitLease func(context.Context) error) (err error) {
 	env.Log, env.RefreshInterval, env.Concurrency = options.Log, options.RefreshInterval, options.Concurrency
-	env.Audit.To = options.Log
+	if env.Audit.To = options.AuditLog; options.AuditLog.IsZero() {
+		env.Audit.To = options.Log
+	}
 	env.Tenure = tenure.NewStore(env.API, options.Namespace, env.Log)
 	env.Events = event.NewRecorder(env.API, env.Log)
 	if env.Secrets, err = secret.NewTracker(env.API, env.Scope, scope.Tenants|scope.Operator); err != nil {

@@ -151,7 +151,7 @@ func TestAFanoutsRemovalsAreHeldWhileItsWritesGoOn(t *testing.T) {
 	w := prepare(t)
 	tenants := []string{w.ns, w.Namespace(), w.Namespace()}
 	w.declare(fmt.Sprintf("{token: %q}", w.Stack.Vault.Token), fmt.Sprintf(`defaultFor: [SecretDefinition]
-  vault: {address: %q, auth: {token: {secretRef: {name: login}}}}
+  vault: {url: %q, auth: {token: {secretRef: {name: login}}}}
   removalLimit: {count: 1, per: 1h}`, w.Stack.Vault.URL))
 	w.run(harness.Controllers("secretdefinition"), harness.Watch(tenants...))
 	stored := harness.Name("pull")
@@ -197,4 +197,17 @@ spec:
 	w.release("1")
 	w.WaitGone(fanout)
 	copies("none none none")
+}
+
+func TestABackendWarnsOfAGrantThatDefeatsItsCleanUp(t *testing.T) {
+	w := onBroker(t, "")
+	w.Update(w.backend, func() {
+		strict := *w.backend.Spec.Grants[0].DeepCopy()
+		strict.MustCleanUp = true
+		w.backend.Spec.Grants = append(w.backend.Spec.Grants, strict)
+	})
+	warning := w.WaitEvent(w.backend, "IneffectiveLimit").Message
+	if ready := w.WaitReason(w.backend, corev1alpha1.ReasonSynced); !strings.Contains(warning, "grants[1]") || !strings.Contains(ready.Message, warning) {
+		t.Errorf("the event says %q, and status %q", warning, ready.Message)
+	}
 }

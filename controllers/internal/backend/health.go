@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -34,8 +35,16 @@ type health struct {
 	failures int
 	// held is the message of the Held condition, if removals are held.
 	held string
+	// warning tells of the limits in the spec that do not hold. It is slow to work out, and so is kept with the state that it is about.
+	warning   string
+	warningOf specVersion
 	// written is what was last written to status.
 	written *findings
+}
+
+type specVersion struct {
+	uid        types.UID
+	generation int64
 }
 
 type findings struct {
@@ -132,6 +141,13 @@ func (r *Registry) flaws(ctx context.Context, b *liveBackend, spec *corev1alpha1
 	return flaws
 }
 
+func (b *liveBackend) warning(backend *corev1alpha1.Backend) string {
+	if version := (specVersion{backend.UID, backend.Generation}); b.health.warningOf != version {
+		b.health.warning, b.health.warningOf = text.Sample(grant.Warnings(&backend.Spec, b.scope == corev1alpha1.ScopeLocal), "; "), version
+	}
+	return b.health.warning
+}
+
 func (r *Registry) report(ctx context.Context, b *liveBackend, cached *corev1alpha1.Backend, verdict status.Verdict) error {
 	if rabbitref.IsBackendName(cached.Name) {
 		return nil // An in-memory Backend has no status. The objects that use it report its failures.
@@ -141,6 +157,10 @@ func (r *Registry) report(ctx context.Context, b *liveBackend, cached *corev1alp
 	late := verdict.Ready() && r.config.Metrics.LateObjects(b.label) > 0
 	if late {
 		verdict.Message = "the backend is up, but cannot keep its objects' refresh intervals; raise spec.qps or --concurrency, or lengthen the intervals"
+	}
+	warns := verdict.Ready() && b.warning(backend) != ""
+	if warns {
+		verdict.Message += "; warning: " + b.warning(backend)
 	}
 	news := verdict.Record(backend, &backend.Status.Status)
 	status.SetLate(&backend.Status.Status, late)
@@ -161,6 +181,9 @@ func (r *Registry) report(ctx context.Context, b *liveBackend, cached *corev1alp
 	b.health.written = &found
 	if news {
 		r.config.Events.Record(backend, verdict.EventType(), verdict.Reason, verdict.Message)
+	}
+	if news && warns {
+		r.config.Events.Record(backend, corev1.EventTypeWarning, grant.ReasonIneffective, b.warning(backend))
 	}
 	if newlyHeld {
 		r.config.Events.Record(backend, corev1.EventTypeWarning, corev1alpha1.ReasonHeld, b.health.held)

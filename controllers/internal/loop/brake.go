@@ -68,7 +68,7 @@ func (p *Pass[O]) heldBack(names []string) status.Verdict {
 	case p.Ends != "":
 		what, otherwise = "the revocation", "restore the grant"
 	case p.StandsIn:
-		otherwise = "create the object again"
+		otherwise = "take mustCleanUp off its grant"
 	case p.takesAway():
 		otherwise = p.storage.HowToRetain
 	}
