@@ -60,7 +60,7 @@ func TestTheAuditLogSaysWhoAndWhy(t *testing.T) {
 apiVersion: broker.credkeel.io/v1alpha1
 kind: User
 metadata: {name: orders, namespace: %s}
-spec: {permissions: [{vhost: /, read: ".*"}], rotation: {interval: 720h}}
+spec: {permissions: [{vhost: /, read: ".*"}], rotation: {interval: 720h0m0s}}
 `, w.ns), "--server-side", "--field-manager=argocd"))
 	w.WaitReady(u)
 	logged(1, "argocd", "edit", name)
@@ -83,11 +83,11 @@ spec: {permissions: [{vhost: /, read: ".*"}], rotation: {interval: 720h}}
 
 	first, err := w.Secret(w.ns, "orders-user-credentials")
 	w.Must(err)
-	w.annotate(u, brokerv1alpha1.RotateAtAnnotation, "1")
+	kubectl("bob", "annotate", brokerv1alpha1.RotateAtAnnotation+"=1")
 	w.Reconcile(u)
 	logged(2, alice, "rotation", "rotate")
 
-	w.annotate(u, brokerv1alpha1.RevokeAtAnnotation, "1")
+	kubectl("bob", "annotate", brokerv1alpha1.RevokeAtAnnotation+"=1")
 	w.Reconcile(u)
 	logged(2, alice, "revocation", name)
 
