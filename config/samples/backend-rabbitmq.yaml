@@ -10,8 +10,11 @@ spec:
     url: https://rabbitmq.example.com:15671
     secretRef:
       name: broker-login # keys username and password
+  onDenied: {action: Revoke, after: 10m} # withdrawing a grant ends the access that it gave
+  removalLimit: {count: 20, per: 10m} # more deletions and revocations than that wait for a person
   grants:
   - namespaces: ["team-*", shop]
+    mustCleanUp: true # no user outlives its object
     users:
       names: ["{namespace}.*"]
       vhosts: ["{namespace}"]

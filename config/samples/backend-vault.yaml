@@ -12,6 +12,8 @@ spec:
     auth:
       appRole:
         secretRef: {name: vault-login} # keys role_id and secret_id
+  onDenied: {action: Revoke, after: 10m} # withdrawing a grant ends the access that it gave
+  removalLimit: {count: 20, per: 10m} # more deletions and revocations than that wait for a person
   grants:
   - namespaces: ["team-*", shop]
     secrets:
@@ -23,6 +25,8 @@ spec:
       parameters: [ttl]
       dynamicPaths: ["rabbitmq/creds/{namespace}"]
       certificatePaths: ["pki/issue/{namespace}"]
+      certificateNames: ["*.{namespace}.svc", "*.{namespace}.svc.cluster.local"]
+      maxCertificateTTL: 720h
   - namespaces: [billing]
     secrets:
       paths: ["secret/data/shop/for-billing/*"]

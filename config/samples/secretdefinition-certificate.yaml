@@ -6,6 +6,6 @@ metadata:
 spec:
   certificate:
     path: pki/issue/shop
-    commonName: shop.example.com
-    dnsNames: [www.shop.example.com]
+    commonName: orders.shop.svc
+    dnsNames: [orders.shop.svc.cluster.local]
     ttl: 720h

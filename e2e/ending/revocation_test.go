@@ -139,7 +139,7 @@ func TestDoubtNeverRevokes(t *testing.T) {
 
 func TestOneLabelOffboardsATenant(t *testing.T) {
 	t.Parallel()
-	w := prepare(t, harness.New(t).PrivateCluster(), revokesAfter(0), func(spec *corev1alpha1.BackendSpec) {
+	w := prepare(t, harness.New(t).PrivateCluster("*"), revokesAfter(0), func(spec *corev1alpha1.BackendSpec) {
 		spec.Grants[0].Namespaces, spec.Grants[0].NamespaceSelector = nil, &metav1.LabelSelector{MatchLabels: map[string]string{"tenant": "yes"}}
 	})
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: w.Name}}

@@ -78,6 +78,7 @@ func Examine(ctx context.Context, p Patient) (*Report, error) {
 		return nil, err
 	}
 	p.checkBackends(ctx, r, objects)
+	p.checkAccess(ctx, r)
 	return r, ctx.Err()
 }
 

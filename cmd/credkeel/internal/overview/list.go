@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -129,6 +130,12 @@ func objectOf(kind controllers.Kind, item, view client.Object) Object {
 		status, object.Backend = &item.Status.Status, item.Status.Type
 	case corev1alpha1.Object:
 		object.rights, object.Restarts = kind.Access(view)
+		if expiring, ok := item.(corev1alpha1.Expiring); ok && expiring.Expiry() != nil {
+			until := "until " + expiring.Expiry().UTC().Format(time.RFC3339)
+			for i, right := range object.rights {
+				object.rights[i].Detail = strings.TrimPrefix(right.Detail+", "+until, ", ")
+			}
+		}
 		status = &item.SyncStatus().Status
 		if pin := item.SyncStatus().Backend; pin != nil {
 			object.Backend = strings.ToLower(string(pin.Scope)) + "/" + pin.Name
