@@ -1,9 +1,9 @@
 package secretdefinition
 
 import (
+	"cmp"
 	"context"
 	"encoding/pem"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -70,8 +70,17 @@ func (e ending) Observe(ctx context.Context, _ store.Provider, _ loop.Read) (loo
 		e.answer, e.awaited = e.kind.answers.get(key)
 		e.answer.addTo(e.record, time.Now())
 	}
-	e.unread = errors.Join(ownedErr, sharedErr, recordErr)
+	e.unread = cmp.Or(e.checkWatched(ctx), ownedErr, sharedErr, recordErr)
 	return e, time.Now(), nil
+}
+
+// checkWatched fails if the namespace may have Secrets that the watch, by which they are found, does not show.
+func (e ending) checkWatched(ctx context.Context) error {
+	scope, namespace := e.kind.env.Scope, e.pass.Object.Namespace
+	if e.pass.Preview || scope.Readable(namespace) || scope.Missing(ctx, namespace) || scope.Terminating(ctx, namespace) {
+		return nil
+	}
+	return failure.New(corev1alpha1.ReasonKubernetesUnavailable, "the Secrets of namespace %s cannot be read, so none is deleted; check the operator's rights there", namespace)
 }
 
 // Plan does the part in Kubernetes first, so that it waits for no store, and lets it fail last.
@@ -108,7 +117,7 @@ func (e ending) Plan(now time.Time) (plan loop.Plan, _ error) {
 	if len(inKubernetes) > 0 {
 		plan.Add(loop.Step{Text: "finish in Kubernetes", Quiet: true, Do: loop.DeferFailure(inKubernetes)})
 	}
-	if plan.Unmet = errors.Join(e.unread, stuck); plan.Unmet == nil && e.awaited {
+	if plan.Unmet = cmp.Or(e.unread, stuck); plan.Unmet == nil && e.awaited {
 		plan.Unmet = errAwaited
 	}
 	return plan, nil

@@ -15,6 +15,7 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/ledger"
+	"github.com/credkeel/credkeel/controllers/internal/tenure"
 	"github.com/credkeel/credkeel/providers/store"
 )
 
@@ -51,7 +52,7 @@ func (d deletion) Observe(ctx context.Context, _ store.Provider, _ loop.Read) (_
 func (d deletion) Plan(now time.Time) (plan loop.Plan, _ error) {
 	// The newest first: an earlier Backend that is gone must not keep it alive.
 	for _, issued := range slices.Backward(d.record.Working(now)) {
-		if issued.LeaseID == "" || d.pass.Object.Spec.DeletionPolicy == corev1alpha1.DeletionPolicyRetain {
+		if issued.LeaseID == "" {
 			plan.Leaves = append(plan.Leaves, describeIssued(issued))
 			continue
 		}
@@ -64,7 +65,7 @@ func (d deletion) Plan(now time.Time) (plan loop.Plan, _ error) {
 		plan.Unmet = errAwaited
 		return plan, nil
 	}
-	if len(plan.Leaves) > 0 && (d.pass.KeepsMarks || d.pass.Object.Spec.DeletionPolicy == corev1alpha1.DeletionPolicyRetain) {
+	if len(plan.Leaves) > 0 && d.pass.KeepsMarks {
 		return plan, nil
 	}
 	plan.Add(loop.Step{Text: "delete the record of what was issued", SkipAfterFailure: true, Quiet: true, Do: func(ctx context.Context) error {
@@ -91,7 +92,13 @@ func (k *kind) sweep(ctx context.Context) error {
 }
 
 func (k *kind) sweepOnce(ctx context.Context) error {
-	k.answers.dropIf(func(key client.ObjectKey) bool { return !k.definitionOf(key).mayIssue() })
+	if err := k.env.Tenure.Load(ctx); err != nil {
+		return err
+	}
+	k.answers.dropIf(func(key client.ObjectKey) bool {
+		definition := k.definitionOf(key)
+		return !definition.mayIssue() && !definition.ends
+	})
 	return k.ledger.Each(ctx, func(record *ledger.Record) error {
 		// A pass also notes which requests an earlier release ignored, but only if it gets as far as the store.
 		definition := k.definitionOf(record.Key())
@@ -113,28 +120,36 @@ func (k *kind) sweepOnce(ctx context.Context) error {
 	})
 }
 
-// lookup is what the cache says of a record's definition. Neither field is set if it cannot tell.
+// lookup is what is known of a record's definition.
 type lookup struct {
+	// Neither found nor gone is set if the cache cannot tell.
 	found *secretsv1alpha1.SecretDefinition
 	gone  bool
+	// ends is set while its access is on record as one that has to end.
+	ends bool
 }
 
 func (k *kind) definitionOf(key client.ObjectKey) lookup {
+	kind := secretsv1alpha1.GroupVersion.WithKind(string(corev1alpha1.KindSecretDefinition)).GroupKind()
+	ends := len(k.env.Tenure.Of(tenure.Object{Kind: kind.String(), Namespace: key.Namespace, Name: key.Name})) > 0
 	var definition secretsv1alpha1.SecretDefinition
 	if err := k.env.Scope.Get(key, &definition); err != nil {
-		return lookup{gone: apierrors.IsNotFound(err) && k.env.Scope.Readable(key.Namespace)}
+		return lookup{gone: apierrors.IsNotFound(err) && k.env.Scope.Readable(key.Namespace), ends: ends}
 	}
-	return lookup{found: &definition}
+	return lookup{found: &definition, ends: ends}
 }
 
 func (l lookup) mayIssue() bool { return !l.gone && (l.found == nil || issues(l.found)) }
 
-// needed reports whether a record is to be kept. Leases from a local Backend do not keep it beyond
-// its definition: a tenant's own server can grant them for years, and no quota counts records.
+// needed reports whether a record is to be kept. Unless they have to be ended, leases from a local Backend
+// do not keep it beyond its definition: a tenant's own server can grant them for years, and no quota counts records.
 func needed(record *ledger.Record, definition lookup, now time.Time) bool {
 	if strings.Contains(record.Name, "/") {
 		// A SecretFanout's holds only tokens, and is of use for as long as they are.
 		return slices.ContainsFunc(record.Entries, func(token ledger.Entry) bool { return now.Before(token.Expires) })
+	}
+	if definition.ends && slices.ContainsFunc(record.Working(now), ledger.Entry.Revocable) {
+		return true
 	}
 	return definition.mayIssue() || slices.ContainsFunc(record.Leases(now), func(lease ledger.Entry) bool {
 		return !definition.gone || lease.Backend.Scope != corev1alpha1.ScopeLocal

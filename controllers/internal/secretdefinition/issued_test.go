@@ -229,21 +229,26 @@ func TestDeletionPlans(t *testing.T) {
 		entries []ledger.Entry
 		minute  int
 		awaited bool
+		ends    bool
+		leaves  int
 		steps   []string
 		reason  string
 	}{
 		{why: "nothing was issued", steps: []string{forget}},
 		{why: "the newest lease goes first", entries: []ledger.Entry{older, newer}, steps: []string{`revoke a lease of "new/creds/app"`, `revoke a lease of "old/creds/app"`, forget}},
 		{why: "one that has run out is left", entries: []ledger.Entry{older, newer}, minute: 30, steps: []string{`revoke a lease of "new/creds/app"`, forget}},
-		{why: "so is a certificate", entries: []ledger.Entry{{Serial: "0a:1b", Expires: after(60)}}, steps: []string{forget}},
+		{why: "so is a certificate", entries: []ledger.Entry{{Serial: "0a:1b", Expires: after(60)}}, steps: []string{forget}, leaves: 1},
+		{why: "which stays on record for the end of the access", entries: []ledger.Entry{{Serial: "0a:1b", Expires: after(60)}}, ends: true, leaves: 1},
 		{
 			why: "the record stays for an answer that is to come", entries: []ledger.Entry{newer}, awaited: true,
 			steps: []string{`revoke a lease of "new/creds/app"`}, reason: corev1alpha1.ReasonBackendUnavailable,
 		},
 	} {
-		plan, err := planned(t, deletion{pass: observed(t, dynamic).pass, record: &ledger.Record{Entries: test.entries}, awaited: test.awaited}, after(test.minute))
-		if err != nil || !cmp.Equal(texts(plan), test.steps) || reasonOf(plan.Unmet) != test.reason {
-			t.Errorf("%s: got %q, %v, %v; want %q, reason %q", test.why, texts(plan), err, plan.Unmet, test.steps, test.reason)
+		p := observed(t, dynamic).pass
+		p.KeepsMarks = test.ends
+		plan, err := planned(t, deletion{pass: p, record: &ledger.Record{Entries: test.entries}, awaited: test.awaited}, after(test.minute))
+		if err != nil || !cmp.Equal(texts(plan), test.steps) || reasonOf(plan.Unmet) != test.reason || len(plan.Leaves) != test.leaves {
+			t.Errorf("%s: got %q, leaving %q, %v, %v; want %q, reason %q", test.why, texts(plan), plan.Leaves, err, plan.Unmet, test.steps, test.reason)
 		}
 	}
 }
@@ -277,6 +282,8 @@ func TestWhichRecordsAreSweptUp(t *testing.T) {
 		{"its deletion is to revoke the lease", issuesNothing, corev1alpha1.ScopeLocal, time.Hour, true},
 		{"a new definition may carry on with the lease", gone, corev1alpha1.ScopeShared, time.Hour, true},
 		{"the lease has run out", gone, corev1alpha1.ScopeShared, 0, false},
+		{"the end of the access is to revoke the lease", lookup{gone: true, ends: true}, corev1alpha1.ScopeLocal, time.Hour, true},
+		{"nothing is left for it to revoke", lookup{gone: true, ends: true}, corev1alpha1.ScopeShared, 0, false},
 		{"a tenant chose how long the lease lasts", gone, corev1alpha1.ScopeLocal, time.Hour, false},
 	} {
 		record := &ledger.Record{}
