@@ -42,6 +42,9 @@ func (l *Loop[O, P]) end(ctx context.Context, j judged, end tenure.End) (changed
 	case changed && !plan.WakeAt.IsZero():
 		return changed, plan.WakeAt, nil
 	}
+	if j.Ended != end {
+		pass.announceWarnings(false)
+	}
 	return changed, again, l.editRecord(ctx, j.key, func(all tenure.Holdings) tenure.Holdings {
 		// A sync may have been admitted meanwhile. Its object is woken, and repairs what this has undone.
 		if !slices.ContainsFunc(all, func(h tenure.Holding) bool { return h.SamePlace(j.Holding) && slices.Contains(h.Due(j.facts), end) }) {
