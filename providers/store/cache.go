@@ -23,12 +23,13 @@ const (
 
 // Cached returns a provider that honours Ref.MaxAge and sets State.AsOf, on top of one that
 // reads live every time. Callers who accept the same answer share one read, even while it is
-// under way. "Not found" is kept like any answer; failures are not.
+// under way. "Not found" is kept like any answer; failures are not. Values that are Batchable are
+// read again in batches, for as long as the providers.Interest of their last caller stands.
 //
 // Each Open wraps its own client, so an answer never passes from one identity to another.
 // The result is a Writer or a Lister if live is.
 func Cached(live Provider) Provider {
-	c := &cache{Provider: live, reads: map[version]*read{}}
+	c := &cache{Provider: live, reads: map[version]*read{}, lanes: map[BatchReader]*lane{}}
 	writer, writes := live.(Writer)
 	lister, lists := live.(Lister)
 	switch {
@@ -78,6 +79,7 @@ type cache struct {
 	reads   map[version]*read // the latest of each version
 	bytes   int               // of the reads that are over
 	sweeper *time.Timer       // nil while there are no reads
+	lanes   map[BatchReader]*lane
 }
 
 // read is guarded by the cache's mutex. Its outcome never changes once it is over.
@@ -88,6 +90,11 @@ type read struct {
 
 	content packed
 	err     error
+
+	// member is nil unless the answer is Batchable. interest and maxAge are the last caller's.
+	member   *member
+	interest *providers.Interest
+	maxAge   time.Duration
 }
 
 func (r *read) answered() bool { return r.err == nil || errors.Is(r.err, providers.ErrNotFound) }
@@ -108,7 +115,11 @@ func (c *cache) Observe(ctx context.Context, ref Ref) (State, error) {
 			return State{}, providers.Unanswered(ctx.Err())
 		}
 	}
-	if !r.answered() {
+	switch {
+	case errors.Is(r.err, errNotInBatch):
+		// The read has been dropped, so the next is a single one.
+		return c.Observe(ctx, ref)
+	case !r.answered():
 		return State{}, r.err
 	}
 	return r.content.unpack(r.began), r.err
@@ -121,30 +132,57 @@ func (c *cache) join(ctx context.Context, ref Ref) (*read, <-chan struct{}) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 
-	keep := max(ref.MaxAge, minKeep)
-	if last := c.reads[key]; last != nil {
-		last.keep = max(last.keep, keep)
-		if time.Since(last.began) < ref.MaxAge {
-			return last, last.done
+	r := c.reads[key]
+	if r == nil || time.Since(r.began) >= ref.MaxAge {
+		r = c.start(context.WithoutCancel(ctx), key, ref.MaxAge == 0)
+	}
+	if r.keep = max(r.keep, ref.MaxAge); ref.MaxAge > 0 {
+		r.interest, r.maxAge = providers.InterestOf(ctx), ref.MaxAge
+		r.offer()
+	}
+	return r, r.done
+}
+
+// start reads a secret anew: alone if it is new, has no company, or is wanted live. It needs the mutex held.
+func (c *cache) start(ctx context.Context, key version, live bool) *read {
+	if last := c.reads[key]; last != nil && !live {
+		if others := last.companions(time.Now()); len(others) > 0 {
+			return c.startBatch(ctx, append([]*read{last}, others...))
 		}
-		keep = last.keep
+	}
+	r := c.begin(key)
+	go c.fetch(ctx, key, r)
+	return r
+}
+
+// begin puts a read that is under way in the place of any other. It needs the mutex held.
+func (c *cache) begin(key version) *read {
+	r := &read{began: time.Now(), done: make(chan struct{}), keep: minKeep}
+	if last := c.reads[key]; last != nil {
+		r.keep = last.keep
 		c.drop(key)
 	}
-	r := &read{began: time.Now(), done: make(chan struct{}), keep: keep}
 	c.reads[key] = r
 	if c.sweeper == nil {
 		c.sweeper = time.AfterFunc(minKeep, c.sweep)
 	}
-	go c.fetch(context.WithoutCancel(ctx), key, r)
-	return r, r.done
+	return r
 }
 
 func (c *cache) fetch(ctx context.Context, key version, r *read) {
-	state, err := c.observeLive(ctx, key)
+	state, err := contained(ctx, func(ctx context.Context) (State, error) {
+		return c.Provider.Observe(ctx, Ref{Path: key.path, Version: key.version})
+	})
 	content := pack(state)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	r.member = c.memberOf(key, state.Batchable)
+	c.finish(key, r, content, err)
+}
+
+// finish gives a read its outcome. It needs the mutex held.
+func (c *cache) finish(key version, r *read, content packed, err error) {
 	r.content, r.err = content, err
 	switch size := r.size(key); {
 	case c.reads[key] != r: // overtaken by a later read
@@ -155,10 +193,13 @@ func (c *cache) fetch(ctx context.Context, key version, r *read) {
 		c.bytes += size
 	}
 	close(r.done)
-	r.done = nil
+	if r.done = nil; c.reads[key] == r {
+		r.offer()
+	}
 }
 
-func (c *cache) observeLive(ctx context.Context, key version) (state State, err error) {
+// contained runs a read that several callers may share.
+func contained[T any](ctx context.Context, read func(context.Context) (T, error)) (_ T, err error) {
 	// This goroutine is out of reach of the reconciler's own recovery, and an SDK that
 	// trips over one server's reply must not end the process for every tenant.
 	defer func() {
@@ -168,7 +209,7 @@ func (c *cache) observeLive(ctx context.Context, key version) (state State, err 
 	}()
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	return c.Provider.Observe(ctx, Ref{Path: key.path, Version: key.version})
+	return read(ctx)
 }
 
 // forget drops the reads of every version of a secret. Those under way still answer the callers
@@ -187,9 +228,13 @@ func (c *cache) sweep() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for key, r := range c.reads {
-		if time.Since(r.began) >= r.keep {
+		// An answer that is too old still says what its caller's batch is to read.
+		if time.Since(r.began) >= r.keep && (!r.offered() || !r.interest.Stands()) {
 			c.drop(key)
 		}
+	}
+	for _, l := range c.lanes {
+		l.sweep()
 	}
 	if len(c.reads) == 0 {
 		c.stopSweeping()
@@ -223,6 +268,7 @@ func (c *cache) makeRoom(size int) {
 func (c *cache) drop(key version) {
 	if r := c.reads[key]; r.done == nil {
 		c.bytes -= r.size(key)
+		r.leaveLane()
 	}
 	delete(c.reads, key)
 }
@@ -230,6 +276,7 @@ func (c *cache) drop(key version) {
 func (c *cache) Close() error {
 	c.mu.Lock()
 	clear(c.reads)
+	clear(c.lanes)
 	c.bytes = 0
 	c.stopSweeping()
 	c.mu.Unlock()

@@ -37,6 +37,8 @@ type State struct {
 	Value []byte
 	// Data stands in for Fields where each is a run of bytes, which JSON could not hold.
 	Data map[string][]byte
+	// Batchable is set by a live provider for a Value that Cached may read again in a batch.
+	Batchable *Batchable
 }
 
 // Size is the number of bytes of content.

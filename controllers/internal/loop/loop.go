@@ -130,6 +130,8 @@ type memory struct {
 	failures int
 	// warned holds the warnings that stand, and have been announced.
 	warned []string
+	// interest is in what the last pass has read.
+	interest *providers.Interest
 	punctuality
 }
 
@@ -270,7 +272,7 @@ func (l *Loop[O, P]) recall(key queue.Key) memory {
 func (l *Loop[O, P]) remember(key queue.Key, m memory) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if m.written == "" && m.failures == 0 && len(m.warned) == 0 && m.dueBy.IsZero() {
+	if m.interest == nil {
 		delete(l.memory, key)
 	} else {
 		l.memory[key] = m

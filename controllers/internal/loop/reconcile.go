@@ -17,6 +17,7 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/queue"
 	"github.com/credkeel/credkeel/controllers/internal/scope"
 	"github.com/credkeel/credkeel/controllers/internal/status"
+	"github.com/credkeel/credkeel/providers"
 )
 
 const (
@@ -44,7 +45,11 @@ func (l *Loop[O, P]) reconcile(ctx context.Context, key queue.Key) {
 	}
 	defer pass.end()
 
-	verdict, err := l.attempt(ctx, pass)
+	interest := new(providers.Interest)
+	verdict, err := l.attempt(providers.WithInterest(ctx, interest), pass)
+	// What this pass has not read again, as when it is denied, is no longer read ahead of time.
+	pass.interest.Withdraw()
+	pass.interest = interest
 	if ctx.Err() != nil {
 		return
 	}
@@ -101,6 +106,7 @@ func (l *Loop[O, P]) waiter(key queue.Key) queue.Waiter {
 }
 
 func (l *Loop[O, P]) forget(key queue.Key) {
+	l.recall(key).interest.Withdraw()
 	l.remember(key, memory{})
 	l.dismiss(l.waiter(key))
 	l.env.Backends.Brake().Forget(askerOf(l.gvk.Kind, key))

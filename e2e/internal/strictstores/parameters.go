@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -21,8 +22,10 @@ type settings struct {
 
 type parameter struct {
 	settings
-	version int
-	tags    tags
+	// values holds that of each version, the first of which is 1.
+	values []string
+	labels map[string]int
+	tags   tags
 }
 
 type parametersInput struct {
@@ -30,7 +33,7 @@ type parametersInput struct {
 	ResourceType, ResourceID, NextToken string
 	Overwrite, WithDecryption           bool
 	Tags                                []tag
-	TagKeys                             []string
+	TagKeys, Names                      []string
 	MaxResults                          int
 	ParameterFilters                    []parameterFilter
 }
@@ -48,20 +51,17 @@ func (s *Server) parameterStore(action string, in parametersInput) (object, *fau
 		return s.putParameter(in)
 	case "DescribeParameters":
 		return s.describeParameters(in)
-	case "GetParameter", "DeleteParameter":
-		found := s.parameters[withSlash(in.Name)]
-		if found == nil {
+	case "GetParameters":
+		return s.getParameters(in)
+	case "GetParameter":
+		found, failed := s.getParameter(in.Name, in.WithDecryption)
+		return object{"Parameter": found}, failed
+	case "DeleteParameter":
+		if s.parameters[withSlash(in.Name)] == nil {
 			return nil, &fault{Code: "ParameterNotFound"}
 		}
-		if action == "DeleteParameter" {
-			delete(s.parameters, withSlash(in.Name))
-			return object{}, nil
-		}
-		value := found.Value
-		if found.Type == "SecureString" && !in.WithDecryption {
-			value = "ciphertext"
-		}
-		return object{"Parameter": object{"Name": found.Name, "Type": found.Type, "Value": value, "Version": found.version}}, nil
+		delete(s.parameters, withSlash(in.Name))
+		return object{}, nil
 	}
 	switch found := s.parameters[withSlash(in.ResourceID)]; {
 	case in.ResourceType != "Parameter":
@@ -79,6 +79,38 @@ func (s *Server) parameterStore(action string, in parametersInput) (object, *fau
 	return nil, &fault{"UnknownOperationException", action}
 }
 
+// Label moves a label to a version of a parameter.
+func (s *Server) Label(name, label string, version int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.parameters[withSlash(name)].labels[label] = version
+}
+
+// getParameter takes a name, which may end in a colon and a version or a label.
+func (s *Server) getParameter(selected string, decrypt bool) (object, *fault) {
+	if failed := s.refuses(selected); failed != nil {
+		return nil, failed
+	}
+	name, selector, pinned := strings.Cut(selected, ":")
+	found := s.parameters[withSlash(name)]
+	if found == nil {
+		return nil, &fault{Code: "ParameterNotFound"}
+	}
+	answer, version := object{"Name": found.Name, "Type": found.Type}, len(found.values)
+	if pinned {
+		number, _ := strconv.Atoi(selector) // A label never starts with a digit.
+		answer["Selector"], version = ":"+selector, cmp.Or(number, found.labels[selector])
+	}
+	if version < 1 || version > len(found.values) {
+		return nil, &fault{Code: "ParameterVersionNotFound"}
+	}
+	answer["Version"], answer["Value"] = version, found.values[version-1]
+	if found.Type == "SecureString" && !decrypt {
+		answer["Value"] = "ciphertext"
+	}
+	return answer, nil
+}
+
 func (s *Server) putParameter(in parametersInput) (object, *fault) {
 	found, limit := s.parameters[withSlash(in.Name)], 4096
 	if in.Tier = cmp.Or(in.Tier, "Standard"); in.Tier == "Advanced" {
@@ -94,7 +126,7 @@ func (s *Server) putParameter(in parametersInput) (object, *fault) {
 	case in.Type == "", in.KeyID != "" && in.Type != "SecureString":
 		return nil, invalid("The type is missing, or takes no KeyId.")
 	case found == nil:
-		found = &parameter{tags: tags{}}
+		found = &parameter{tags: tags{}, labels: map[string]int{}}
 	case !in.Overwrite:
 		return nil, &fault{Code: "ParameterAlreadyExists"}
 	case found.Type != in.Type:
@@ -109,9 +141,9 @@ func (s *Server) putParameter(in parametersInput) (object, *fault) {
 		in.KeyID = cmp.Or(in.KeyID, "alias/aws/ssm")
 	}
 	found.settings = in.settings
-	found.version++
+	found.values = append(found.values, in.Value)
 	s.parameters[withSlash(in.Name)] = found
-	return object{"Version": found.version}, nil
+	return object{"Version": len(found.values)}, nil
 }
 
 func (s *Server) describeParameters(in parametersInput) (object, *fault) {
@@ -126,7 +158,7 @@ func (s *Server) describeParameters(in parametersInput) (object, *fault) {
 	return s.page(names, in.NextToken, in.MaxResults, 50, "Parameters", func(name string) object {
 		p := s.parameters[name]
 		described := object{
-			"Name": p.Name, "Type": p.Type, "KeyId": p.KeyID, "Tier": p.Tier, "Version": p.version,
+			"Name": p.Name, "Type": p.Type, "KeyId": p.KeyID, "Tier": p.Tier, "Version": len(p.values),
 			"Description": p.Description, "AllowedPattern": p.AllowedPattern, "DataType": cmp.Or(p.DataType, "text"),
 		}
 		maps.DeleteFunc(described, func(_ string, value any) bool { return value == "" })

@@ -37,7 +37,7 @@ type secretsInput struct {
 	SecretBinary                                    []byte
 	VersionID, VersionStage                         string
 	MoveToVersionID, RemoveFromVersionID, NextToken string
-	VersionStages, TagKeys                          []string
+	VersionStages, TagKeys, SecretIDList            []string
 	Tags                                            []tag
 	MaxResults                                      int
 	Filters                                         []struct {
@@ -79,6 +79,12 @@ func (s *Server) secretsManager(action string, in secretsInput) (object, *fault)
 		return s.createSecret(in)
 	case "ListSecrets":
 		return s.listSecrets(in)
+	case "BatchGetSecretValue":
+		return s.batchGetSecretValue(in)
+	case "GetSecretValue":
+		if failed := s.refuses(in.SecretID); failed != nil {
+			return nil, failed
+		}
 	}
 	found := s.secrets[in.SecretID]
 	switch {

@@ -1,6 +1,6 @@
 // Package strictstores is a loopback Secrets Manager and Parameter Store for one account. It speaks
 // to the real SDK and enforces what moto does not: limits on values, names and tags, idempotency
-// tokens, the moving of staging labels, scheduled deletion and paging. Its rules come from AWS's
+// tokens, the moving of staging labels, scheduled deletion, paging and batches. Its rules come from AWS's
 // documentation, not from a comparison with AWS itself. It takes any keys, and holds only those of a Role to a policy.
 package strictstores
 
@@ -44,6 +44,10 @@ type Server struct {
 	shortPage  int
 	pagesSent  int
 	calls      []string
+	batches    []Batch
+	hidden     []string
+	// caller is that of the request under way.
+	caller session
 }
 
 // Start serves until the test ends.
@@ -102,6 +106,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/x-amz-json-1.1")
 	s.calls = append(s.calls, action)
 	var body any
+	s.caller = s.sessionOf(r)
 	failed := s.authorize(r)
 	if failed == nil {
 		body, failed = s.answer(target, action, json.NewDecoder(r.Body))

@@ -102,7 +102,7 @@ func (s *Server) sessionOf(r *http.Request) session {
 
 // authorize holds a role to its prefix, and leaves the request's body to be read again.
 func (s *Server) authorize(r *http.Request) *fault {
-	session := s.sessionOf(r)
+	session := s.caller
 	if session.arn == "" {
 		return nil
 	}
@@ -111,10 +111,17 @@ func (s *Server) authorize(r *http.Request) *fault {
 	}
 	var (
 		body  bytes.Buffer
-		named struct{ SecretID, Name string }
+		named struct {
+			SecretID, Name      string
+			SecretIDList, Names []string
+		}
 	)
 	err := json.NewDecoder(io.TeeReader(r.Body, &body)).Decode(&named)
 	r.Body = io.NopCloser(&body)
+	if len(named.SecretIDList)+len(named.Names) > 0 {
+		// A batch's names are judged one by one.
+		return nil
+	}
 	name := cmp.Or(named.SecretID, named.Name)
 	if _, ofARN, isARN := strings.Cut(name, ":secret:"); isARN {
 		name = ofARN

@@ -36,7 +36,7 @@ var errOtherSecret = errors.New("another secret")
 func New(session *awsauth.Session, naming store.Naming) writing.Store {
 	api := sdk.NewFromConfig(session.Config())
 	return &client{
-		Session: session, naming: naming, tokenKey: []byte(rand.Text()),
+		Session: session, naming: naming, tokenKey: []byte(rand.Text()), batches: &batches{api.BatchGetSecretValue},
 
 		getSecretValue:           api.GetSecretValue,
 		describeSecret:           api.DescribeSecret,
@@ -57,6 +57,7 @@ type client struct {
 	// tokenKey keeps the id of a version from being a plain hash of its value.
 	tokenKey []byte
 	recent   recent
+	batches  *batches
 
 	getSecretValue           awsauth.Call[sdk.GetSecretValueInput, sdk.GetSecretValueOutput, sdk.Options]
 	describeSecret           awsauth.Call[sdk.DescribeSecretInput, sdk.DescribeSecretOutput, sdk.Options]
@@ -79,7 +80,11 @@ func (c *client) Observe(ctx context.Context, ref store.Ref) (store.State, error
 	if err != nil {
 		return store.State{}, explain(ref, err)
 	}
-	return store.State{Value: found.value}, nil
+	state := store.State{Value: found.value}
+	if *stage(ref.Version) == currentStage {
+		state.Batchable = &store.Batchable{Reader: c.batches, Name: found.name}
+	}
+	return state, nil
 }
 
 // eitherName asks for a path, which has no leading slash, and then for the name that has one, as
@@ -131,8 +136,8 @@ func stage(version string) *string {
 }
 
 type secretVersion struct {
-	id    string
-	value []byte
+	name, id string
+	value    []byte
 }
 
 func (c *client) get(ctx context.Context, input *sdk.GetSecretValueInput) (secretVersion, error) {
@@ -145,9 +150,9 @@ func (c *client) get(ctx context.Context, input *sdk.GetSecretValueInput) (secre
 	case *secret.Name != aws.ToString(input.SecretId):
 		return secretVersion{}, errOtherSecret
 	case secret.SecretString != nil:
-		return secretVersion{aws.ToString(secret.VersionId), []byte(*secret.SecretString)}, nil
+		return secretVersion{*secret.Name, aws.ToString(secret.VersionId), []byte(*secret.SecretString)}, nil
 	default:
-		return secretVersion{aws.ToString(secret.VersionId), secret.SecretBinary}, nil
+		return secretVersion{*secret.Name, aws.ToString(secret.VersionId), secret.SecretBinary}, nil
 	}
 }
 

@@ -25,7 +25,7 @@ var selector = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,100}$`)
 func New(session *awsauth.Session, naming store.Naming) writing.Store {
 	api := sdk.NewFromConfig(session.Config())
 	return &client{
-		Session: session, naming: naming,
+		Session: session, naming: naming, current: &batches{api.GetParameters}, pinned: &batches{api.GetParameters},
 
 		getParameter:           api.GetParameter,
 		describeParameters:     api.DescribeParameters,
@@ -40,6 +40,8 @@ func New(session *awsauth.Session, naming store.Naming) writing.Store {
 type client struct {
 	*awsauth.Session
 	naming store.Naming
+	// Versions have batches of their own, so that one which is answered without its selector cannot pass for the current one.
+	current, pinned *batches
 
 	getParameter           awsauth.Call[sdk.GetParameterInput, sdk.GetParameterOutput, sdk.Options]
 	describeParameters     awsauth.Call[sdk.DescribeParametersInput, sdk.DescribeParametersOutput, sdk.Options]
@@ -60,7 +62,18 @@ func (c *client) Observe(ctx context.Context, ref store.Ref) (store.State, error
 	if err != nil {
 		return store.State{}, explain(name, ref.Version, err)
 	}
-	return store.State{Value: []byte(*parameter.Value)}, nil
+	again := &store.Batchable{Reader: c.current, Name: selected(*parameter.Name, ref.Version)}
+	if ref.Version != "" {
+		again.Reader = c.pinned
+	}
+	return store.State{Value: []byte(*parameter.Value), Batchable: again}, nil
+}
+
+func selected(name, version string) string {
+	if version == "" {
+		return name
+	}
+	return name + ":" + version
 }
 
 // find also tries the name without its slash, since a parameter outside any hierarchy may have been created so.
@@ -74,11 +87,7 @@ func (c *client) find(ctx context.Context, name, version string) (*types.Paramet
 
 // get returns a parameter whose Name and Value are set.
 func (c *client) get(ctx context.Context, name, version string) (*types.Parameter, error) {
-	selected := name
-	if version != "" {
-		selected += ":" + version
-	}
-	out, err := c.getParameter(ctx, &sdk.GetParameterInput{Name: &selected, WithDecryption: aws.Bool(true)})
+	out, err := c.getParameter(ctx, &sdk.GetParameterInput{Name: new(selected(name, version)), WithDecryption: aws.Bool(true)})
 	switch {
 	case err != nil:
 		return nil, err
