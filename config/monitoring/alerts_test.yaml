@@ -175,3 +175,47 @@ tests:
             exp_annotations:
               summary: "ops/aws checks 1000 objects less often than their refresh interval asks, so changes reach them late."
               runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/kinds/backend.md#status
+
+  # Access that has ended as it should is no failure, and a hold is one alert for its Backend.
+  - interval: 1m
+    input_series:
+      - {series: 'credkeel_backend_held_removals{job="credkeel", backend="ops/broker"}', values: 0+0x4 980+0x14 0+0x5}
+      - {series: 'credkeel_backend_held_removals{job="credkeel", backend="ops/aws"}', values: 0+0x25}
+      - {series: 'credkeel_object_failing{job="credkeel", kind="User", namespace="shop", name="pruned", backend="ops/broker", reason="Held"}', values: 1+0x25}
+      - {series: 'credkeel_object_failing{job="credkeel", kind="User", namespace="shop", name="on-call", backend="ops/broker", reason="Expired"}', values: 1+0x25}
+      - {series: 'credkeel_object_failing{job="credkeel", kind="User", namespace="left", name="orders", backend="ops/broker", reason="Revoked"}', values: 1+0x25}
+    alert_rule_test:
+      - {alertname: CredkeelRemovalsHeld, eval_time: 4m}
+      - alertname: CredkeelRemovalsHeld
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, backend: ops/broker}
+            exp_annotations:
+              summary: "The removalLimit of ops/broker holds 980 removals. Release them, or undo what called for them."
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/removal-limit.md#when-removals-are-held
+      - {alertname: CredkeelRemovalsHeld, eval_time: 21m}
+      - {alertname: CredkeelObjectNotReady, eval_time: 21m}
+
+  # Each end is due at 10m. One is not carried out.
+  - interval: 1m
+    input_series:
+      - {series: 'credkeel_access_end_timestamp_seconds{job="credkeel", kind="User", namespace="left", name="orders", reason="Revoked"}', values: 600+0x10 stale}
+      - {series: 'credkeel_access_end_timestamp_seconds{job="credkeel", kind="IAMRole", namespace="left", name="stuck", reason="Revoked"}', values: 600+0x20}
+      - {series: 'credkeel_access_end_timestamp_seconds{job="credkeel", kind="User", namespace="shop", name="on-call", reason="Expired"}', values: 600+0x10 stale}
+    alert_rule_test:
+      - alertname: CredkeelRevocationComing
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: left}
+            exp_annotations:
+              summary: "2 objects in namespace left have lost their grant, and their access is about to be revoked. Restore the grant if that is a mistake."
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
+      - {alertname: CredkeelRevocationComing, eval_time: 12m}
+      - {alertname: CredkeelAccessEndOverdue, eval_time: 14m}
+      - alertname: CredkeelAccessEndOverdue
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: critical, kind: IAMRole, namespace: left, name: stuck, reason: Revoked}
+            exp_annotations:
+              summary: "The access of IAMRole left/stuck should have ended (Revoked) over 5 minutes ago, and may still work."
+              runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts

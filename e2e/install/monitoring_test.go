@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	vault "github.com/hashicorp/vault/api"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
@@ -93,6 +95,7 @@ func TestQueriesUseWhatIsExported(t *testing.T) {
 	f.Reconcile(definition)
 	f.issueCertificate(ns)
 	f.holdUpRevocation(ns)
+	f.limitAndExpire(ns)
 
 	scrape, exported := operator.Metrics(), map[string][]string{}
 	for _, series := range regexp.MustCompile(`(?m)^(\w+)(\{.*\})? `).FindAllStringSubmatch(scrape, -1) {
@@ -140,6 +143,19 @@ func (f fixture) holdUpRevocation(namespace string) {
 		user.Spec.BackendRef = &corev1alpha1.BackendRef{Name: "missing"}
 	})
 	f.WaitReason(user, corev1alpha1.ReasonBackendNotFound)
+}
+
+// limitAndExpire gives the operator a removalLimit and access that will end, and so the series about those.
+func (f fixture) limitAndExpire(namespace string) {
+	backend := &corev1alpha1.Backend{ObjectMeta: harness.Meta(namespace, "limited")}
+	backend.Spec.Mode = corev1alpha1.ModeSuspend
+	backend.Spec.RabbitMQ = &corev1alpha1.RabbitMQ{URL: corev1alpha1.URL(f.Stack.RabbitMQ.URL), SecretRef: &corev1alpha1.SecretRef{Name: "login"}}
+	backend.Spec.RemovalLimit = &corev1alpha1.RemovalLimit{Count: 20, Per: metav1.Duration{Duration: time.Hour}}
+	user := &brokerv1alpha1.User{ObjectMeta: harness.Meta(namespace, "on-call")}
+	user.Spec.ExpiresAt = new(metav1.NewTime(time.Now().Add(time.Hour)))
+	f.Create(backend, user)
+	f.WaitReason(backend, corev1alpha1.ReasonSuspended)
+	f.WaitReady(user)
 }
 
 // issueCertificate gives the operator something that expires, and so the series about that.

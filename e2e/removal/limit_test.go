@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -127,7 +128,7 @@ func TestAHeldCleanUpOutlivesItsObject(t *testing.T) {
 	w.holds(0)
 }
 
-func TestAHeldVhostStaysOpenAndIsNotGivenUp(t *testing.T) {
+func TestAHeldVhostStaysOpen(t *testing.T) {
 	w := onBroker(t, "removalLimit: {count: 0, per: 1s}")
 	vhost := &brokerv1alpha1.Vhost{ObjectMeta: harness.Meta(w.ns, "main")}
 	vhost.Spec.DeletionPolicy = corev1alpha1.DeletionPolicyDelete
@@ -144,16 +145,12 @@ func TestAHeldVhostStaysOpenAndIsNotGivenUp(t *testing.T) {
 	if _, err := w.Broker().GetVhost(name); !notFound(err) {
 		t.Errorf("got %v, want the vhost gone", err)
 	}
-	w.Must(w.op.MetricIs(0, "credkeel_abandoned_objects_total", "kind=Vhost"))
 }
 
 func TestAFanoutsRemovalsAreHeldWhileItsWritesGoOn(t *testing.T) {
 	w := prepare(t)
 	tenants := []string{w.ns, w.Namespace(), w.Namespace()}
-	w.declare(fmt.Sprintf("{token: %q}", w.Stack.Vault.Token), fmt.Sprintf(`defaultFor: [SecretDefinition]
-  vault: {url: %q, auth: {token: {secretRef: {name: login}}}}
-  removalLimit: {count: 1, per: 1h}`, w.Stack.Vault.URL))
-	w.run(harness.Controllers("secretdefinition"), harness.Watch(tenants...))
+	w.onVault("removalLimit: {count: 1, per: 1h}", harness.Watch(tenants...))
 	stored := harness.Name("pull")
 	w.Must(w.Apply(fmt.Sprintf(`
 apiVersion: secrets.credkeel.io/v1alpha1
@@ -210,4 +207,73 @@ func TestABackendWarnsOfAGrantThatDefeatsItsCleanUp(t *testing.T) {
 	if ready := w.WaitReason(w.backend, corev1alpha1.ReasonSynced); !strings.Contains(warning, "grants[1]") || !strings.Contains(ready.Message, warning) {
 		t.Errorf("the event says %q, and status %q", warning, ready.Message)
 	}
+}
+
+func TestAHoldIsNotGivenUpWhenThePruneTakesTheBackendToo(t *testing.T) {
+	w := onBroker(t, "removalLimit: {count: 0, per: 1h}")
+	u := w.users(1)[0]
+	w.WaitReady(w.backend)
+	restored := &corev1alpha1.Backend{ObjectMeta: harness.Meta(w.home, "main"), Spec: w.backend.Spec}
+	w.Delete(w.backend)
+	w.WaitReason(u.User, corev1alpha1.ReasonBackendNotFound)
+	w.Delete(&corev1.Namespace{ObjectMeta: harness.Meta("", w.ns)})
+	w.held(u.User)
+	w.logsIn(u)
+
+	w.Create(restored)
+	w.holds(1)
+	w.release("1")
+	w.removed(u)
+}
+
+func TestAPushAndAMissingSourceAreHeld(t *testing.T) {
+	w := prepare(t)
+	w.onVault(`removalLimit: {count: 0, per: 1h}
+  grants: [{namespaces: ["*"], secrets: {paths: ["secret/data/{namespace}/*"], writePaths: ["secret/data/{namespace}/*"]}}]`)
+	put := func() { w.PutKV(w.ns+"/source", map[string]any{"password": "first"}) }
+	put()
+	w.Must(w.Apply(fmt.Sprintf(`
+apiVersion: secrets.credkeel.io/v1alpha1
+kind: SecretDefinition
+metadata: {name: app, namespace: %[1]s}
+spec: {whenMissing: Delete, exportable: true, keysMap: {password: {path: secret/data/%[1]s/source, key: password}}}
+---
+apiVersion: secrets.credkeel.io/v1alpha1
+kind: SecretPush
+metadata: {name: app, namespace: %[1]s}
+spec: {secretRef: {name: app}, path: secret/data/%[1]s/pushed, deletionPolicy: Delete}
+`, w.ns)))
+	definition := &secretsv1alpha1.SecretDefinition{ObjectMeta: harness.Meta(w.ns, "app")}
+	push := &secretsv1alpha1.SecretPush{ObjectMeta: harness.Meta(w.ns, "app")}
+	w.WaitReady(push)
+	kv := w.Vault().KVv2("secret")
+	exist := func(want bool) {
+		t.Helper()
+		_, secretErr := w.Secret(w.ns, "app")
+		pushed, err := kv.Get(w.Context(), w.ns+"/pushed")
+		if (secretErr == nil) != want || (err == nil && pushed.Data != nil) != want {
+			t.Fatalf("the Secret gives %v and the store %v, %v; want existence to be %t", secretErr, pushed, err, want)
+		}
+	}
+	lose := func() {
+		t.Helper()
+		w.Must(kv.DeleteMetadata(w.Context(), w.ns+"/source"))
+		w.Reconcile(definition)
+		w.held(definition)
+	}
+
+	lose()
+	w.holds(1)
+	put()
+	w.Reconcile(definition)
+	w.holds(0)
+
+	lose()
+	w.Delete(push)
+	w.holds(2)
+	exist(true)
+	w.release("1")
+	w.WaitGone(push)
+	w.WaitReason(definition, corev1alpha1.ReasonNotFound)
+	exist(false)
 }

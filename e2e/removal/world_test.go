@@ -70,6 +70,14 @@ func onBroker(t *testing.T, more string, opts ...harness.Option) *world {
 	return w
 }
 
+// onVault starts the world with Vault as its Backend.
+func (w *world) onVault(more string, opts ...harness.Option) {
+	w.declare(fmt.Sprintf("{token: %q}", w.Stack.Vault.Token), fmt.Sprintf(`defaultFor: [SecretDefinition]
+  vault: {url: %q, auth: {token: {secretRef: {name: login}}}}
+  %s`, w.Stack.Vault.URL, more))
+	w.run(harness.Controllers("secretdefinition"), harness.Options(opts...))
+}
+
 // user is a User that has been synced, with the login that it was given.
 type user struct {
 	*brokerv1alpha1.User

@@ -169,7 +169,10 @@ func (l *Loop[O, P]) timeSweep(ctx context.Context, key queue.Key, result *swept
 	next := l.env.RefreshInterval
 	switch {
 	case failure.Reason(result.err) == corev1alpha1.ReasonHeld:
-		// A release wakes it.
+		// A release wakes it. The object may be gone, and then only the log can name it.
+		if failures == 1 {
+			l.env.Log.Info(corev1alpha1.ReasonHeld, "kind", l.gvk.Kind, "namespace", key.Namespace, "name", key.Name, "message", result.err.Error())
+		}
 	case result.err != nil:
 		if next = min(next, failure.Backoff(failures)); failures == 1 && !failure.Raced(result.err) && !errors.Is(ctx.Err(), context.Canceled) {
 			l.env.Log.Info("Warning: access on record could not be checked or ended", "kind", l.gvk.Kind, "namespace", key.Namespace, "name", key.Name, "error", result.err.Error())
