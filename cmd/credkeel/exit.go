@@ -1,11 +1,11 @@
 package main
 
 import (
+	"io"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
-	"github.com/credkeel/credkeel/cmd/credkeel/internal/overview"
 	"github.com/credkeel/credkeel/cmd/credkeel/internal/terminal"
 )
 
@@ -21,7 +21,7 @@ func (c exitCode) Error() string { return "exit status " + strconv.Itoa(int(c)) 
 
 // conclude prints a result in the chosen format, and fails if it holds errors.
 func conclude(command *cobra.Command, format *terminal.Format, result interface{ Print(*terminal.Printer) }, failed bool) (err error) {
-	switch table, tabular := result.(*overview.Table); {
+	switch table, tabular := result.(interface{ CSV(io.Writer) error }); {
 	case format.String() == "json":
 		err = terminal.JSON(command.OutOrStdout(), result)
 	case format.String() == "csv" && tabular:

@@ -83,7 +83,7 @@ func (s *Server) readPrincipal(p *principal, call Call) (any, *Fault) {
 		if !p.held.profile {
 			return nil, noSuch("login profile", p.name)
 		}
-		return struct{ LoginProfile wireHeld }{wireHeld{p.name}}, nil
+		return struct{ LoginProfile wireLoginProfile }{wireLoginProfile{p.name, p.created}}, nil
 	case "ListMFADevices":
 		return held(p.held.mfa, func(page *wirePage) *[]wireHeld { return &page.MFADevices })
 	case "ListSigningCertificates":

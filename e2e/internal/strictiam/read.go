@@ -102,8 +102,9 @@ func (s *Server) readPolicy(arn string) (any, *Fault) {
 		return nil, faultf(http.StatusNotFound, "NoSuchEntity", "Policy %s was not found.", arn)
 	}
 	return struct {
-		Arn string `xml:"Policy>Arn"`
-	}{arn}, nil
+		Arn     string `xml:"Policy>Arn"`
+		Version string `xml:"Policy>DefaultVersionId"`
+	}{arn, versionID(len(s.documents(arn)) - 1)}, nil
 }
 
 // authorizationDetails lists groups, roles and users as one sequence, as far as the filter has them.

@@ -43,6 +43,7 @@ type Server struct {
 	roles      *table[principal]
 	groups     *table[group]
 	policies   map[string]bool      // by ARN
+	versions   map[string][]string  // the documents of a policy, by its ARN
 	trusts     map[string]Trust     // by ARN
 	lastUsed   map[string]time.Time // by key id
 	keyLag     time.Duration
@@ -152,6 +153,8 @@ func (s *Server) dispatch(call Call) (any, *Fault) {
 		return s.keyLastUsed(call.Params.Get("AccessKeyId"))
 	case "GetPolicy":
 		return s.readPolicy(call.Params.Get("PolicyArn"))
+	case "GetPolicyVersion":
+		return s.readPolicyVersion(call.Params.Get("PolicyArn"), call.Params.Get("VersionId"))
 	case "CreateGroup":
 		return s.createGroup(call.Params)
 	}
