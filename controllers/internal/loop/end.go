@@ -26,9 +26,14 @@ func (l *Loop[O, P]) end(ctx context.Context, j judged, end tenure.End) (changed
 	pass := l.standIn(j, j.Ended != end)
 	defer pass.end()
 	pass.asker, pass.unbraked = l.askerFor(j), unbraked
+	isDue := func(h tenure.Holding) bool { return h.SamePlace(j.Holding) && slices.Contains(h.Due(j.facts), end) }
 	plan, err := l.planEnd(ctx, pass, j, end)
 	if err != nil {
 		return false, again, err
+	}
+	// A sync may have given the access back while this pass waited for its names.
+	if j.Ended != "" && !slices.ContainsFunc(l.holdings(j.key), isDue) {
+		return false, again, nil
 	}
 	verdict, err := pass.apply(ctx, plan)
 	l.announceChanges(pass)
@@ -47,7 +52,7 @@ func (l *Loop[O, P]) end(ctx context.Context, j judged, end tenure.End) (changed
 	}
 	return changed, again, l.editRecord(ctx, j.key, func(all tenure.Holdings) tenure.Holdings {
 		// A sync may have been admitted meanwhile. Its object is woken, and repairs what this has undone.
-		if !slices.ContainsFunc(all, func(h tenure.Holding) bool { return h.SamePlace(j.Holding) && slices.Contains(h.Due(j.facts), end) }) {
+		if !slices.ContainsFunc(all, isDue) {
 			return all
 		}
 		return all.End(j.Holding, end).Without(func(h tenure.Holding) bool { return h.SamePlace(j.Holding) && !h.Bound(j.facts) })
