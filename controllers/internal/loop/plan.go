@@ -45,6 +45,9 @@ type Step struct {
 	SkipAfterFailure bool
 	// Independent lets the plan go on if this step fails, unless the failure is an outage.
 	Independent bool
+	// Concurrent lets the step run beside its Concurrent neighbours, whose order then does not hold. Its
+	// Do must be safe for that, which a Pass is not. Any other step starts once all before it have ended.
+	Concurrent bool
 
 	// Quiet marks bookkeeping, which is applied but never counted or named as a change.
 	Quiet bool
