@@ -82,6 +82,7 @@ func TestAnObjectsOwnEvictionIsRecordedOnTheBackendThatHasTheList(t *testing.T) 
 	f.Reconcile(group)
 	f.Must(f.op.MetricIs(0, driftRepairs))
 	f.wantRecorded(removalOf(users[1], group.Spec.Name), []string{"Offboarded"}, blocker)
+	f.Must(f.op.Logged("audit", "Backend", f.op.Namespace+"/blocker", "remove member", users[1], "revocation"))
 }
 
 func TestWhatAnotherObjectCausedIsNoDrift(t *testing.T) {

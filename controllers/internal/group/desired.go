@@ -28,9 +28,9 @@ type desired struct {
 	self record.Object
 	// users are to be members of groups. A Group has one group, and a Membership one user.
 	groups, users map[string]string
-	// leaving is set for an object that is deleted or whose access has ended, which asks for nothing.
+	// leaving is set for an object that asks for nothing: it is deleted, or else its access ends.
 	// limited is set if its removals count towards a removalLimit.
-	leaving, limited bool
+	leaving, ends, limited bool
 
 	// The rest is for a Group alone.
 	name, path       string

@@ -8,6 +8,7 @@ import (
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/group/record"
+	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/providers/iam"
 )
 
@@ -48,6 +49,14 @@ func (groupEnd) addSteps(p *planner) error {
 	p.addUpdates(updates...)
 	p.plan.Unmet = waitingError(waiting)
 	return nil
+}
+
+// nameIfOnlyAClaim makes a change of the step that saves an update, if all that an end takes away is a
+// claim on members whom another object holds too. That claim is access, since it would keep them in after the other's end.
+func (p *planner) nameIfOnlyAClaim(save *loop.Step, u *update) {
+	if p.want.ends && len(u.remove) == 0 && overlap(u.before.Claims[p.want.self], u.before.Added.Members) {
+		save.Text, save.Quiet, save.RecordedElsewhere = fmt.Sprintf("withdraw its claim in group %q", u.group.name), false, true
+	}
 }
 
 // waitingError is for an object that is to let go of users whom another has yet to record its claim on.

@@ -14,9 +14,12 @@ func TestPlansForARevokedGroup(t *testing.T) {
 		edit func(*observedGroup)
 		want []string
 	}{
-		"only what Credkeel added goes":         {func(*observedGroup) {}, []string{"remove member a from g", "detach policy p"}},
-		"another's claim keeps a member":        {func(g *observedGroup) { g.record.Claims[joiner] = namesOf("a") }, []string{"detach policy p"}},
-		"unless that object has expired":        {func(g *observedGroup) { g.record.Claims[joiner], g.expired = namesOf("a"), []record.Object{joiner} }, []string{"remove member a from g", "detach policy p"}},
+		"only what Credkeel added goes":  {func(*observedGroup) {}, []string{"remove member a from g", "detach policy p"}},
+		"another's claim keeps a member": {func(g *observedGroup) { g.record.Claims[joiner] = namesOf("a") }, []string{"detach policy p"}},
+		"its own claim is still a change": {
+			func(g *observedGroup) { g.record.Claims[joiner], g.record.Added.Policies = namesOf("a"), nil }, []string{"withdraw its claim in group g"},
+		},
+		"an expired claim keeps nobody":         {func(g *observedGroup) { g.record.Claims[joiner], g.expired = namesOf("a"), []record.Object{joiner} }, []string{"remove member a from g", "detach policy p"}},
 		"one yet to be recorded is waited for":  {func(g *observedGroup) { g.pending = namesOf("a") }, []string{"detach policy p", "BackendUnavailable"}},
 		"a group that replaced it is untouched": {edit: func(g *observedGroup) { g.state.ID = "2" }},
 	} {
@@ -24,7 +27,7 @@ func TestPlansForARevokedGroup(t *testing.T) {
 		g.state.Policies, g.record.Claims = []string{"p", "q"}, claims{me: namesOf("a", "by-hand")}
 		g.record.Added.Members, g.record.Added.Policies = namesOf("a"), namesOf("p")
 		c.edit(g)
-		o := &observation{want: desired{self: me, leaving: true}, goal: groupEnd{}, former: []*observedGroup{g}}
+		o := &observation{want: desired{self: me, leaving: true, ends: true}, goal: groupEnd{}, former: []*observedGroup{g}}
 		if diff := cmp.Diff(c.want, planned(t, o)); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", why, diff)
 		}

@@ -5,7 +5,10 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/auditlog"
 	"github.com/credkeel/credkeel/controllers/internal/queue"
 	"github.com/credkeel/credkeel/providers/iam"
 )
@@ -28,10 +31,18 @@ func (s *sweeper) evict(ctx context.Context, w *writer, c change, state iam.Stat
 	if err := w.remove(ctx, c, state); err != nil {
 		return err
 	}
+	s.audit(c)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.evicted[c.blockedBy] = append(s.evicted[c.blockedBy], c.String())
 	return nil
+}
+
+// audit writes the line for an eviction, which is no step of the Backend's that called for it.
+func (s *sweeper) audit(c change) {
+	object := &corev1alpha1.Backend{ObjectMeta: metav1.ObjectMeta{Namespace: c.blockedBy.Namespace, Name: c.blockedBy.Name}}
+	_ = s.env.Scope.Get(c.blockedBy, object) // One that has just been deleted is still named.
+	s.env.Audit.Record(auditlog.Change{Kind: "Backend", Object: object, Backend: c.blockedBy.String(), Step: c.String(), Cause: auditlog.Revocation})
 }
 
 // announceEvictions records every removal that a Backend's list has caused since the last call.

@@ -98,7 +98,8 @@ func (d groupDeletion) addSteps(p *planner) error {
 func (p *planner) deleteGroup(g *observedGroup) {
 	empty := desired{self: p.want.self, exclusive: true, policies: map[string]string{}, inlinePolicies: map[string]policy.Inline{}}
 	for _, c := range diffContents(&observedGroup{name: g.name, state: g.state}, empty, nil).remove {
-		p.addChange(c.Change, loop.Step{Independent: true, Removes: p.removes(c.Change), Do: func(ctx context.Context) error { return p.writer.remove(ctx, c, g.state) }})
+		do := func(ctx context.Context) error { return p.writer.remove(ctx, c, g.state) }
+		p.addChange(c.Change, loop.Step{Do: do, Independent: true, Concurrent: p.sideBySide(c), Removes: p.removes(c.Change)})
 	}
 	deletion := iam.DeleteGroup{Group: g.name}
 	p.addChange(deletion, loop.Step{SkipAfterFailure: true, Removes: p.removes(deletion), Do: func(ctx context.Context) error { return p.writer.delete(ctx, deletion, g.state.ID) }})

@@ -136,5 +136,5 @@ func (k kind[O]) task(pass *loop.Pass[O], want desired, goal goal) task {
 
 // end is the task of an object whose access has ended. Like a deleted one, it asks for nothing.
 func (k kind[O]) end(pass *loop.Pass[O], goal goal) task {
-	return k.task(pass, desired{self: objectOf(pass.Object), leaving: true, limited: pass.Ends == corev1alpha1.ReasonRevoked}, goal)
+	return k.task(pass, desired{self: objectOf(pass.Object), leaving: true, ends: true, limited: pass.Ends == corev1alpha1.ReasonRevoked}, goal)
 }

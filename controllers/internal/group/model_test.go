@@ -91,7 +91,7 @@ func (m *model) pass(object record.Object) error {
 	}
 	m.running, m.account.now = object, m.account.now.Add(time.Millisecond)
 	t := task{
-		shared: m.shared, want: desired{self: object, leaving: true},
+		shared: m.shared, want: desired{self: object, leaving: true, ends: !d.deleted},
 		system:  func(context.Context) (string, error) { return "system", nil },
 		blocked: func(context.Context, iam.Provider, string) (blocklist, error) { return nil, nil },
 		lock:    func(context.Context, ...string) error { return nil },
@@ -121,6 +121,9 @@ func (m *model) pass(object record.Object) error {
 	// What is unmet, such as a missing group, may stay so. Only a deletion has to wait for it.
 	unmet := plan.Unmet
 	plan.Unmet = nil
+	for _, step := range plan.Steps {
+		step.Concurrent = false // A run must repeat exactly.
+	}
 	_, err = plan.Apply(m.t.Context())
 	for _, step := range plan.Steps {
 		m.t.Logf("%s %s: %s: done: %t, %v", m.account.now.Format("04:05.000"), object, step.Text, step.Done(), step.Err())

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/credkeel/credkeel/controllers/internal/failure"
@@ -34,6 +35,11 @@ type update struct {
 	// before is the group's record as the plan found it.
 	before record.Record
 
+	// planned is when the plan was made.
+	planned time.Time
+
+	// mu guards the rest, and lets one step at a time write the record.
+	mu sync.Mutex
 	// answers holds IAM's answer to each change that has been tried.
 	answers map[change]error
 	// unsavedSince is when the oldest removal that is not on record began.
@@ -46,7 +52,7 @@ func (p *planner) newUpdate(g *observedGroup, d difference) *update {
 	// A pass has only so much time, and hundreds of users that do not exist would use it up before
 	// the rest had a turn. So the additions that IAM has refused go last, the latest at the very end.
 	slices.SortStableFunc(d.add, func(a, b change) int { return p.refusedAt[a].Compare(p.refusedAt[b]) })
-	return &update{difference: d, writer: p.writer, want: p.want, group: g, before: before, answers: map[change]error{}}
+	return &update{difference: d, writer: p.writer, want: p.want, group: g, before: before, planned: p.now, answers: map[change]error{}}
 }
 
 // addUpdates adds the steps of the updates: every removal, then every addition, then the records.
@@ -65,7 +71,10 @@ func (p *planner) addUpdates(updates ...*update) {
 			if evicts {
 				do = func(ctx context.Context) error { return u.doEvict(ctx, c) }
 			}
-			p.addChange(c.Change, loop.Step{Do: do, Independent: true, Quiet: c.unseen, RecordedElsewhere: evicts, Cause: u.causeOf(c), Removes: p.removes(c.Change)})
+			p.addChange(c.Change, loop.Step{
+				Do: do, Independent: true, Concurrent: p.sideBySide(c) && !evicts,
+				Quiet: c.unseen, Audited: c.unseen, RecordedElsewhere: evicts, Cause: u.causeOf(c), Removes: p.removes(c.Change),
+			})
 		}
 	}
 	for _, u := range updates {
@@ -78,15 +87,20 @@ func (p *planner) addUpdates(updates ...*update) {
 		}})
 		needs := []*loop.Step{recorded}
 		for _, c := range u.add {
-			p.addChange(c.Change, loop.Step{Needs: needs, Independent: true, Do: func(ctx context.Context) error { return u.doAdd(ctx, c) }})
+			do := func(ctx context.Context) error { return u.doAdd(ctx, c) }
+			p.addChange(c.Change, loop.Step{Do: do, Needs: needs, Independent: true, Concurrent: p.sideBySide(c)})
 		}
 	}
 	for _, u := range updates {
 		if u.changesRecord() {
-			p.plan.Add(loop.Step{Text: saveText(u.group.record), Do: u.saveProgress, Independent: true, Quiet: true})
+			p.nameIfOnlyAClaim(p.plan.Add(loop.Step{Text: saveText(u.group.record), Do: u.saveProgress, Independent: true, Quiet: true}), u)
 		}
 	}
 }
+
+// sideBySide reports whether a change may be made while others are. A Group's members each have a
+// quota of their own, whereas its policies share one, as do a Membership's groups.
+func (p *planner) sideBySide(c change) bool { return p.want.isGroup() && c.list == members }
 
 // causeOf tells the withdrawal of what some object once asked for from the removal of what
 // someone put there by hand, which is a repair of drift.
@@ -148,22 +162,32 @@ func (u *update) recordWith(additions []change) record.Record {
 }
 
 func (u *update) doRemove(ctx context.Context, c change) error {
-	w := u.writer
-	if u.unsavedSince.IsZero() {
-		u.unsavedSince = w.now()
-	}
-	if err := u.answered(ctx, c, w.remove(ctx, c, u.group.state)); err != nil || w.now().Sub(u.unsavedSince) < saveInterval {
+	began := u.writer.now()
+	if err := u.answered(ctx, c, u.writer.remove(ctx, c, u.group.state)); err != nil || !u.saveIsDue(began) {
 		return err
 	}
-	u.unsavedSince = time.Time{}
 	return u.saveProgress(ctx)
+}
+
+// saveIsDue is told when each removal that succeeds began, and reports true once in each saveInterval.
+func (u *update) saveIsDue(began time.Time) bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.unsavedSince.IsZero() {
+		u.unsavedSince = began
+	}
+	if u.writer.now().Sub(u.unsavedSince) < saveInterval {
+		return false
+	}
+	u.unsavedSince = time.Time{}
+	return true
 }
 
 // doEvict leaves the event to the sweep of the Backend that blocks the user.
 func (u *update) doEvict(ctx context.Context, c change) error {
 	sweeper := u.writer.sweeper
-	if u.answers[c] = sweeper.evict(ctx, u.writer, c, u.group.state); u.answers[c] != nil {
-		return u.answers[c]
+	if err := u.answered(ctx, c, sweeper.evict(ctx, u.writer, c, u.group.state)); err != nil {
+		return err
 	}
 	sweeper.queue.Add(c.blockedBy, queue.Urgent)
 	return nil
@@ -182,7 +206,8 @@ func (u *update) doAdd(ctx context.Context, c change) error {
 		stopWaiting()
 	}
 	if refused(err) && u.want.isGroup() {
-		w.notes.refuse(w.self, c, w.now())
+		// One time for all keeps their order, and so the message in status, whichever answer came first.
+		w.notes.refuse(w.self, c, u.planned)
 	}
 	return err
 }
@@ -190,7 +215,10 @@ func (u *update) doAdd(ctx context.Context, c change) error {
 // answered keeps how a change went, and returns err. If IAM gave no answer the plan stops, so the
 // progress is saved at once: a long plan must not start from nothing after each throttling.
 func (u *update) answered(ctx context.Context, c change, err error) error {
-	if u.answers[c] = err; failure.Interrupted(err) {
+	u.mu.Lock()
+	u.answers[c] = err
+	u.mu.Unlock()
+	if failure.Interrupted(err) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), saveTimeout)
 		defer cancel()
 		// The record as it stands is safe too, and IAM's error is the one to report.
@@ -201,6 +229,8 @@ func (u *update) answered(ctx context.Context, c change, err error) error {
 
 // saveProgress records the changes so far, and wakes the objects that they concern.
 func (u *update) saveProgress(ctx context.Context) error {
+	u.mu.Lock()
+	defer u.mu.Unlock()
 	w := u.writer
 	// An addition that got no answer may have been made.
 	maybeAdded := slices.DeleteFunc(slices.Clone(u.add), func(c change) bool {

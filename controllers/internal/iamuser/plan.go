@@ -129,16 +129,29 @@ func (p *planner) revokeOnly(now time.Time, obstacle error) (loop.Plan, error) {
 	if len(keep) > 0 { // The request was met earlier, and only status lacks it.
 		p.plan.Unmet = obstacle
 	}
-	for _, step := range p.keys.sweep(keep...) {
+	for _, step := range p.sweep(keep...) {
 		p.plan.Add(step)
 	}
 	p.plan.Report = func() { p.reportRevocation(now) }
 	return p.plan, nil
 }
 
+// sweep is that of the keys, with its cause. While the spec asks for a key, one goes only to be replaced.
+func (p *planner) sweep(keep ...string) []loop.Step {
+	steps := p.keys.sweep(keep...)
+	for i := range steps {
+		if p.revoking() {
+			steps[i].Cause = credential.CauseRevoked
+		} else {
+			steps[i].Rotates = p.AccessKey
+		}
+	}
+	return steps
+}
+
 func (p *planner) addSync(now time.Time) (err error) {
 	keep := []string{p.rotator.InService.ID, p.rotator.Rotation.Previous}
-	if p.plan, err = p.Task.Plan(now, principal.Own{Narrow: p.keys.sweep(keep...), Reopen: p.keys.reactivate(keep...)}); err != nil {
+	if p.plan, err = p.Task.Plan(now, principal.Own{Narrow: p.sweep(keep...), Reopen: p.keys.reactivate(keep...)}); err != nil {
 		return err
 	}
 	switch {

@@ -60,12 +60,6 @@ func (e Ending) Plan(now time.Time, closing Closing) (plan loop.Plan) {
 		}
 		plan.Add(step)
 	}
-	// The read may have lacked what was given just before the end.
-	if len(plan.Steps) > 0 {
-		plan.WakeAt = now.Add(MaxReadLag)
-	} else if shown := e.Record.Ended.At.Add(MaxReadLag); e.Have.AsOf.Before(shown) {
-		plan.WakeAt = shown
-	}
 	return plan
 }
 

@@ -183,9 +183,10 @@ func (t Target) Policy() corev1alpha1.DeletionPolicy {
 	return cmp.Or(t.Spec.DeletionPolicy, corev1alpha1.DeletionPolicyDelete)
 }
 
-// Step returns the step that makes one change.
+// Step returns the step that makes one change. It is in the audit log even if it is made Quiet.
 func (t Target) Step(change iam.PrincipalChange, format string, args ...any) loop.Step {
-	return loop.Step{Text: fmt.Sprintf(format, args...), Do: func(ctx context.Context) error { return t.IAM.ApplyPrincipal(ctx, t.Principal, change) }}
+	do := func(ctx context.Context) error { return t.IAM.ApplyPrincipal(ctx, t.Principal, change) }
+	return loop.Step{Text: fmt.Sprintf(format, args...), Do: do, Audited: true}
 }
 
 // fromIAM quotes free text that only IAM knows, in a form fit for status.
