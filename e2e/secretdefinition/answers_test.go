@@ -95,6 +95,8 @@ func refusedLease(f *fixture) {
 		e.spoil(edit)
 		d := e.define("dynamic: {path: %s}", e.path)
 		f.waitFailure(d, corev1alpha1.ReasonInvalidSpec, cause, "has been revoked")
+		f.waitAudited(d, "the answer was of no use")
+		f.waitAudited(d, "revoke a lease")
 		e.exhaust(d, cause)
 		e.checkLeases(0)
 	}
@@ -171,6 +173,7 @@ func lateLease(f *fixture) {
 	release()
 	f.WaitReady(d)
 	f.Must(f.logIn(f.data(d)))
+	f.waitAudited(d, "issue credentials", "longer than the timeout", `"cause":"edit"`)
 	e.checkIssued(1)
 	f.Delete(d)
 	f.WaitGone(d)

@@ -32,6 +32,8 @@ func renewedThenReplaced(f *fixture) {
 	d, first := e.leased("")
 	e.reconnectUntilDead(d, first)
 	e.checkReplaced(13 * time.Second)
+	f.waitAudited(d, "renew the lease", `"cause":"rotation"`)
+	f.waitAudited(d, "the last are due", `"cause":"rotation"`)
 	if e.proxy.Count(harness.Path("sys/leases/renew")) == 0 || e.proxy.Count(harness.Path("sys/leases/revoke")) != 0 {
 		f.t.Errorf("want the lease renewed and then left to run out, got %v", e.proxy.Requests(harness.Writes))
 	}

@@ -61,6 +61,7 @@ func leaseExpires(f *fixture) {
 	f.WaitReason(d, corev1alpha1.ReasonExpired)
 	f.checkAbsent(d.Name)
 	f.Must(errors.Join(f.refused(first), f.refused(second), f.logIn(neighbour)))
+	f.waitAudited(d, "revoke a lease", `"cause":"expiry"`)
 	if d.Status.KeyCount != 0 || d.Status.RenewAt != nil || d.Status.LeasedUntil != nil {
 		f.t.Errorf("status still tells of credentials: %+v", d.Status)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -166,6 +167,20 @@ func (f *fixture) waitFailure(d *definition, reason string, parts ...string) {
 			}
 		}
 		return nil
+	})
+}
+
+// waitAudited waits for a line of the audit log that is about a definition and has all of parts.
+func (f *fixture) waitAudited(d *definition, parts ...string) {
+	f.t.Helper()
+	parts = append(parts, `"logger":"audit"`, d.Name)
+	f.Eventually(func() error {
+		for line := range strings.Lines(f.operator.Log()) {
+			if !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(line, part) }) {
+				return nil
+			}
+		}
+		return fmt.Errorf("no line of the log has %q", parts)
 	})
 }
 

@@ -9,10 +9,12 @@ import (
 	"time"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/auditlog"
 	"github.com/credkeel/credkeel/controllers/internal/backend"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/controllers/internal/secretdefinition/ledger"
+	"github.com/credkeel/credkeel/controllers/internal/status"
 	"github.com/credkeel/credkeel/providers"
 	"github.com/credkeel/credkeel/providers/store"
 )
@@ -26,6 +28,17 @@ func (p *issuedPlan) issue(ctx context.Context, scheduled bool) error {
 		fresh         *answer
 		err           error
 	)
+	// The loop logs only a step that succeeds, and the store may issue for one that does not.
+	cause := p.auditCause(scheduled)
+	auditAnswer := func(outcome string) {
+		if <-done; fresh == nil {
+			return
+		}
+		p.pass.Audit(fmt.Sprintf("issue %s (%s)", describeOrder(p.spec.Order), outcome), cause)
+		if fresh.Fate == ledger.Revoked {
+			p.pass.Audit(revokeText(fresh.Entry), cause)
+		}
+	}
 	k.answers.await(key)
 	go func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), issueTimeout)
@@ -42,8 +55,10 @@ func (p *issuedPlan) issue(ctx context.Context, scheduled bool) error {
 	select {
 	case <-done:
 	case <-overdue:
+		go auditAnswer("it took longer than the timeout")
 		return errAwaited
 	case <-ctx.Done():
+		go auditAnswer("it took longer than the timeout")
 		return errAwaited
 	}
 
@@ -52,11 +67,25 @@ func (p *issuedPlan) issue(ctx context.Context, scheduled bool) error {
 	}
 	fresh.addTo(p.record, p.now)
 	if err != nil {
+		auditAnswer("the answer was of no use")
 		return errors.Join(err, p.save(ctx))
 	}
 	p.answer, p.current = fresh, new(fresh.credentials)
 	p.warnOfShortTTL(p.pass.Warn)
 	return nil
+}
+
+func (p *issuedPlan) auditCause(scheduled bool) auditlog.Cause {
+	switch definition := p.pass.Object; {
+	case p.record.Owed == ledger.Revocation:
+		return auditlog.Revocation
+	case p.record.Owed == ledger.Rotation, scheduled:
+		return auditlog.Rotation
+	case status.Settled(definition, &definition.Status.Status):
+		return auditlog.Drift
+	default:
+		return auditlog.Edit
+	}
 }
 
 // writeIssued saves the record first, and also for credentials that cannot be rendered: a lease
