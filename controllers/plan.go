@@ -3,11 +3,10 @@ package controllers
 import (
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/api/equality"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,6 +16,7 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/backend"
 	"github.com/credkeel/credkeel/controllers/internal/cluster"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/fielddiff"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 )
 
@@ -27,11 +27,14 @@ type PlanOptions struct {
 	// TrustBackends lets a Backend among the objects bring an address or login that is not in the
 	// cluster yet. Whoever wrote it then chooses where the credentials that it names are sent.
 	TrustBackends bool
+	// Prune, if set, also plans the deletion of live objects that are not among those given.
+	Prune *Pruning
 }
 
 // Plan works out what the operator would change if the objects were stored, with the reconcilers'
 // own diff. It logs in to backends and reads them, and writes nothing there or to the cluster.
-// The objects are as for Review, with the status and UID of those that they replace.
+// The objects are as for Review, with the status and UID of those that they replace. There is one
+// outcome for each, followed by one for each object that is pruned.
 func Plan(ctx context.Context, config *rest.Config, options PlanOptions, objects []*unstructured.Unstructured) ([]Outcome, error) {
 	s, err := newSession(config, &options.Options)
 	if err != nil {
@@ -39,23 +42,43 @@ func Plan(ctx context.Context, config *rest.Config, options PlanOptions, objects
 	}
 	defer s.Backends.Close()
 	typed, outcomes := s.decode(objects)
+	pruned, err := s.pruned(ctx, options, objects)
+	if err != nil {
+		return nil, err
+	}
+	outcomes = append(outcomes, make([]Outcome, len(pruned))...)
+	changed, err := s.changes(ctx, options, typed, pruned, outcomes)
+	if err != nil {
+		return nil, err
+	}
+	var bystanders []client.Object
+	if len(changed) > 0 {
+		bystanders = s.bystanders(ctx, &options.Options, changed, typed, pruned)
+	}
 
 	var unnamed error
+	if options.ClusterName == "" && slices.ContainsFunc(slices.Concat(typed, pruned, bystanders), needsClusterName) {
+		options.ClusterName, unnamed = cluster.Kept(ctx, s.api, options.Namespace)
+	}
 	for i, object := range typed {
-		if given, ok := object.(*corev1alpha1.Backend); ok {
-			outcomes[i] = s.planBackend(ctx, given, options.TrustBackends)
-		}
-		if rowOf(object).needsClusterName {
-			if options.ClusterName == "" && unnamed == nil {
-				options.ClusterName, unnamed = cluster.Kept(ctx, s.api, options.Namespace)
-			}
+		if needsClusterName(object) {
 			outcomes[i].fail(unnamed)
 		}
 		if outcomes[i].Err != nil {
 			typed[i] = nil
 		}
 	}
-	if err := s.load(ctx, options.Options, typed); err != nil {
+	var before *session
+	if len(changed) > 0 {
+		if before, err = newSession(config, &options.Options); err != nil {
+			return nil, err
+		}
+		defer before.Backends.Close()
+		if err := before.load(ctx, options.Options, slices.DeleteFunc(slices.Concat(typed, pruned), decidesAccess), bystanders...); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.load(ctx, options.Options, slices.Concat(typed, slices.DeleteFunc(slices.Clone(pruned), decidesAccess)), bystanders...); err != nil {
 		return nil, err
 	}
 
@@ -66,11 +89,52 @@ func Plan(ctx context.Context, config *rest.Config, options PlanOptions, objects
 		}
 	}
 	for i, object := range typed {
-		if kindOf(object) == "Backend" {
-			outcomes[i].fail(s.Backends.Review(ctx, client.ObjectKeyFromObject(object)))
+		if given, ok := object.(*corev1alpha1.Backend); ok {
+			s.reviewBackend(ctx, given, &outcomes[i])
 		}
 	}
-	return outcomes, ctx.Err()
+	s.planDeletions(ctx, before, pruned, unnamed, outcomes[len(typed):])
+	s.noteEffects(ctx, before, bystanders, changed, unnamed)
+	for i, object := range typed {
+		if kindOf(object) == "Namespace" && len(outcomes[i].Affects)+len(outcomes[i].Warnings) > 0 {
+			outcomes[i].Mode, outcomes[i].Changes = corev1alpha1.ModeEnforce, []string{"change the Namespace's labels"}
+		}
+	}
+	noteHeldRemovals(ctx, outcomes)
+	return named(outcomes, objects), ctx.Err()
+}
+
+func needsClusterName(object client.Object) bool { return rowOf(object).needsClusterName }
+
+func decidesAccess(object client.Object) bool {
+	return kindOf(object) == "Backend" || kindOf(object) == "Namespace"
+}
+
+// changes fills in the outcomes of the Backends and Namespaces, and returns those of the ones that change.
+func (s *session) changes(ctx context.Context, options PlanOptions, given, pruned []client.Object, outcomes []Outcome) (_ causes, err error) {
+	changed := causes{}
+	for i, object := range slices.Concat(given, pruned) {
+		outcome := &outcomes[i]
+		switch object := object.(type) {
+		case *corev1.Namespace:
+			if outcome.Fields, err = s.relabelling(ctx, object); err != nil {
+				return nil, fmt.Errorf("reading Namespace %s: %w", object.Name, err)
+			}
+		case *corev1alpha1.Backend:
+			if i < len(given) {
+				*outcome = s.planBackend(ctx, object, options.TrustBackends)
+			} else {
+				outcome.Mode = corev1alpha1.ModeEnforce
+				s.api.Hide(object)
+			}
+		default:
+			continue
+		}
+		if outcome.Object = nameOf(object); outcome.Err == nil && (i >= len(given) || len(outcome.Changes)+len(outcome.Fields) > 0) {
+			changed[client.ObjectKeyFromObject(object)] = outcome
+		}
+	}
+	return changed, nil
 }
 
 func (s *session) planBackend(ctx context.Context, given *corev1alpha1.Backend, trusted bool) (outcome Outcome) {
@@ -88,8 +152,11 @@ func (s *session) planBackend(ctx context.Context, given *corev1alpha1.Backend, 
 			"%s, so it is left out of the plan; apply it first, or set --trust-backends to send credentials where it says", news))
 	case err != nil:
 		outcome.Changes = []string{"create the Backend; objects outside the input may come to use it"}
-	case !equality.Semantic.DeepEqual(live.Spec, given.Spec):
-		outcome.Changes = []string{"update the Backend; objects outside the input may be affected too"}
+	default:
+		outcome.Fields, err = fielddiff.Between("spec", live.Spec, given.Spec)
+		if outcome.fail(err); len(outcome.Fields) > 0 {
+			outcome.Changes = []string{"update the Backend; objects outside the input may be affected too"}
+		}
 	}
 	return outcome
 }
@@ -118,21 +185,15 @@ func (s *session) planRound(ctx context.Context, kind string, objects []client.O
 // planKind plans the objects of one kind side by side.
 func (s *session) planKind(ctx context.Context, kind string, objects []client.Object, taken claims) []loop.Preview {
 	previews := make([]loop.Preview, len(objects))
-	var workers errgroup.Group
-	workers.SetLimit(s.Concurrency)
-	for i, object := range objects {
-		if kindOf(object) != kind {
-			continue
+	s.sideBySide(len(objects), func(i int) {
+		if kindOf(objects[i]) != kind {
+			return
 		}
-		workers.Go(func() error {
-			l, err := s.loopFor(object)
-			if previews[i].Err = err; err == nil {
-				previews[i] = l.Plan(ctx, object, func(claim loop.Claim) bool { return taken[claim] != nil })
-			}
-			return nil
-		})
-	}
-	_ = workers.Wait() // Each preview holds its own error.
+		l, err := s.loopFor(objects[i])
+		if previews[i].Err = err; err == nil {
+			previews[i] = l.Plan(ctx, objects[i], func(claim loop.Claim) bool { return taken[claim] != nil })
+		}
+	})
 	return previews
 }
 
@@ -179,14 +240,9 @@ func Diagnose(ctx context.Context, config *rest.Config, options Options) ([]Heal
 	}
 	probes := s.Backends.Probes()
 	health := make([]Health, len(probes))
-	var workers errgroup.Group
-	workers.SetLimit(s.Concurrency)
-	for i, probe := range probes {
-		workers.Go(func() error {
-			health[i] = Health{Backend: probe.Name, Key: probe.Key}
-			health[i].Message, health[i].Err = probe.Run(ctx)
-			return nil
-		})
-	}
-	return health, errors.Join(workers.Wait(), ctx.Err())
+	s.sideBySide(len(probes), func(i int) {
+		health[i] = Health{Backend: probes[i].Name, Key: probes[i].Key}
+		health[i].Message, health[i].Err = probes[i].Run(ctx)
+	})
+	return health, ctx.Err()
 }

@@ -15,11 +15,13 @@ import (
 	"github.com/credkeel/credkeel/apis/dropin/ack"
 	"github.com/credkeel/credkeel/apis/dropin/rabbitmq"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
+	"github.com/credkeel/credkeel/controllers/internal/grant"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 )
 
 // Outcome is what the operator would make of one object. It holds no secret value.
 type Outcome struct {
+	Object ObjectName
 	// Backend names the Backend as messages do. It is empty if none was found.
 	Backend string
 	// Mode is the stricter of the object's and its Backend's.
@@ -33,6 +35,16 @@ type Outcome struct {
 	Reason string
 	// Doubt names what was not known, if Err may be wrong for the lack of it.
 	Doubt string
+
+	// Notes say why the changes are as they are, or what would hold them up.
+	Notes []string
+	// Leaves names what a deletion leaves behind.
+	Leaves []string
+	// Fields are the changed fields of a Backend or labels of a Namespace, and Affects what they do to live objects.
+	Fields  []string
+	Affects []Effect
+
+	removals []loop.Removal
 }
 
 // Warning is what a warning event would say of an object that is Ready nonetheless.
@@ -43,11 +55,27 @@ type Warning struct {
 
 // outcomeOf has no changes and no error yet.
 func outcomeOf(preview loop.Preview) Outcome {
-	outcome := Outcome{Backend: preview.Backend, Mode: preview.Mode}
+	outcome := Outcome{Backend: preview.Backend, Mode: preview.Mode, Notes: preview.Notes, Leaves: preview.Leaves, removals: preview.Removals}
 	for _, warning := range preview.Warnings {
 		outcome.Warnings = append(outcome.Warnings, Warning(warning))
 	}
 	return outcome
+}
+
+// named tells each of the first outcomes which object it is of.
+func named(outcomes []Outcome, objects []*unstructured.Unstructured) []Outcome {
+	for i, object := range objects {
+		outcomes[i].Object = nameOf(object)
+	}
+	return outcomes
+}
+
+// reviewBackend adds what the Backend's own status would say, as far as that shows without a request.
+func (s *session) reviewBackend(ctx context.Context, given *corev1alpha1.Backend, outcome *Outcome) {
+	outcome.fail(s.Backends.Review(ctx, client.ObjectKeyFromObject(given)))
+	for _, message := range grant.Warnings(&given.Spec, given.Namespace != s.Scope.OperatorNamespace()) {
+		outcome.Warnings = append(outcome.Warnings, Warning{Reason: grant.ReasonIneffective, Message: message})
+	}
 }
 
 func (o *Outcome) fail(err error) {
@@ -71,8 +99,8 @@ func Review(ctx context.Context, options Options, objects []*unstructured.Unstru
 	taken, standIns := claims{}, map[client.ObjectKey]bool{}
 	for i, object := range typed {
 		outcome := &outcomes[i]
-		if kindOf(object) == "Backend" {
-			outcome.fail(s.Backends.Review(ctx, client.ObjectKeyFromObject(object)))
+		if given, ok := object.(*corev1alpha1.Backend); ok {
+			s.reviewBackend(ctx, given, outcome)
 		}
 		if rowOf(object).Reconciler == "" {
 			continue
@@ -97,7 +125,7 @@ func Review(ctx context.Context, options Options, objects []*unstructured.Unstru
 			outcome.Doubt = doubt
 		}
 	}
-	return outcomes, nil
+	return named(outcomes, objects), nil
 }
 
 // standInForImport makes up the Secret that a User imports, unless it was given, so that the rest

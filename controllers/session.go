@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
@@ -45,7 +46,7 @@ func newSession(config *rest.Config, options *Options) (*session, error) {
 	}
 	options.Log = logr.Discard()
 	s.Env = loop.Env{
-		API:     s.api,
+		API:     readonly.Discarding{Client: s.api},
 		Scope:   scope.NewSnapshot(s.api, namespaces, options.Namespace),
 		Metrics: metrics.New(prometheus.NewRegistry()),
 		Run: func(runnable manager.Runnable) error {
@@ -76,10 +77,12 @@ func (s *session) decode(objects []*unstructured.Unstructured) ([]client.Object,
 }
 
 // load sets up the reconcilers that the objects need, and reads the cluster with the objects in it.
-func (s *session) load(ctx context.Context, options Options, objects []client.Object) error {
+// Bystanders get their reconcilers too, but their namespaces need not be readable in full.
+func (s *session) load(ctx context.Context, options Options, objects []client.Object, bystanders ...client.Object) error {
 	objects = slices.DeleteFunc(slices.Clone(objects), func(object client.Object) bool { return object == nil })
+	served := slices.Concat(objects, bystanders)
 	options.Kinds = slices.DeleteFunc(slices.Clone(options.Kinds), func(kind corev1alpha1.Kind) bool {
-		return !slices.ContainsFunc(objects, func(object client.Object) bool { return rowOf(object).Reconciler == kind })
+		return !slices.ContainsFunc(served, func(object client.Object) bool { return rowOf(object).Reconciler == kind })
 	})
 	if err := setup(&s.Env, &options); err != nil {
 		return err
@@ -93,19 +96,39 @@ func (s *session) load(ctx context.Context, options Options, objects []client.Ob
 	}))
 }
 
-// loopFor returns the loop that would reconcile an object.
+// loopOf returns the loop for an object's kind, or nil.
+func (s *session) loopOf(object client.Object) loop.Previewer {
+	if i := slices.IndexFunc(s.loops, func(l loop.Previewer) bool { return l.Serves(object) }); i >= 0 {
+		return s.loops[i]
+	}
+	return nil
+}
+
+// loopFor returns the loop that would sync an object.
 func (s *session) loopFor(object client.Object) (loop.Previewer, error) {
-	i := slices.IndexFunc(s.loops, func(l loop.Previewer) bool { return l.Serves(object) })
-	switch {
-	case i < 0:
+	switch l := s.loopOf(object); {
+	case l == nil:
 		return nil, failure.New(corev1alpha1.ReasonDenied, "the operator does not serve this kind; check its --controllers and --drop-in for %s", strings.ToLower(string(rowOf(object).Reconciler)))
-	case !s.loops[i].Watches(object.GetNamespace()):
+	case !l.Watches(object.GetNamespace()):
 		return nil, failure.New(corev1alpha1.ReasonDenied, "the operator does not watch namespace %s (it watches %s)", object.GetNamespace(), s.Scope)
 	case object.GetDeletionTimestamp() != nil:
 		return nil, failure.New(corev1alpha1.ReasonConflict, "the object is being deleted; wait until it is gone")
 	default:
-		return s.loops[i], nil
+		return l, nil
 	}
+}
+
+// sideBySide does n pieces of work, as many at a time as the operator would.
+func (s *session) sideBySide(n int, work func(i int)) {
+	var workers errgroup.Group
+	workers.SetLimit(s.Concurrency)
+	for i := range n {
+		workers.Go(func() error {
+			work(i)
+			return nil
+		})
+	}
+	_ = workers.Wait() // No piece fails.
 }
 
 func kindOf(object client.Object) string {

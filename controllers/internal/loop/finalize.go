@@ -15,25 +15,23 @@ import (
 
 // finalize cleans up after a deleted object, and then lets it go.
 func (l *Loop[O, P]) finalize(ctx context.Context, pass *Pass[O]) (status.Verdict, error) {
-	// What the object owns is where it is pinned, whatever its spec names by now.
 	request := l.request(pass.Object)
-	err := l.bind(ctx, pass, request.Pinned())
-	if err != nil && l.bind(ctx, pass, request) == nil {
-		err = nil
-	}
-
+	err := l.bindDeleted(ctx, pass)
 	if pass.Backend != nil && pass.Backend.Mode() != corev1alpha1.ModeEnforce {
 		return pass.suspended("the deletion is held back"), nil
 	}
 	if decided, verdict, err := l.cleanUpByRule(ctx, pass); decided {
 		return verdict, err
 	}
-	switch pass.Mode = l.modeOfDeletion(ctx, pass); pass.Mode {
-	case corev1alpha1.ModeSuspend:
+	disposal := l.disposalOf(ctx, pass)
+	switch disposal {
+	case suspended:
 		return pass.suspended("the deletion is held back"), nil
-	case corev1alpha1.ModeObserve:
+	case observed:
 		return synced, l.leave(ctx, pass, "its mode is "+string(pass.Object.SyncSpec().Mode))
-	case corev1alpha1.ModeEnforce:
+	case retained:
+		return synced, l.leave(ctx, pass, "it retains that")
+	case collected, tornDown:
 	}
 	pass.unbraked = l.config.AwaitsRevocation != nil && l.config.AwaitsRevocation(ctx, pass)
 	if verdict, err := l.release(ctx, pass); err != nil {
@@ -41,10 +39,7 @@ func (l *Loop[O, P]) finalize(ctx context.Context, pass *Pass[O]) (status.Verdic
 	} else if !verdict.Ready() {
 		return verdict, nil
 	}
-	switch {
-	case !l.kind.NeedsFinalizer(pass) && l.retains(pass):
-		return synced, l.leave(ctx, pass, "it retains that")
-	case !l.kind.NeedsFinalizer(pass):
+	if disposal == collected {
 		return synced, pass.setFinalizer(ctx, false)
 	}
 
@@ -77,20 +72,62 @@ func (l *Loop[O, P]) finalize(ctx context.Context, pass *Pass[O]) (status.Verdic
 	}
 }
 
+// bindDeleted binds an object to where its things are: where it is pinned, whatever its spec names by now.
+func (l *Loop[O, P]) bindDeleted(ctx context.Context, pass *Pass[O]) error {
+	request := l.request(pass.Object)
+	err := l.bind(ctx, pass, request.Pinned())
+	if err != nil && l.bind(ctx, pass, request) == nil {
+		return nil
+	}
+	return err
+}
+
+// disposal is what a deleted object's own settings come to.
+type disposal int
+
+const (
+	suspended disposal = iota
+	// An object that is observed or retained leaves everything as it is.
+	observed
+	retained
+	// One that is collected needs only Config.Release, and Kubernetes does the rest.
+	collected
+	tornDown
+)
+
+func (l *Loop[O, P]) disposalOf(ctx context.Context, pass *Pass[O]) disposal {
+	switch pass.Mode = l.modeOfDeletion(ctx, pass); {
+	case pass.Mode == corev1alpha1.ModeSuspend:
+		return suspended
+	case pass.Mode == corev1alpha1.ModeObserve:
+		return observed
+	case l.kind.NeedsFinalizer(pass):
+		return tornDown
+	case l.retains(pass):
+		return retained
+	default:
+		return collected
+	}
+}
+
 func (l *Loop[O, P]) deletionWaits(err error) error {
 	return fmt.Errorf("the deletion is waiting (%s to leave things as they are): %w", l.storage.HowToRetain, err)
 }
 
 // release applies the plan of Config.Release.
 func (l *Loop[O, P]) release(ctx context.Context, pass *Pass[O]) (status.Verdict, error) {
-	if l.config.Release == nil || l.retains(pass) {
-		return synced, nil
-	}
-	plan, err := l.config.Release(ctx, pass)
-	if err != nil {
-		return status.Verdict{}, err
+	plan, err := l.planRelease(ctx, pass)
+	if err != nil || len(plan.Steps) == 0 {
+		return synced, err
 	}
 	return pass.apply(ctx, plan)
+}
+
+func (l *Loop[O, P]) planRelease(ctx context.Context, pass *Pass[O]) (Plan, error) {
+	if l.config.Release == nil || l.retains(pass) {
+		return Plan{}, nil
+	}
+	return l.config.Release(ctx, pass)
 }
 
 func (l *Loop[O, P]) retains(pass *Pass[O]) bool {
@@ -103,11 +140,7 @@ func (l *Loop[O, P]) teardown(ctx context.Context, pass *Pass[O]) (status.Verdic
 	if err := l.takeOver(ctx, pass); err != nil {
 		return status.Verdict{}, err
 	}
-	task, err := l.kind.Teardown(ctx, pass)
-	if err != nil || task == nil {
-		return synced, err
-	}
-	plan, err := l.plan(ctx, pass, task)
+	plan, err := l.planTeardown(ctx, pass)
 	if err != nil {
 		return status.Verdict{}, err
 	}
@@ -116,6 +149,14 @@ func (l *Loop[O, P]) teardown(ctx context.Context, pass *Pass[O]) (status.Verdic
 	}
 	pass.leaves = plan.Leaves
 	return pass.apply(ctx, plan)
+}
+
+func (l *Loop[O, P]) planTeardown(ctx context.Context, pass *Pass[O]) (Plan, error) {
+	task, err := l.kind.Teardown(ctx, pass)
+	if err != nil || task == nil {
+		return Plan{}, err
+	}
+	return l.plan(ctx, pass, task)
 }
 
 // abandon lets the object go and leaves the backend as it is.

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -11,10 +12,11 @@ import (
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/scope"
+	"github.com/credkeel/credkeel/controllers/internal/text"
 )
 
 // Previewer is a Loop of any kind, for running the first part of sync on an object that need
-// not be stored anywhere. Neither method applies a step or writes status.
+// not be stored anywhere. No method applies a step or writes status.
 type Previewer interface {
 	// Serves reports whether the object is of this loop's kind.
 	Serves(object client.Object) bool
@@ -24,6 +26,12 @@ type Previewer interface {
 	Review(ctx context.Context, object client.Object) Preview
 	// Plan goes as far as the plan, on live reads. Coming reports what other objects will have made by then.
 	Plan(ctx context.Context, object client.Object, coming func(Claim) bool) Preview
+	// PlanDeletion is Plan for a live object that has been given a deletion timestamp.
+	PlanDeletion(ctx context.Context, object client.Object) Preview
+	// BackendOfDeleted names the Backend that its deletion needs, or returns nil.
+	BackendOfDeleted(ctx context.Context, object client.Object) *client.ObjectKey
+	// Judge reads the backend only for an object that may hold access which is not on record.
+	Judge(ctx context.Context, object client.Object) Standing
 }
 
 // Preview is how far an object got.
@@ -38,6 +46,40 @@ type Preview struct {
 	Changes  []*Step
 	Warnings []Warning
 	Err      error
+
+	// Notes say why the changes are as they are, or what holds them up. Leaves is as in Plan.
+	Notes, Leaves []string
+	Removals      []Removal
+	// waits is set for a deletion that is held back.
+	waits bool
+}
+
+func (p *Preview) note(format string, args ...any) {
+	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
+}
+
+// A Removal puts one plan to its Backend's removalLimit, on top of what the operator and the earlier
+// ones have used up. It returns what would be held, in words, or "".
+type Removal func(context.Context) string
+
+// show adds a plan to a preview, or the error that came in its place.
+func (p *Pass[O]) show(preview *Preview, plan Plan, err error) {
+	if preview.Err = cmp.Or(preview.Err, err, plan.Unmet); err != nil {
+		return
+	}
+	preview.Leaves = append(preview.Leaves, plan.Leaves...)
+	preview.Changes = append(preview.Changes, slices.DeleteFunc(slices.Clone(plan.Steps), func(step *Step) bool { return step.Quiet })...)
+	preview.Removals = append(preview.Removals, func(ctx context.Context) string {
+		switch _, held, err := p.brake(ctx, plan); {
+		case err != nil:
+			return fmt.Sprintf("it is not known whether the removalLimit of %s would hold this: %v", p.bound, err)
+		case len(held) > 0:
+			return fmt.Sprintf("the removalLimit of %s would hold the removal of %s, until the Backend is annotated %s",
+				p.bound, text.Sample(held, ", "), corev1alpha1.ReleaseAtAnnotation)
+		default:
+			return ""
+		}
+	})
 }
 
 // A Claim is something that only one object can own.
@@ -84,7 +126,10 @@ func (l *Loop[O, P]) Watches(namespace string) bool {
 func (l *Loop[O, P]) Review(ctx context.Context, object client.Object) Preview {
 	pass := l.previewPass(object)
 	defer pass.end()
-	request := l.request(pass.Object)
+	if err := pass.checkExpiry(); err != nil {
+		pass.Warn(corev1alpha1.ReasonExpired, err.Error())
+	}
+	request, ofExpiry := l.request(pass.Object), pass.warnings
 	err := l.bind(ctx, pass, request)
 	if err == nil {
 		_, err := l.authorize(ctx, pass)
@@ -96,7 +141,7 @@ func (l *Loop[O, P]) Review(ctx context.Context, object client.Object) Preview {
 	var preview Preview
 	for _, standIn := range l.env.Backends.StandIns(request) {
 		pass.use(standIn)
-		pass.warnings, pass.claims = nil, nil
+		pass.warnings, pass.claims = ofExpiry, nil
 		_, err := l.authorize(ctx, pass)
 		if preview = pass.preview(Plan{}, err); err == nil {
 			break
@@ -113,6 +158,9 @@ func (l *Loop[O, P]) Plan(ctx context.Context, object client.Object, coming func
 	pass := l.previewPass(object)
 	defer pass.end()
 	err := l.bind(ctx, pass, l.request(pass.Object))
+	if expired := pass.checkExpiry(); expired != nil {
+		return l.previewExpiry(ctx, pass, expired)
+	}
 	if pass.Mode == corev1alpha1.ModeSuspend {
 		return Preview{Mode: pass.Mode}
 	} else if err != nil {
@@ -124,17 +172,15 @@ func (l *Loop[O, P]) Plan(ctx context.Context, object client.Object, coming func
 
 func (l *Loop[O, P]) previewPass(object client.Object) *Pass[O] {
 	pass := newPass(l.env, l.gvk, l.storage, l.waiter(client.ObjectKeyFromObject(object)), object, memory{})
-	pass.Forced, pass.Preview = true, true
+	pass.Forced, pass.Preview, pass.asker = true, true, askerOf(l.gvk.Kind, client.ObjectKeyFromObject(object))
 	return pass
 }
 
 func (p *Pass[O]) preview(plan Plan, err error) Preview {
-	preview := Preview{Mode: p.Mode, Claims: p.claims, Warnings: p.warnings, Err: err}
+	preview := Preview{Mode: p.Mode, Claims: p.claims, Warnings: p.warnings}
 	if p.Backend != nil {
 		preview.Backend, preview.ByLabel = p.Backend.String(), p.Backend.ByLabel()
 	}
-	if err == nil {
-		preview.Changes, preview.Err = slices.DeleteFunc(plan.Steps, func(step *Step) bool { return step.Quiet }), plan.Unmet
-	}
+	p.show(&preview, plan, err)
 	return preview
 }

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -32,6 +33,7 @@ type Client struct {
 	secrets    map[client.ObjectKey]*corev1.Secret
 	configMaps map[client.ObjectKey]*corev1.ConfigMap
 	labels     map[string]map[string]string
+	hidden     []types.UID
 }
 
 // New returns a client of the cluster, or with a nil config of an empty one.
@@ -96,6 +98,13 @@ func (c *Client) Assume(object client.Object) {
 	}
 }
 
+// Hide leaves a live object out of lists, as if it had been deleted.
+func (c *Client) Hide(object client.Object) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.hidden = append(c.hidden, object.GetUID())
+}
+
 // Get reads one object.
 func (c *Client) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
 	c.mu.RLock()
@@ -132,16 +141,24 @@ func (c *Client) List(ctx context.Context, list client.ObjectList, options ...cl
 	}
 	metadata, ok := list.(*metav1.PartialObjectMetadataList)
 	kind := list.GetObjectKind().GroupVersionKind().Kind
-	if err := c.Client.List(ctx, list, options...); err != nil || !ok {
+	if err := c.Client.List(ctx, list, options...); err != nil {
 		return err
 	}
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	switch kind {
-	case "NamespaceList":
+	switch {
+	case ok && kind == "NamespaceList":
 		c.addNamespaces(metadata)
-	case "SecretList":
+	case ok && kind == "SecretList":
 		c.addSecrets(metadata, new(client.ListOptions).ApplyOptions(options))
+	case len(c.hidden) > 0:
+		items, err := meta.ExtractList(list)
+		if err != nil {
+			return err
+		}
+		return meta.SetList(list, slices.DeleteFunc(items, func(item runtime.Object) bool {
+			return slices.Contains(c.hidden, item.(client.Object).GetUID())
+		}))
 	}
 	return nil
 }
@@ -171,11 +188,5 @@ func (c *Client) addNamespaces(namespaces *metav1.PartialObjectMetadataList) {
 			namespaces.Items = append(namespaces.Items, metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: name}})
 		}
 		setLabels(&namespaces.Items[i], labels)
-	}
-}
-
-func setLabels(object *metav1.PartialObjectMetadata, labels map[string]string) {
-	for name, value := range labels {
-		metav1.SetMetaDataLabel(&object.ObjectMeta, name, value)
 	}
 }

@@ -13,6 +13,9 @@ import (
 // Stdin is the name of the file that "-" stands for.
 const Stdin = "<stdin>"
 
+// EmptyDirectory is the message of the error for a directory without manifests.
+const EmptyDirectory = "this directory holds no .yaml, .yml or .json file"
+
 const maxFileSize = 64 << 20
 
 // Read reads files, "-", and the .yaml, .yml and .json files anywhere below directories, hidden
@@ -71,7 +74,7 @@ func (r *reader) directory(root string) {
 		return nil
 	})
 	if err == nil && !found {
-		err = errors.New("this directory holds no .yaml, .yml or .json file")
+		err = errors.New(EmptyDirectory)
 	}
 	if err != nil {
 		r.fail(root, err)

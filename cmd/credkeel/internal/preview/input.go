@@ -28,9 +28,11 @@ type Input struct {
 	// Namespace is for objects that name none. Unless it was Given, it is only a default.
 	Namespace string
 	Given     bool
+	// Prune is set if the input is all that there should be, and so may be empty.
+	Prune *Prune
 }
 
-// object is one of Credkeel's objects that the API server would accept.
+// object is one that the API server would accept.
 type object struct {
 	*manifest.Document
 	stored *unstructured.Unstructured
@@ -40,7 +42,7 @@ type object struct {
 type admitted struct {
 	server   *admission.Server
 	objects  []object
-	context  []*unstructured.Unstructured
+	context  []object
 	findings []Finding
 	// ours counts Credkeel's objects, accepted or not.
 	ours int
@@ -53,10 +55,13 @@ func admit(ctx context.Context, input Input, dropIn []corev1alpha1.Kind) (*admit
 		return nil, err
 	}
 	a := &admitted{server: server, findings: []Finding{}}
+	if input.Prune != nil {
+		input.Unreadable = withoutEmptyDirectories(input.Unreadable)
+	}
 	for _, err := range input.Unreadable {
 		a.findings = append(a.findings, Finding{File: err.File, Line: err.Line, Severity: severityError, Message: err.Message})
 	}
-	if len(input.Documents)+len(input.Unreadable) == 0 {
+	if len(input.Documents)+len(input.Unreadable) == 0 && input.Prune == nil {
 		a.findings = append(a.findings, Finding{Severity: severityError, Message: "the input holds no objects"})
 	}
 
@@ -107,12 +112,12 @@ func (a *admitted) other(document *manifest.Document, namespace string) {
 		finding.Severity, finding.Message = severityError, "an object needs both kind and apiVersion, which is written as group/version"
 	case kind.GroupVersion() == corev1.SchemeGroupVersion && slices.Contains([]string{"Secret", "ConfigMap", "Namespace"}, kind.Kind):
 		// The values of a Secret that SOPS has encrypted are not those that will be applied.
-		object := &unstructured.Unstructured{}
-		if json.Unmarshal(document.JSON, &object.Object) == nil && object.Object["sops"] == nil {
+		stored := &unstructured.Unstructured{}
+		if json.Unmarshal(document.JSON, &stored.Object) == nil && stored.Object["sops"] == nil {
 			if kind.Kind != "Namespace" {
-				object.SetNamespace(cmp.Or(object.GetNamespace(), namespace))
+				stored.SetNamespace(cmp.Or(stored.GetNamespace(), namespace))
 			}
-			a.context = append(a.context, object)
+			a.context = append(a.context, object{Document: document, stored: stored})
 		}
 		return
 	default:
@@ -123,10 +128,10 @@ func (a *admitted) other(document *manifest.Document, namespace string) {
 
 // all lists the objects, followed by what bears on them.
 func (a *admitted) all() (all []*unstructured.Unstructured) {
-	for _, object := range a.objects {
+	for _, object := range slices.Concat(a.objects, a.context) {
 		all = append(all, object.stored)
 	}
-	return slices.Concat(all, a.context)
+	return all
 }
 
 func describe(document *manifest.Document, namespace string) string {

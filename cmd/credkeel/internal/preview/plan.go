@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,8 +14,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
-	"github.com/credkeel/credkeel/cmd/credkeel/internal/manifest"
-	"github.com/credkeel/credkeel/cmd/credkeel/internal/terminal"
 	"github.com/credkeel/credkeel/controllers"
 )
 
@@ -23,12 +22,14 @@ type Plan struct {
 	// Findings are the problems that keep an object from being planned at all.
 	Findings []Finding `json:"findings"`
 	Objects  []Planned `json:"objects"`
-	// Changes counts those of objects in mode Enforce.
+	// Pruned are the live objects that the input no longer has. It is nil unless they were looked for.
+	Pruned []Planned `json:"pruned,omitzero"`
+	// Changes counts those of objects in mode Enforce. The deletion of an object is one.
 	Changes int `json:"changes"`
 	Errors  int `json:"errors"`
 }
 
-// Planned is what applying one object would do.
+// Planned is what applying or deleting one object would do.
 type Planned struct {
 	Kind      string            `json:"kind"`
 	Namespace string            `json:"namespace"`
@@ -42,6 +43,10 @@ type Planned struct {
 	Error     string            `json:"error,omitempty"`
 
 	Warnings []controllers.Warning `json:"warnings,omitempty"`
+	Notes    []string              `json:"notes,omitempty"`
+	Leaves   []string              `json:"leaves,omitempty"`
+	Fields   []string              `json:"fields,omitempty"`
+	Affects  []controllers.Effect  `json:"affects,omitempty"`
 }
 
 // NewPlan asks the operator's reconcilers what they would do with the input.
@@ -53,28 +58,50 @@ func NewPlan(ctx context.Context, input Input, config *rest.Config, api client.R
 	if err := a.replaceLive(ctx, api); err != nil {
 		return nil, err
 	}
+	if input.Prune != nil {
+		if options.Prune, err = a.pruning(input); err != nil {
+			return nil, err
+		}
+	}
 	outcomes, err := controllers.Plan(ctx, config, options, a.all())
 	if err != nil {
 		return nil, err
 	}
 	plan := &Plan{Findings: a.findings, Objects: []Planned{}, Errors: tally(a.findings)}
-	for i, object := range a.objects {
-		outcome := outcomes[i]
-		planned := Planned{
-			Kind: object.stored.GetKind(), Namespace: object.stored.GetNamespace(), Name: object.stored.GetName(), File: object.File, Line: object.Line,
-			Backend: outcome.Backend, Mode: outcome.Mode, Changes: append([]string{}, outcome.Changes...), Reason: outcome.Reason,
-			Warnings: outcome.Warnings,
+	given := slices.Concat(a.objects, a.context)
+	for i, object := range given {
+		// Of what merely bears on Credkeel's objects, only a Namespace whose labels matter is shown.
+		if i < len(a.objects) || len(outcomes[i].Changes) > 0 {
+			planned := plan.count(outcomes[i])
+			planned.File, planned.Line = object.File, object.Line
+			plan.Objects = append(plan.Objects, planned)
 		}
-		if outcome.Err != nil {
-			planned.Error = outcome.Err.Error()
-			plan.Errors++
-		}
-		if outcome.Mode == corev1alpha1.ModeEnforce {
-			plan.Changes += len(outcome.Changes)
-		}
-		plan.Objects = append(plan.Objects, planned)
+	}
+	if options.Prune != nil {
+		plan.Pruned = []Planned{}
+	}
+	for _, outcome := range outcomes[len(given):] {
+		plan.Changes++
+		plan.Pruned = append(plan.Pruned, plan.count(outcome))
 	}
 	return plan, nil
+}
+
+// count adds an outcome to the totals, and returns it as it is shown.
+func (plan *Plan) count(outcome controllers.Outcome) Planned {
+	planned := Planned{
+		Kind: outcome.Object.Kind, Namespace: outcome.Object.Namespace, Name: outcome.Object.Name,
+		Backend: outcome.Backend, Mode: outcome.Mode, Changes: append([]string{}, outcome.Changes...), Reason: outcome.Reason,
+		Warnings: outcome.Warnings, Notes: outcome.Notes, Leaves: outcome.Leaves, Fields: outcome.Fields, Affects: outcome.Affects,
+	}
+	if outcome.Err != nil {
+		planned.Error = outcome.Err.Error()
+		plan.Errors++
+	}
+	if outcome.Mode == corev1alpha1.ModeEnforce {
+		plan.Changes += len(outcome.Changes)
+	}
+	return planned
 }
 
 // replaceLive gives each object what it would keep of the one in the cluster, and drops those
@@ -127,49 +154,4 @@ func merged(base, over map[string]string) map[string]string {
 	}
 	maps.Copy(base, over)
 	return base
-}
-
-// Print writes every object that would change, fail or be held back, and a summary.
-func (plan *Plan) Print(p *terminal.Printer) {
-	for _, finding := range plan.Findings {
-		finding.print(p)
-	}
-	changing, unchanged := 0, 0
-	for _, object := range plan.Objects {
-		if len(object.Changes) == 0 && object.Error == "" && object.Mode != corev1alpha1.ModeSuspend {
-			if unchanged++; len(object.Warnings) == 0 {
-				continue
-			}
-		}
-		if len(object.Changes) > 0 && object.Mode == corev1alpha1.ModeEnforce {
-			changing++
-		}
-		object.print(p)
-	}
-	p.Line(terminal.Plain, fmt.Sprintf("Plan: %s for %s, %d unchanged, %s.",
-		terminal.Count(plan.Changes, "change"), terminal.Count(changing, "object"), unchanged, terminal.Count(plan.Errors, "error")))
-}
-
-func (o Planned) print(p *terminal.Printer) {
-	heading := fmt.Sprintf("%s %s/%s (%s)", o.Kind, o.Namespace, o.Name, manifest.Position(o.File, o.Line))
-	if o.Backend != "" {
-		heading += ", through " + o.Backend
-	}
-	p.Line(terminal.Plain, heading)
-	switch {
-	case o.Mode == corev1alpha1.ModeSuspend:
-		p.Line(terminal.Plain, "  mode Suspend: nothing is checked or changed")
-	case o.Mode == corev1alpha1.ModeObserve && len(o.Changes) > 0:
-		p.Line(terminal.Plain, "  mode Observe changes nothing; Enforce would:")
-	}
-	for _, change := range o.Changes {
-		p.Line(terminal.Yellow, "  ~ "+change)
-	}
-	for _, warning := range o.Warnings {
-		p.Line(terminal.Yellow, "  warning: "+warning.Reason+": "+warning.Message)
-	}
-	if o.Error != "" {
-		p.Line(terminal.Red, "  ! "+o.Reason+": "+o.Error)
-	}
-	p.Line(terminal.Plain, "")
 }
