@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -71,5 +72,22 @@ func TestAge(t *testing.T) {
 		if err := age.Set(text); time.Duration(age) != want || (err == nil) != (want != 0) {
 			t.Errorf("%q: got %s, %v", text, &age, err)
 		}
+	}
+}
+
+func TestTheGuideNamesEveryCheckAndItsExampleIsAccepted(t *testing.T) {
+	guide, err := os.ReadFile("../../../../docs/guides/audit.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, check := range Names(controllers.AuditChecks()) {
+		if !strings.Contains(string(guide), "| `"+check+"` |") {
+			t.Errorf("no table has the check %s", check)
+		}
+	}
+	_, example, _ := strings.Cut(string(guide), "```yaml foreign\n")
+	example, _, _ = strings.Cut(example, "```")
+	if entries, err := ParseAccepted("the example", []byte(example)); err != nil || len(entries) == 0 {
+		t.Errorf("got %d entries and %v", len(entries), err)
 	}
 }
