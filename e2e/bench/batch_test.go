@@ -44,7 +44,7 @@ func BenchmarkIdleOnAWS(b *testing.B) {
 				return h.Client.Create(h.Context(), d)
 			})
 
-			wait := r.watchReady(load{&secretsv1alpha1.SecretDefinitionList{}, definitions})
+			wait := r.watchReady(load{&secretsv1alpha1.SecretDefinitionList{}, r.namespace, definitions})
 			r.operator = h.Operator(harness.Controllers("secretdefinition"), harness.Watch(r.namespace), harness.Flags("--refresh-interval="+interval.String()))
 			meta := harness.Meta(r.operator.Namespace, "aws")
 			h.Create(
