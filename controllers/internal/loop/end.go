@@ -96,7 +96,8 @@ func (l *Loop[O, P]) planEnd(ctx context.Context, pass *Pass[O], j judged, end t
 	return plan, err
 }
 
-// checkSystem fails unless a holding's Backend can be used, and still leads to where the access was given.
+// checkSystem fails unless a holding's Backend can be used. Wherever that leads is where the access
+// ends, since a broker that was rebuilt from a backup cannot be told from another one.
 func (l *Loop[O, P]) checkSystem(ctx context.Context, j judged) error {
 	if j.binding == nil {
 		return nil
@@ -105,8 +106,9 @@ func (l *Loop[O, P]) checkSystem(ctx context.Context, j judged) error {
 		return err
 	}
 	system, err := j.binding.System(ctx)
-	if err == nil && system != j.Backend.System {
-		return failure.New(corev1alpha1.ReasonConflict, "%s leads to another broker or account than the one where the access was given; point it back", j.binding)
+	if err == nil && system != j.Backend.System && j.Ended == "" && len(j.Due(j.facts)) > 0 {
+		l.env.Log.Info("Warning: the Backend leads to another broker or account than when this access was given, and only that one is looked at",
+			"backend", j.binding.Label(), "kind", l.gvk.Kind, "namespace", j.key.Namespace, "name", j.key.Name)
 	}
 	return err
 }

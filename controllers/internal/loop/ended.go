@@ -98,6 +98,7 @@ func (l *Loop[O, P]) sweepFor(ctx context.Context, pass *Pass[O]) swept {
 		return swept{}
 	}
 	pass.unlockAll()
+	l.working.Delete(key)
 	return l.sweep(ctx, key)
 }
 

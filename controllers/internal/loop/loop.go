@@ -116,6 +116,8 @@ type Loop[O corev1alpha1.Object, P providers.Client] struct {
 	ender      Ender[O, P]
 	recordedAs string
 	sweeps     *queue.Queue
+	// working holds the keys of the objects whose passes may yet give access.
+	working sync.Map
 
 	mu            sync.Mutex
 	memory        map[queue.Key]memory

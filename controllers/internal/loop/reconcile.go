@@ -34,6 +34,8 @@ func (l *Loop[O, P]) reconcile(ctx context.Context, key queue.Key) {
 		l.env.Metrics.ReconcileDuration.WithLabelValues(l.gvk.Kind).Observe(time.Since(started).Seconds())
 	}(time.Now())
 
+	l.working.Store(key, nil)
+	defer l.working.Delete(key)
 	pass, err := l.begin(ctx, key)
 	if err != nil {
 		l.queue.AddAfter(key, time.Second)

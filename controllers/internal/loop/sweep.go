@@ -106,7 +106,12 @@ func (l *Loop[O, P]) sweep(ctx context.Context, key queue.Key) (result swept) {
 	defer l.timeSweep(ctx, key, &result)
 	defer failure.Contain(l.env.Log, &result.err)
 
-	all, err := l.revise(ctx, key)
+	object, presence := l.lookFor(ctx, key)
+	if _, working := l.working.Load(key); working && (presence == tenure.Deleting || presence == tenure.Gone) {
+		// A sync from before the deletion may be about to create what a clean-up would not find yet.
+		presence, result.deadline = tenure.Unknown, time.Now().Add(250*time.Millisecond)
+	}
+	all, err := l.revise(ctx, key, object, presence)
 	if err == nil && slices.ContainsFunc(all, func(j judged) bool { return len(j.Due(j.facts)) > 0 }) {
 		// Deleting the record by hand is the way to call an end off.
 		err = l.env.Tenure.Reread(ctx, l.recordOf(key))
@@ -188,12 +193,8 @@ func (l *Loop[O, P]) timeSweep(ctx context.Context, key queue.Key, result *swept
 }
 
 // revise brings a record up to date with its object and its Backends.
-func (l *Loop[O, P]) revise(ctx context.Context, key queue.Key) (all []judged, _ error) {
+func (l *Loop[O, P]) revise(ctx context.Context, key queue.Key, object client.Object, presence tenure.Presence) (all []judged, _ error) {
 	before := l.holdings(key)
-	if len(before) == 0 {
-		return nil, nil
-	}
-	object, presence := l.lookFor(ctx, key, before)
 	var after tenure.Holdings
 	for _, h := range before {
 		if j := l.judge(ctx, judged{Holding: h, key: key, object: object}, presence); j.Bound(j.facts) {
@@ -229,8 +230,8 @@ func (l *Loop[O, P]) judge(ctx context.Context, j judged, presence tenure.Presen
 
 // lookFor finds a record's object. Whatever would end access is confirmed by a live read, if the
 // namespace allows one: its Roles are among the first things to go when it is deleted.
-func (l *Loop[O, P]) lookFor(ctx context.Context, key queue.Key, all tenure.Holdings) (client.Object, tenure.Presence) {
-	object := l.storage.New()
+func (l *Loop[O, P]) lookFor(ctx context.Context, key queue.Key) (client.Object, tenure.Presence) {
+	all, object := l.holdings(key), l.storage.New()
 	err := l.env.Scope.Get(key, object)
 	running := all.Own().Without(func(h tenure.Holding) bool { return h.Ended != "" })
 	expired := func(h tenure.Holding) bool { return !h.ExpiresAt.IsZero() && !time.Now().Before(h.ExpiresAt) }

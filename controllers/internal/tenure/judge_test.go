@@ -136,6 +136,15 @@ func TestAccessElsewhereIsLeft(t *testing.T) {
 	}
 }
 
+func TestARebuiltBrokerIsTheSamePlace(t *testing.T) {
+	before := Holding{Backend: corev1alpha1.BackendPin{Name: "broker", Scope: corev1alpha1.ScopeShared, System: "old"}, MustCleanUp: true}
+	after := before
+	after.Backend.System = "new"
+	if diff := cmp.Diff(Holdings{after}, Holdings{before}.Admit(after, true).Synced(after)); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
 func TestTheStoredFormat(t *testing.T) {
 	const want = `{"version":1,"kind":"User.broker.credkeel.io","namespace":"shop","name":"orders","holdings":[{` +
 		`"backend":{"name":"broker","scope":"Shared","system":"ab"},"principal":"p","request":{"user":{"name":"shop.orders","vhosts":["shop"]}},` +

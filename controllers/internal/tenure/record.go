@@ -61,8 +61,10 @@ const (
 )
 
 // SamePlace reports whether two holdings are about the same things, which therefore end together.
+// Things stay with their Backend when its broker is rebuilt, and so gets another identity.
 func (h Holding) SamePlace(other Holding) bool {
-	return h.Backend.System == other.Backend.System && h.Principal == other.Principal
+	a, b := h.Backend, other.Backend
+	return h.Principal == other.Principal && (a.System == b.System || a.Name == b.Name && a.Scope == b.Scope)
 }
 
 func (h Holding) sameRequest(other Holding) bool {
