@@ -18,6 +18,7 @@ import (
 
 type (
 	user       = brokerv1alpha1.User
+	vhost      = brokerv1alpha1.Vhost
 	group      = iamv1alpha1.Group
 	membership = iamv1alpha1.Membership
 	iamUser    = iamv1alpha1.IAMUser
@@ -44,6 +45,7 @@ type sort string
 const (
 	generatedUser sort = "generated"
 	importedUser  sort = "imported"
+	ownVhost      sort = "vhost"
 	ownGroup      sort = "group"
 	seat          sort = "seat"
 	storedSecret  sort = "stored"
@@ -61,7 +63,7 @@ const (
 )
 
 func sorts() []sort {
-	return []sort{generatedUser, importedUser, ownGroup, seat, storedSecret, leasedSecret, drawnSecret, seededSecret, pushedSecret, fannedSecret, keyedUser, trustingRole}
+	return []sort{generatedUser, importedUser, ownVhost, ownGroup, seat, storedSecret, leasedSecret, drawnSecret, seededSecret, pushedSecret, fannedSecret, keyedUser, trustingRole}
 }
 
 func sortOf(object metav1.Object) sort { return sort(object.GetLabels()["sort"]) }
@@ -70,6 +72,7 @@ func sortOf(object metav1.Object) sort { return sort(object.GetLabels()["sort"])
 func fixtures(ns string) []corev1alpha1.Object {
 	return []corev1alpha1.Object{
 		&user{ObjectMeta: harness.Meta(ns, rival), Spec: brokerv1alpha1.UserSpec{Username: bystander}},
+		&vhost{ObjectMeta: harness.Meta(ns, rival), Spec: brokerv1alpha1.VhostSpec{Name: bystander}},
 		&group{ObjectMeta: harness.Meta(ns, rival), Spec: iamv1alpha1.GroupSpec{Name: bystander, Users: []string{}}},
 		&definition{ObjectMeta: harness.Meta(ns, rival), Spec: secretsv1alpha1.SecretDefinitionSpec{Name: bystander, KeysMap: keys(kvNames[0])}},
 		&push{ObjectMeta: harness.Meta(ns, rival), Spec: pushSpec(rival, bystander)},
@@ -106,6 +109,8 @@ func (w *world) create(s sort, ns string) corev1alpha1.Object {
 	case importedUser:
 		w.Create(&corev1.Secret{ObjectMeta: harness.Meta(ns, meta.Name), StringData: map[string]string{"password": w.plant()}})
 		object = &user{ObjectMeta: meta, Spec: brokerv1alpha1.UserSpec{ImportCredentialsSecret: &corev1alpha1.SecretRef{Name: meta.Name}}}
+	case ownVhost:
+		object = &vhost{ObjectMeta: meta}
 	case ownGroup:
 		object = &group{ObjectMeta: meta}
 	case keyedUser:
@@ -152,7 +157,7 @@ func (w *world) drawName(object corev1alpha1.Object) {
 		o.Spec.Secret.Name = w.name(o.Name)
 	case *iamUser:
 		o.Spec.AccessKey = &iamv1alpha1.AccessKey{SecretName: w.name(o.Name)}
-	case *membership, *push, *iamRole:
+	case *membership, *push, *iamRole, *vhost:
 		w.drawContent(o)
 	}
 }
@@ -166,6 +171,8 @@ func (w *world) drawContent(object corev1alpha1.Object) {
 		for _, vhost := range append(some(w, vhosts[1:]), vhosts[0]) {
 			o.Spec.Permissions = append(o.Spec.Permissions, brokerv1alpha1.Permission{VHost: brokerv1alpha1.Name(vhost), Read: w.name("^queue"), Write: ".*"})
 		}
+	case *vhost:
+		w.drawVhost(o)
 	case *group:
 		o.Spec.Users, o.Spec.Policies = some(w, people), some(w, []string{readOnly})
 		o.Spec.InlinePolicies = map[string]iamv1alpha1.PolicyDocument{w.name("policy"): listBuckets}
@@ -227,7 +234,10 @@ func (w *world) rotate(object corev1alpha1.Object) {
 }
 
 func (w *world) remove(object corev1alpha1.Object) {
-	w.Delete(object)
+	if mustCleanUp(object) {
+		w.dodgeCleanUp(object)
+	}
+	w.Must(client.IgnoreNotFound(w.Client.Delete(w.Context(), object)))
 	w.declared = slices.DeleteFunc(w.declared, func(o corev1alpha1.Object) bool { return o == object })
 }
 
@@ -237,6 +247,8 @@ func (w *world) tamper(object corev1alpha1.Object) {
 	switch o := object.(type) {
 	case *user:
 		_ = closed(w.Broker().ClearPermissionsIn(vhosts[0], o.Spec.Username))
+	case *vhost:
+		_ = closed(w.Broker().DeleteVhostLimits(defaultName(o), []string{"max-connections"}))
 	case *group:
 		w.iam.EditGroup(o.Spec.Name, func(g *strictiam.Group) { g.Members = []string{"intruder"} })
 	case *definition:
@@ -244,7 +256,7 @@ func (w *world) tamper(object corev1alpha1.Object) {
 	case *iamUser:
 		pick(w, []func(*iamUser){w.loseKey, w.deactivateKey, w.unboundUser})(o)
 	case *iamRole:
-		w.iam.EditRole(nameInIAM(o), pick(w, []func(*strictiam.Principal){unbound, trustElsewhere}))
+		w.iam.EditRole(defaultName(o), pick(w, []func(*strictiam.Principal){unbound, trustElsewhere}))
 	case *push:
 		w.overwrite(o)
 	case *fanout:

@@ -31,15 +31,20 @@ func (w *world) asDeclared() error {
 	if err := w.Client.List(w.Context(), &list); err != nil {
 		return err
 	}
+	secrets := byName(list)
+	if err := w.secretsAsDeclared(secrets); err != nil {
+		return err
+	}
+	return errors.Join(w.brokerAsDeclared(secrets), w.vhostsAsDeclared(), w.iamAsDeclared(), w.leasesAsDeclared(secrets), w.recordsAsDeclared(),
+		w.pushesAsDeclared(secrets), w.seedsAsDeclared(secrets), w.principalsAsDeclared(secrets))
+}
+
+func byName(list corev1.SecretList) map[string]*corev1.Secret {
 	secrets := map[string]*corev1.Secret{}
 	for i, secret := range list.Items {
 		secrets[secret.Namespace+"/"+secret.Name] = &list.Items[i]
 	}
-	if err := w.secretsAsDeclared(secrets); err != nil {
-		return err
-	}
-	return errors.Join(w.brokerAsDeclared(secrets), w.iamAsDeclared(), w.leasesAsDeclared(secrets), w.recordsAsDeclared(),
-		w.pushesAsDeclared(secrets), w.seedsAsDeclared(secrets), w.principalsAsDeclared(secrets))
+	return secrets
 }
 
 func differ(what string, want, got any) error {
@@ -64,7 +69,7 @@ func (w *world) objectsSettled() error {
 		}
 	}
 	for _, list := range []client.ObjectList{
-		&brokerv1alpha1.UserList{}, &iamv1alpha1.GroupList{}, &iamv1alpha1.MembershipList{}, &secretsv1alpha1.SecretDefinitionList{},
+		&brokerv1alpha1.UserList{}, &brokerv1alpha1.VhostList{}, &iamv1alpha1.GroupList{}, &iamv1alpha1.MembershipList{}, &secretsv1alpha1.SecretDefinitionList{},
 		&secretsv1alpha1.SecretPushList{}, &secretsv1alpha1.SecretFanoutList{}, &iamv1alpha1.IAMUserList{}, &iamv1alpha1.IAMRoleList{}, &corev1.NamespaceList{},
 	} {
 		if err := w.Client.List(w.Context(), list); err != nil {
@@ -286,16 +291,19 @@ func (w *world) recordsAsDeclared() error {
 	if err := w.Client.List(w.Context(), &records, client.InNamespace(w.home), client.HasLabels{"credkeel.io/record"}); err != nil {
 		return err
 	}
+	isAccess := func(record corev1.ConfigMap) bool { return record.Labels["credkeel.io/record"] == "access" }
+	access := w.accessOnRecord(slices.DeleteFunc(slices.Clone(records.Items), func(record corev1.ConfigMap) bool { return !isAccess(record) }))
+	records.Items = slices.DeleteFunc(records.Items, isAccess)
 	want := len(w.tenants) + len(w.all(ownGroup)) + len(w.all(leasedSecret)) + len(w.all(keyedUser)) + len(w.all(lodger)) + len(w.all(trustingRole))
 	if slices.ContainsFunc(w.all(seat), func(o corev1alpha1.Object) bool { return slices.Contains(o.(*membership).Spec.Groups, readers) }) {
 		want++
 	}
 	if len(records.Items) == want {
-		return nil
+		return access
 	}
 	var contents []string
 	for _, record := range records.Items {
 		contents = append(contents, fmt.Sprint(record.Name, record.Data))
 	}
-	return fmt.Errorf("want %d records, got %d:\n%s", want, len(contents), strings.Join(contents, "\n"))
+	return errors.Join(access, fmt.Errorf("want %d records, got %d:\n%s", want, len(contents), strings.Join(contents, "\n")))
 }

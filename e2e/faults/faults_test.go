@@ -40,6 +40,7 @@ func quickFaults() []fault {
 		{"delay replies", func(w *world) { w.spoilReplies(delay(300 * time.Millisecond)) }},
 		{"throttle IAM", (*world).throttleIAM},
 		{"delete a namespace", (*world).deleteNamespace},
+		{"kill the operator while access expires and returns", (*world).expireAccess},
 	}
 }
 
@@ -48,6 +49,9 @@ func slowFaults() []fault {
 	return []fault{
 		{"kill the operator after each write", (*world).killAfterEachWrite},
 		{"kill the leader beside a standby", func(w *world) { w.operator.handOver((*harness.Operator).Kill) }},
+		{"freeze the leader past its lease", func(w *world) { w.operator.freeze() }},
+		{"kill the operator while a tenant is offboarded and returns", (*world).offboardTenant},
+		{"lose a node of the broker", (*world).loseBrokerNode},
 		{"stop the broker", func(w *world) { w.stopBroker(false) }},
 		{"delay replies past the timeout", func(w *world) { w.spoilReplies(delay(backendTimeout + time.Second)) }},
 	}
@@ -103,28 +107,6 @@ func (w *world) revokeTokens() {
 }
 
 func isLogin(r harness.Request) bool { return strings.HasSuffix(r.Path, "/login") }
-
-func (w *world) stopBroker(wipe bool) {
-	node := w.Stack.RabbitMQ.Node
-	if wipe {
-		w.judgeSoFar()
-	}
-	w.churn()
-	w.Must(node.Kill(w.Context()))
-	// Otherwise the rival could take the bystander's name before the bystander is back.
-	reconnect := w.toBroker.Drop()
-	defer reconnect()
-	before := w.toBroker.Count()
-	w.churn()
-	if wipe {
-		w.Must(node.Wipe())
-	}
-	w.Must(node.Start(w.Context()))
-	w.await("the operator to miss the broker", func() error { return atLeast(1, w.toBroker.Count()-before) })
-	if wipe {
-		w.seedBroker()
-	}
-}
 
 // A spoiler is what becomes of the reply to a request that the backend has carried out.
 type spoiler func(http.ResponseWriter, *httptest.ResponseRecorder)

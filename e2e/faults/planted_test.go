@@ -49,6 +49,15 @@ func TestEveryCheckFailsOnAPlantedFault(t *testing.T) {
 	w.await("the repairs", w.asDeclared)
 	w.expectFindings(w.nothingPiledUp, w.pileUps())
 
+	var secrets corev1.SecretList
+	w.Must(w.Client.List(w.Context(), &secrets))
+	var ended []corev1alpha1.Object
+	for _, s := range accessSorts() {
+		w.expectFindings(func() error { return w.haveNoAccess(ended, byName(secrets)) },
+			[]planted{{"access that has not ended", func() { ended = w.all(s)[:1] }, says(string(s) + `-\d+ still has access`)}})
+		ended = nil
+	}
+
 	// What follows must not be repaired.
 	revive := func() error {
 		w.operator.revive()
@@ -218,6 +227,15 @@ func (w *world) wrongsInBackends() []planted {
 			record.Labels = map[string]string{"credkeel.io/record": "group"}
 			w.Create(record)
 		}, says(`(?s)want \d+ records.*leftover`)},
+		{"a record of access left over", func() {
+			record := &corev1.ConfigMap{ObjectMeta: harness.Meta(w.home, "outliving"), Data: map[string]string{"record.json": `{"namespace": "gone", "name": "outliving"}`}}
+			record.Labels = map[string]string{"credkeel.io/record": "access"}
+			w.Create(record)
+		}, says(`(?s)records of access.*gone/outliving`)},
+		{"an orphaned vhost", func() { w.Must(closed(w.Broker().PutVhost("deserted", rabbithole.VhostSettings{}))) }, says(`(?s)vhosts.*"deserted"`)},
+		{"a wrong limit on a vhost", func() {
+			w.Must(closed(w.Broker().PutVhostLimits(defaultName(w.all(ownVhost)[0]), rabbithole.VhostLimitsValues{"max-queues": 9})))
+		}, says("max-queues 9")},
 		{"a lease that outlives its definition", func() {
 			secret := w.secretOf(leasedSecret)
 			secret.Annotations[corev1alpha1.OwnerAnnotation] = "SecretDefinition/deleted"

@@ -59,7 +59,7 @@ func (w *world) seedPrincipals() {
 	w.declare(adopter)
 }
 
-func nameInIAM(o corev1alpha1.Object) string { return o.GetNamespace() + "." + o.GetName() }
+func defaultName(o corev1alpha1.Object) string { return o.GetNamespace() + "." + o.GetName() }
 
 func (w *world) drawRights(spec *iamv1alpha1.PrincipalSpec) {
 	spec.Policies = some(w, []string{readOnly})
@@ -87,7 +87,7 @@ func (w *world) deactivateKey(u *iamUser) {
 	}
 }
 
-func (w *world) unboundUser(u *iamUser) { w.iam.EditUser(nameInIAM(u), unbound) }
+func (w *world) unboundUser(u *iamUser) { w.iam.EditUser(defaultName(u), unbound) }
 
 // keyKills has, for each step of a lifecycle, the writes after which IAM has what no Secret or status tells of.
 func keyKills() [][]point {
@@ -121,7 +121,7 @@ func holdings(kind string, p strictiam.Principal) []string {
 
 func declaredPrincipal(o corev1alpha1.Object, spec iamv1alpha1.PrincipalSpec) strictiam.Principal {
 	p := strictiam.Principal{
-		Name: nameInIAM(o), Boundary: boundary, Policies: spec.Policies,
+		Name: defaultName(o), Boundary: boundary, Policies: spec.Policies,
 		Tags: map[string]string{"credkeel:owner": ""}, InlinePolicies: map[string]string{},
 	}
 	for key := range spec.Tags {
@@ -224,7 +224,7 @@ func (w *world) wrongsInKeyHistory() []planted {
 		{"a role with another boundary", ask("Action=CreateRole&RoleName=a&PermissionsBoundary=other"), says("CreateRole went without the boundary")},
 		{"a boundary that is taken off", ask("Action=DeleteUserPermissionsBoundary&UserName=a"), says("DeleteUserPermissionsBoundary went without")},
 		{"a write to the unowned role", ask("Action=DeleteRole&RoleName=" + bystander), says("bystander's: POST / DeleteRole")},
-		{"a write to a foreign key", ask("Action=UpdateAccessKey&AccessKeyId=" + w.foreignKeys[nameInIAM(w.all(lodger)[0])].ID), says("named the foreign key of lodging")},
+		{"a write to a foreign key", ask("Action=UpdateAccessKey&AccessKeyId=" + w.foreignKeys[defaultName(w.all(lodger)[0])].ID), says("named the foreign key of lodging")},
 		{"half a key in an annotation, and not in the Secret", func() {
 			secret := w.secretOf(keyedUser)
 			w.Update(secret, func() {
@@ -237,7 +237,7 @@ func (w *world) wrongsInKeyHistory() []planted {
 }
 
 func (w *world) wrongsInPrincipals() []planted {
-	keyed, role := nameInIAM(w.all(keyedUser)[0]), nameInIAM(w.all(trustingRole)[0])
+	keyed, role := defaultName(w.all(keyedUser)[0]), defaultName(w.all(trustingRole)[0])
 	editRole := func(name string, edit func(*strictiam.Principal)) func() {
 		return func() { w.iam.EditRole(name, edit) }
 	}
@@ -245,7 +245,7 @@ func (w *world) wrongsInPrincipals() []planted {
 		{"a key that no Secret holds", func() { w.iam.AddAccessKey(keyed) }, says(`undeclared: IAM user \S+keyed-\d+ with the key`)},
 		{"a key that does not work", w.setKey(keyedUser, secretKeyField, "mistyped"), says("IAM refuses the key of " + keyed)},
 		{"a foreign key that is deactivated", func() {
-			w.iam.DeactivateAccessKey(w.foreignKeys[nameInIAM(w.all(lodger)[0])].ID)
+			w.iam.DeactivateAccessKey(w.foreignKeys[defaultName(w.all(lodger)[0])].ID)
 		}, says(`lacking: IAM user lodging\S+ with the key`)},
 		{"an orphaned IAM user", func() { w.iam.AddUsers("left.behind") }, says("undeclared: IAM user left.behind")},
 		{"an orphaned role", func() { w.iam.PutRole(strictiam.Principal{Name: "left.behind"}) }, says("undeclared: IAM role left.behind")},

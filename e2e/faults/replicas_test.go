@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -86,12 +87,7 @@ func (r *replicas) awaitLeader() {
 
 // handOver starts the standby, and has it take over from a leader that end stops in mid-work.
 func (r *replicas) handOver(end func(*harness.Operator)) {
-	r.w.logins.Add(1)
-	if r.standby == nil {
-		r.standby = r.w.Operator(r.options)
-	} else {
-		r.standby.Restart()
-	}
+	r.startStandby()
 	r.w.churn()
 	if r.leader.Running() {
 		end(r.leader)
@@ -103,6 +99,48 @@ func (r *replicas) handOver(end func(*harness.Operator)) {
 	r.mu.Unlock()
 	r.w.churn()
 	r.awaitLeader()
+}
+
+func (r *replicas) startStandby() {
+	r.w.logins.Add(1)
+	if r.standby == nil {
+		r.standby = r.w.Operator(r.options)
+	} else {
+		r.standby.Restart()
+	}
+}
+
+// freeze stops the leader in mid-work, and resumes it once the standby has changed what it was
+// working on. The new leader is paused meanwhile, so that any write is the old one's.
+func (r *replicas) freeze() {
+	w, old := r.w, r.leader
+	signal := func(replica *harness.Operator, signal syscall.Signal) { w.Must(syscall.Kill(replica.PID(), signal)) }
+	writes := func() (all []harness.Request) {
+		for _, proxy := range []*harness.Proxy{w.toAPI, w.toBroker, w.toVault, w.toIAM} {
+			all = append(all, proxy.Requests(isWork)...)
+		}
+		return all
+	}
+	r.handOver(func(*harness.Operator) { signal(old, syscall.SIGSTOP) })
+	w.judgeSoFar()
+	w.churn()
+	signal(r.leader, syscall.SIGSTOP)
+	var before []harness.Request
+	for calm := 0; calm < 3; time.Sleep(100 * time.Millisecond) {
+		// What the new leader had sent is still arriving.
+		now := writes()
+		if calm++; len(now) != len(before) {
+			before, calm = now, 0
+		}
+	}
+	signal(old, syscall.SIGCONT)
+	if code := old.Wait(); code != 1 || old.Logged("leader election lost") != nil {
+		w.t.Errorf("the old leader exited with %d, want 1 for its lost lease", code)
+	}
+	if after := writes(); len(after) != len(before) {
+		w.t.Errorf("the old leader wrote after it was resumed: %v", differ("writes", fmt.Sprintln(before), fmt.Sprintln(after)))
+	}
+	signal(r.leader, syscall.SIGCONT)
 }
 
 func (r *replicas) logs() string {

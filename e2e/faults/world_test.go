@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	vault "github.com/hashicorp/vault/api"
-	rabbithole "github.com/michaelklishin/rabbit-hole/v2"
 	corev1 "k8s.io/api/core/v1"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
@@ -44,7 +44,10 @@ type world struct {
 	random *rand.Rand
 	began  time.Time
 
-	iam *strictiam.Server
+	iam   *strictiam.Server
+	nodes stack.RabbitMQCluster
+	// lostNode is the number, from 1, of the node that the balancer knows to be down.
+	lostNode atomic.Int64
 	// leasing is the broker for which Vault issues credentials. It is never wiped.
 	leasing                         stack.RabbitMQ
 	toAPI, toBroker, toVault, toIAM *harness.Proxy
@@ -77,8 +80,9 @@ func newWorld(t *testing.T, random *rand.Rand) *world {
 		t: t, random: random, began: time.Now(), iam: strictiam.Start(t), leasing: shared.Stack.RabbitMQ,
 		stored: map[string]string{}, unowned: map[string]string{}, unownedGroups: map[string]strictiam.Group{},
 	}
-	w.Harness = shared.PrivateBroker().PrivateVault().PrivateCluster("*")
-	w.toAPI, w.toBroker, w.toVault = w.KubernetesProxy(), w.Proxy(w.Stack.RabbitMQ.URL), w.Proxy(w.Stack.Vault.URL)
+	w.Harness, w.nodes = shared.PrivateBrokerCluster(brokerSize())
+	w.Harness = w.PrivateVault().PrivateCluster("*")
+	w.toAPI, w.toBroker, w.toVault = w.KubernetesProxy(), w.Proxy(w.balance()), w.Proxy(w.Stack.Vault.URL)
 	w.toIAM = w.Proxy(w.iam.URL, harness.KeepHost())
 	w.witness = watchSecrets(t, w.Stack.Kubernetes)
 
@@ -94,17 +98,6 @@ func newWorld(t *testing.T, random *rand.Rand) *world {
 	w.operator = startReplicas(w)
 	w.note("the servers are up")
 	return w
-}
-
-func (w *world) seedBroker() {
-	w.await("the broker to be seeded", func() error {
-		for _, vhost := range vhosts {
-			if err := closed(w.Broker().PutVhost(vhost, rabbithole.VhostSettings{})); err != nil {
-				return err
-			}
-		}
-		return closed(w.Broker().PutUser(bystander, rabbithole.UserSettings{Password: bystander, Tags: rabbithole.UserTags{"management"}}))
-	})
 }
 
 func (w *world) seedIAM() {
@@ -147,7 +140,7 @@ func (w *world) seedVault() map[string]string {
 }
 
 func (w *world) shareBackends(vaultLogin map[string]string) {
-	all, stored, broker := corev1alpha1.Patterns{"*"}, corev1alpha1.Patterns{"secret/data/**"}, w.Stack.RabbitMQ
+	broker := w.Stack.RabbitMQ
 	w.witness.plant(vaultLogin["secret_id"], broker.Password, strictiam.SecretAccessKey)
 	for _, backend := range []*corev1alpha1.Backend{
 		vaultBackend(w.Harness, w.home, w.toVault.URL, vaultLogin),
@@ -158,22 +151,39 @@ func (w *world) shareBackends(vaultLogin map[string]string) {
 		if aws := backend.Spec.AWS; aws != nil {
 			aws.OIDCProviderARN = oidcProvider
 		}
-		backend.Spec.Grants = []corev1alpha1.Grant{{
-			Namespaces: all,
-			Secrets:    &corev1alpha1.SecretsGrant{Paths: stored, WritePaths: stored, DynamicPaths: corev1alpha1.Patterns{leasedPath}},
-			Users:      &corev1alpha1.UsersGrant{Names: all, VHosts: all, Tags: all},
-			Groups:     &corev1alpha1.GroupsGrant{Names: all, Members: all, Policies: corev1alpha1.Patterns{readOnly}, InlinePolicies: true},
-			IAMUsers:   &corev1alpha1.IAMUsersGrant{PrincipalsGrant: principalsGrant(), AccessKeys: true},
-			IAMRoles:   &corev1alpha1.IAMRolesGrant{PrincipalsGrant: principalsGrant()},
-		}}
+		backend.Spec.Grants = grantsFor("*")
 		w.Create(backend)
 	}
+}
+
+// grantsFor grants everything to some namespaces, and to the strict ones among them under mustCleanUp.
+func grantsFor(namespaces ...string) []corev1alpha1.Grant {
+	all, stored := corev1alpha1.Patterns{"*"}, corev1alpha1.Patterns{"secret/data/**"}
+	lax := corev1alpha1.Grant{
+		Namespaces: namespaces,
+		Secrets:    &corev1alpha1.SecretsGrant{Paths: stored, WritePaths: stored, DynamicPaths: corev1alpha1.Patterns{leasedPath}},
+		Users:      &corev1alpha1.UsersGrant{Names: all, VHosts: all, Tags: all},
+		Groups:     &corev1alpha1.GroupsGrant{Names: all, Members: all, Policies: corev1alpha1.Patterns{readOnly}, InlinePolicies: true},
+		IAMUsers:   &corev1alpha1.IAMUsersGrant{PrincipalsGrant: principalsGrant(), AccessKeys: true},
+		IAMRoles:   &corev1alpha1.IAMRolesGrant{PrincipalsGrant: principalsGrant()},
+		VHosts:     &corev1alpha1.VHostsGrant{Names: all},
+	}
+	strict := lax
+	strict.MustCleanUp, strict.Namespaces = true, corev1alpha1.Patterns{strictTenant + "-*"}
+	if !slices.Contains(namespaces, "*") {
+		strict.Namespaces = append(slices.DeleteFunc(slices.Clone(namespaces), func(ns string) bool { return !strings.HasPrefix(ns, strictTenant) }), strictTenant)
+	}
+	return []corev1alpha1.Grant{strict, lax}
 }
 
 // addTenant makes a namespace with an object of every sort, and with a rival of each kind,
 // which claims what is the bystander's.
 func (w *world) addTenant() {
-	ns := w.name("tenant")
+	prefix := strictTenant
+	if len(w.tenants) > 0 && strings.HasPrefix(w.tenants[len(w.tenants)-1], strictTenant) {
+		prefix = "tenant"
+	}
+	ns := w.name(prefix)
 	unowned := &corev1.Secret{ObjectMeta: harness.Meta(ns, bystander), StringData: map[string]string{"key": "value"}}
 	w.Create(&corev1.Namespace{ObjectMeta: harness.Meta("", ns)}, unowned, w.exportable(ns, rival))
 	w.tenants, w.unowned[ns] = append(w.tenants, ns), unowned.ResourceVersion
@@ -203,6 +213,20 @@ func (w *world) await(what string, check func() error) {
 		if time.Now().After(deadline) {
 			w.t.Fatalf("waited %s for %s:\n%v", patience, what, err)
 		}
+	}
+}
+
+// awaitReason waits until some objects have come to rest with a reason.
+func (w *world) awaitReason(reason string, objects ...corev1alpha1.Object) {
+	w.t.Helper()
+	for _, declared := range objects {
+		w.await(describe(declared)+" to be "+reason, func() error {
+			object := declared.DeepCopyObject().(corev1alpha1.Object)
+			if err := w.Get(object); err != nil {
+				return err
+			}
+			return differ("its state", reason, verdict(object, reason))
+		})
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	rabbithole "github.com/michaelklishin/rabbit-hole/v2"
 
 	"github.com/credkeel/credkeel/e2e/internal/pki"
+	"github.com/credkeel/credkeel/e2e/internal/stack"
 )
 
 // Broker is an administrator's client for RabbitMQ's management API.
@@ -25,6 +26,16 @@ func (h *Harness) PrivateBroker() *Harness {
 	own.Stack.RabbitMQ, err = h.newHost().StartRabbitMQ(h.Context())
 	h.Must(err)
 	return own
+}
+
+// PrivateBrokerCluster is PrivateBroker with several nodes. Stack.RabbitMQ is the first.
+func (h *Harness) PrivateBrokerCluster(size int) (*Harness, stack.RabbitMQCluster) {
+	h.t.Helper()
+	own := h.For(h.t)
+	nodes, err := h.newHost().StartRabbitMQCluster(h.Context(), size)
+	h.Must(err)
+	own.Stack.RabbitMQ = nodes[0]
+	return own, nodes
 }
 
 // Login logs in over AMQP and out again. Stack.RabbitMQ.Dial keeps the connection.

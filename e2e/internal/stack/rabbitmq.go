@@ -14,7 +14,7 @@ import (
 	"github.com/credkeel/credkeel/e2e/internal/process"
 )
 
-// RabbitMQ is a single broker node with the management plugin.
+// RabbitMQ is one broker node with the management plugin.
 type RabbitMQ struct {
 	// URL is the management API.
 	URL     string `json:"url"`
@@ -48,37 +48,68 @@ log.console = true
 log.file = false
 `
 
-// StartRabbitMQ starts a broker with its own Erlang port mapper, which would
-// otherwise be left behind as a daemon.
+// StartRabbitMQ starts a broker of one node.
 func (h *Host) StartRabbitMQ(ctx context.Context) (RabbitMQ, error) {
-	ports, err := process.FreePorts(ctx, 4)
+	site, err := h.startRabbitMQSite(ctx)
 	if err != nil {
 		return RabbitMQ{}, err
 	}
-	management, client, distribution, mapper := ports[0], ports[1], ports[2], ports[3]
-	r := RabbitMQ{URL: "http://" + management.Addr(), AMQPURL: "amqp://" + client.Addr(), Username: "admin", Password: "pw" + rand.Text()}
+	r, err := h.prepareRabbitMQ(ctx, site, "credkeel@localhost")
+	if err != nil {
+		return r, err
+	}
+	return r, r.Node.Start(ctx)
+}
+
+// rabbitMQSite is what the nodes of one broker share.
+type rabbitMQSite struct {
+	password, cookie string
+	// config is added to each node's.
+	config string
+	env    []string
+}
+
+// startRabbitMQSite starts the broker's own Erlang port mapper, which would otherwise be left behind as a daemon.
+func (h *Host) startRabbitMQSite(ctx context.Context) (rabbitMQSite, error) {
+	site := rabbitMQSite{password: "pw" + rand.Text(), cookie: rand.Text()}
+	ports, err := process.FreePorts(ctx, 1)
+	if err != nil {
+		return site, err
+	}
+	site.env = []string{"ERL_EPMD_ADDRESS=127.0.0.1", "ERL_EPMD_PORT=" + ports[0].String()}
+	dir, err := h.prepare("epmd", nil)
+	if err != nil {
+		return site, err
+	}
+	return site, h.run(ctx, server{dir: dir, env: site.env, argv: []string{h.Tools.Conda("bin", "epmd")}, ready: process.Listens(ports[0])})
+}
+
+// prepareRabbitMQ returns a node that has yet to be started.
+func (h *Host) prepareRabbitMQ(ctx context.Context, site rabbitMQSite, name string) (RabbitMQ, error) {
+	ports, err := process.FreePorts(ctx, 3)
+	if err != nil {
+		return RabbitMQ{}, err
+	}
+	management, client, distribution := ports[0], ports[1], ports[2]
+	r := RabbitMQ{URL: "http://" + management.Addr(), AMQPURL: "amqp://" + client.Addr(), Username: "admin", Password: site.password}
 	dir, err := h.prepare("rabbitmq", map[string][]byte{
-		"rabbitmq.conf":   fmt.Appendf(nil, rabbitMQConfig, client.Addr(), management, r.Username, r.Password),
+		"rabbitmq.conf":   fmt.Appendf(nil, rabbitMQConfig+"%s", client.Addr(), management, r.Username, r.Password, site.config),
 		"enabled_plugins": []byte("[rabbitmq_management].\n"),
+		".erlang.cookie":  []byte(site.cookie),
 	})
 	if err != nil {
 		return r, err
 	}
-	env := []string{
-		"ERL_EPMD_ADDRESS=127.0.0.1",
-		"ERL_EPMD_PORT=" + mapper.String(),
-		"RABBITMQ_NODENAME=credkeel@localhost",
+	env := append([]string{
+		"RABBITMQ_NODENAME=" + name,
 		"RABBITMQ_DIST_PORT=" + distribution.String(),
 		"RABBITMQ_MNESIA_BASE=" + filepath.Join(dir, "data"),
 		"RABBITMQ_LOG_BASE=" + filepath.Join(dir, "log"),
 		"RABBITMQ_CONFIG_FILE=" + filepath.Join(dir, "rabbitmq.conf"),
 		"RABBITMQ_ENABLED_PLUGINS_FILE=" + filepath.Join(dir, "enabled_plugins"),
-		// The +sbwt flags keep idle schedulers from spinning.
-		"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS=-kernel inet_dist_use_interface {127,0,0,1} +sbwt none +sbwtdcpu none +sbwtdio none",
-	}
-	if err := h.run(ctx, server{dir: dir, env: env, argv: []string{h.Tools.Conda("bin", "epmd")}, ready: process.Listens(mapper)}); err != nil {
-		return r, err
-	}
+		// These also reach the node that it starts to look for its peers. The +sbwt flags keep idle schedulers from spinning.
+		"ERL_AFLAGS=-kernel inet_dist_use_interface {127,0,0,1} +sbwt none +sbwtdcpu none +sbwtdio none",
+	}, site.env...)
 	admin := url.URL{Scheme: "http", Host: management.Addr(), User: url.UserPassword(r.Username, r.Password), Path: "/api/whoami"}
 	r.Node = &Restartable{host: h, ports: []process.Port{management, client, distribution}, server: server{
 		dir: dir,
@@ -92,5 +123,5 @@ func (h *Host) StartRabbitMQ(ctx context.Context) (RabbitMQ, error) {
 			return process.Answers(http.DefaultClient, admin.String())(ctx)
 		},
 	}}
-	return r, r.Node.Start(ctx)
+	return r, nil
 }
