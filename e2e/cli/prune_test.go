@@ -264,7 +264,7 @@ func TestPruneOfTheOtherKinds(t *testing.T) {
 	written := len(vault.Requests(harness.Writes))
 	c.pipe("", planAsOperator+"--prune -n $NS -f -").want(2,
 		"SecretPush $NS/push (pruned)", "~ delete", "IAMUser $NS/robot (pruned)", "access key", `Kubernetes collects Secret "robot-access-key"`,
-		"Vhost $NS/gone (pruned)", `"$NS.gone"`, "0 errors").without("planted")
+		"Vhost $NS/gone (pruned)", `"$NS.gone"`, "note: it goes on", "is deleted once", "0 errors").without("planted")
 	c.pipe("", planAsOperator+"--prune -n $OWN -f -").want(2, "SecretFanout $OWN/pull (pruned)", "~", "$NS", "0 errors")
 	if unchanged(); len(vault.Requests(harness.Writes)) > written {
 		t.Errorf("plan wrote to Vault: %v", vault.Requests(harness.Writes)[written:])

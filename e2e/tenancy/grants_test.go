@@ -99,7 +99,7 @@ func outsideTheGrant(c *cluster) map[client.Object]string {
 		Spec:       iamv1alpha1.MembershipSpec{User: c.shop + ".alice", Groups: []string{c.bank + ".team"}},
 	}
 	return map[client.Object]string{
-		definition(c.shop, "refused-path", theirs):                   `path "` + theirs + `" is outside what Backend ` + c.operator.Namespace + "/vault grants to namespace " + c.shop,
+		definition(c.shop, "refused-path", theirs):                   `path "` + theirs + `" is outside what Backend ` + c.operator.Namespace + "/vault grants to namespace " + c.shop + `; granted for path: "secret/data/` + c.shop + `/**"`,
 		definition(c.shop, "refused-auth", "auth/token/lookup-self"): "auth/",
 
 		aUser("name", brokerv1alpha1.UserSpec{Username: c.bank + ".app"}):                                                                `username "` + c.bank,

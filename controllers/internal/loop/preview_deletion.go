@@ -11,6 +11,7 @@ import (
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/backend"
+	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/secret"
 	"github.com/credkeel/credkeel/controllers/internal/tenure"
 )
@@ -109,6 +110,11 @@ func (l *Loop[O, P]) previewDisposal(ctx context.Context, pass *Pass[O], unbound
 		preview.note("it is released without cleaning up: %v", err)
 	case err != nil:
 		preview.Err = l.deletionWaits(err)
+	case plan.Unmet != nil && failure.Reason(plan.Unmet) == corev1alpha1.ReasonDrifted:
+		// That is no failure, but a deletion that takes more than one pass.
+		preview.note("it goes on in a later pass: %v", plan.Unmet)
+		plan.Unmet = nil
+		fallthrough
 	default:
 		pass.show(preview, plan, nil)
 	}
