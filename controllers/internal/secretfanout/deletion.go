@@ -31,7 +31,11 @@ type leftovers struct {
 // Observe does not wait for a namespace that cannot be read, or a tenant could hold the deletion up for good.
 func (d deletion) Observe(ctx context.Context, _ store.Provider, _ loop.Read) (_ loop.Observation, asOf time.Time, err error) {
 	d.copies = d.pass.Secrets.Copies(d.owner(""), copyName(d.pass.Object))
-	marked, nowhere := d.copies.Marked(), selection{served: d.scope.Namespaces}
+	marked, err := d.marked(ctx)
+	if err != nil {
+		return nil, asOf, err
+	}
+	nowhere := selection{served: d.scope.Namespaces}
 	seen := leftovers{task: d.task, unreadable: d.unreadable(ctx)}
 	seen.places = d.visit(ctx, nowhere.choose(nil, slices.Collect(maps.Keys(marked))), marked)
 	seen.release, err = secretdefinition.Release(ctx, d.view)

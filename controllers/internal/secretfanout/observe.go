@@ -83,14 +83,20 @@ func (t *task) Observe(ctx context.Context, provider store.Provider, read loop.R
 		listed, err = t.scope.List(ctx)
 		o.unlisted = explainUnlisted(err)
 	}
-	marked := t.copies.Marked()
-	if t.pass.Preview {
-		if marked, err = t.copies.ListMarked(ctx); err != nil {
-			return nil, asOf, err
-		}
+	marked, err := t.marked(ctx)
+	if err != nil {
+		return nil, asOf, err
 	}
 	o.places = t.visit(ctx, t.selection.choose(listed, slices.Collect(maps.Keys(marked))), marked)
 	return o, asOf, ctx.Err()
+}
+
+// marked returns the names of the copies, by namespace.
+func (t *task) marked(ctx context.Context) (map[string][]string, error) {
+	if t.pass.Preview {
+		return t.copies.ListMarked(ctx)
+	}
+	return t.copies.Marked(), nil
 }
 
 func (t *task) visit(ctx context.Context, chosen map[string]bool, marked map[string][]string) (places []place) {
