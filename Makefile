@@ -52,8 +52,8 @@ race: tools bin/stack ## Run the unit tests, and the operator in the fault suite
 	@bin/stack -title 'Running the end-to-end tests' go test -count=1 -timeout 30m $(TESTFLAGS) $(RACED)
 
 .PHONY: soak
-soak: tools build bin/stack ## Run the fault suite at length (SOAK=30m, SEED=n repeats a run)
-	CREDKEEL_BIN='$(CURDIR)/bin/credkeel' bin/stack go test ./e2e/faults -run '^TestFaults$$' -v -timeout 0 -soak '$(or $(SOAK),30m)' -seed '$(or $(SEED),0)'
+soak: tools build bin/stack ## Run the fault suite at length (SOAK=30m, SEED=n repeats a run, ONLY=regexp picks faults)
+	CREDKEEL_BIN='$(CURDIR)/bin/credkeel' bin/stack go test ./e2e/faults -run '^TestFaults$$' -v -timeout 0 -soak '$(or $(SOAK),30m)' -seed '$(or $(SEED),0)' -only '$(ONLY)'
 
 .PHONY: bench
 bench: tools build bin/stack ## Measure speed and memory on local servers (BENCH=regexp picks benchmarks)

@@ -237,6 +237,10 @@ func (w *world) remove(object corev1alpha1.Object) {
 	if mustCleanUp(object) {
 		w.dodgeCleanUp(object)
 	}
+	w.undeclare(object)
+}
+
+func (w *world) undeclare(object corev1alpha1.Object) {
 	w.Must(client.IgnoreNotFound(w.Client.Delete(w.Context(), object)))
 	w.declared = slices.DeleteFunc(w.declared, func(o corev1alpha1.Object) bool { return o == object })
 }

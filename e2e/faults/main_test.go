@@ -5,6 +5,7 @@ package faults
 import (
 	"flag"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 var (
 	seed = flag.Uint64("seed", 1, "decides the faults' order and the changes; 0 draws one")
 	soak = flag.Duration("soak", 0, "start further rounds for this long, with the slow faults too")
+	only = flag.String("only", "", "deal only the faults whose names match this regular expression")
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
@@ -37,6 +39,10 @@ func TestFaults(t *testing.T) {
 	deck := quickFaults()
 	if *soak > 0 {
 		deck = slices.Concat(deck, slowFaults())
+	}
+	deck = slices.DeleteFunc(deck, func(f fault) bool { return !regexp.MustCompile(*only).MatchString(f.name) })
+	if len(deck) == 0 {
+		t.Fatalf("no fault's name matches %q", *only)
 	}
 	for end := time.Now().Add(*soak); !t.Failed(); {
 		for _, i := range w.random.Perm(len(deck)) {

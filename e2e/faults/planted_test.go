@@ -304,10 +304,10 @@ func (w *world) wrongsInObjects() []planted {
 			meta.FindStatusCondition(failing.Status.Conditions, corev1alpha1.ConditionReady).Reason = corev1alpha1.ReasonNotFound
 			w.Must(w.Client.Status().Update(w.Context(), failing))
 		}, says("NotFound")},
-		{"a stuck deletion", func() { w.remove(w.all(importedUser)[0]) }, says(`(?m)^\+.*/imported-`)},
+		{"a stuck deletion", func() { w.undeclare(w.all(importedUser)[0]) }, says(`(?m)^\+.*/imported-`)},
 		{"a stuck push", func() { w.remove(w.all(pushedSecret)[0]) }, says(`(?m)^\+.*/pushed-`)},
 		{"a stuck fanout", func() { w.remove(w.all(fannedSecret)[0]) }, says(`(?m)^\+.*/fanned-`)},
-		{"a stuck role", func() { w.remove(w.all(trustingRole)[0]) }, says(`(?m)^\+.*/trusting-`)},
+		{"a stuck role", func() { w.undeclare(w.all(trustingRole)[0]) }, says(`(?m)^\+.*/trusting-`)},
 		{"a stuck namespace", func() { w.Delete(&corev1.Namespace{ObjectMeta: harness.Meta("", w.tenants[1])}) }, says("terminating")},
 	}
 }
