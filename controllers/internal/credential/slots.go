@@ -13,9 +13,9 @@ import (
 
 // The reasons of the events that record changes of credentials.
 const (
-	CauseRotated = "Rotated"
-	CauseRevoked = "Revoked"
-	CauseLocked  = "Locked"
+	CauseRotated = loop.CauseRotated
+	CauseRevoked = loop.CauseRevoked
+	CauseLocked  = loop.CauseLocked
 )
 
 // Rollouts are not watched. They are looked at again after a quarter of the time that they have
@@ -90,7 +90,7 @@ func (r *Rotator) RetireStep(what string, observed *corev1.Secret) loop.Step {
 		r.Rotation = done
 		return nil
 	}
-	return loop.Step{Text: "retire " + what, Do: retire, Independent: true, Cause: loop.CauseApplied}
+	return loop.Step{Text: "retire " + what, Do: retire, Independent: true, Cause: loop.CauseApplied, Rotates: true}
 }
 
 // RotateStep prepares the next credential, which what names, and switches the Secret to it. Until

@@ -15,6 +15,7 @@ import (
 
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/auditlog"
 	"github.com/credkeel/credkeel/controllers/internal/credential"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
@@ -291,6 +292,7 @@ func (p *planner) lockIfRefused(steps []*loop.Step) {
 				if err := lock.Do(ctx); err != nil {
 					return fmt.Errorf("%w; nor %s: %w", refusal, lock.Text, err)
 				}
+				p.pass.Audit(lock.Text, auditlog.Revocation)
 			}
 			return p.explainLock(refusal)
 		}
