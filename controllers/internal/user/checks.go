@@ -17,6 +17,11 @@ func warnOfSpec(pass *pass, declared broker.Access) {
 	if declared.Permissions != nil {
 		warnOfVHost(pass.Warn, pass.Object, declared)
 	}
+	if _, keeps := pass.Object.Annotations[brokerv1alpha1.KeepPasswordAnnotation]; keeps && spec.ImportCredentialsSecret == nil {
+		pass.Warn("PasswordNotKept", fmt.Sprintf(
+			"the annotation %s counts only with spec.importCredentialsSecret, so the password is a generated one; add that field, or remove the annotation",
+			brokerv1alpha1.KeepPasswordAnnotation))
+	}
 	// The schema allows more than some brokers do. The operator hears that from the broker itself.
 	if !pass.Preview {
 		return

@@ -107,7 +107,11 @@ func (o *observation) read(ctx context.Context, read loop.Read) (asOf time.Time,
 		return asOf, err
 	}
 	o.users, o.closed = allBeforeClosing(o.users)
-	if o.wouldReviveSuspect() {
+	if o.secrets.keeps {
+		if o.credentials, err = o.keptCredentials(); err != nil {
+			return asOf, err
+		}
+	} else if o.wouldReviveSuspect() {
 		o.credentials = o.credentials.revoke()
 	}
 	if finder, ok := o.provider.(broker.VHostFinder); ok && o.pass.Preview {

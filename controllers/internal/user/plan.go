@@ -319,6 +319,9 @@ func setCause(steps []*loop.Step, cause string) {
 // unmet returns what the User asks for and no step can bring about. It holds up no step.
 func (p *planner) unmet() error {
 	switch {
+	case p.credentials.locked && p.secrets.keeps:
+		return failure.New(corev1alpha1.ReasonDenied,
+			"the password was revoked, so user %q is locked; create Secret %q with a new one", p.credentials.username, p.secrets.imported.Name)
 	case p.credentials.locked:
 		return failure.New(corev1alpha1.ReasonDenied,
 			"the password in Secret %q was revoked, so user %q is locked; put a new one in that Secret", p.secrets.imported.Name, p.credentials.username)

@@ -24,6 +24,8 @@ type secrets struct {
 	// dropIn is set for the topology operator's kind, whose spec has no username and no secret.
 	dropIn   bool
 	imported *corev1.Secret
+	// keeps is set if imported only stands in for a Secret, and the password is the broker's; see kept.go.
+	keeps bool
 	// generates is set if the spec calls for a generated Secret.
 	generates bool
 	generated *corev1.Secret
@@ -48,7 +50,9 @@ func readSecrets(ctx context.Context, pass *pass) (s secrets, err error) {
 		if s.imported, err = pass.Secrets.Get(ctx, name); err != nil {
 			return s, err
 		}
-		if s.imported == nil {
+		if s.keeps = s.imported == nil && user.Annotations[brokerv1alpha1.KeepPasswordAnnotation] == "true"; s.keeps {
+			s.imported = keptSecret(name)
+		} else if s.imported == nil {
 			return s, failure.New(corev1alpha1.ReasonNotFound, "Secret %q does not exist; create it, or correct spec.importCredentialsSecret", name)
 		}
 	}

@@ -58,7 +58,9 @@ func (p *planner) reportInService() {
 		return
 	}
 	status.Credentials, status.Binding = &corev1alpha1.SecretRef{Name: generatedName(p.user)}, nil
-	if p.credentials.imported {
+	if p.secrets.keeps {
+		status.Credentials = nil
+	} else if p.credentials.imported {
 		status.Credentials.Name = p.secrets.imported.Name
 	}
 	if p.secrets.generates && !p.loginOnly() {

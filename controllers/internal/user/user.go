@@ -19,7 +19,7 @@
 // A deleted User takes teardown.go in place of 3 to 10, and one whose access ends takes end.go.
 // The other files are for looking things up: access in the spec (declared.go), the safe order of
 // its changes (access.go), exchanges that do not exist yet (exchanges.go), how a broker user is
-// closed (closed.go), and mistakes in a spec (checks.go).
+// closed (closed.go), a password that only the broker knows (kept.go), and mistakes in a spec (checks.go).
 package user
 
 import (
