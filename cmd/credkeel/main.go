@@ -41,6 +41,6 @@ func newRootCommand() *cobra.Command {
 	}
 	root.SetVersionTemplate("credkeel {{.Version}}\n")
 	root.AddCommand(newRunCommand(), newVersionCommand())
-	root.AddCommand(newValidateCommand(), newPlanCommand(), newStatusCommand(), newDoctorCommand(), newAuditCommand(), newMigrateCommand())
+	root.AddCommand(newValidateCommand(), newPlanCommand(), newStatusCommand(), newDoctorCommand(), newAuditCommand(), newMigrateCommand(), newImportCommand())
 	return root
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -13,6 +14,23 @@ import (
 
 	"github.com/credkeel/credkeel/cmd/credkeel/internal/manifest"
 )
+
+// Manifest returns an object as a YAML document, with escapes for whatever a terminal or a review would not show.
+func Manifest(object client.Object) ([]byte, error) {
+	node, err := nodeOf(object)
+	if err != nil {
+		return nil, err
+	}
+	hidden := regexp.MustCompile(`[^\n\pL\pM\pN\pP\pS\p{Zs}]`)
+	walk(node, func(n *yaml.Node) {
+		if hidden.MatchString(n.Value) {
+			n.Style = yaml.DoubleQuotedStyle
+		}
+	})
+	text, err := encodeYAML([]*yaml.Node{node}, style{indent: 2})
+	// The encoder escapes only what YAML forbids.
+	return hidden.ReplaceAllFunc(text, func(char []byte) []byte { return bytes.Trim(strconv.AppendQuote(nil, string(char)), `"`) }), err
+}
 
 // nodeOf returns an object as one would write it: fields in their types' order, and no status.
 func nodeOf(object client.Object) (*yaml.Node, error) {

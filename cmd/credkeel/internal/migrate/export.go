@@ -18,7 +18,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/apis/dropin/ack"
@@ -117,11 +116,7 @@ func absorbs(live, want *corev1alpha1.Backend) bool {
 }
 
 func (c *cluster) writeManifest(name string, object client.Object) error {
-	node, err := nodeOf(object)
-	if err != nil {
-		return err
-	}
-	text, err := encodeYAML([]*yaml.Node{node}, style{indent: 2})
+	text, err := Manifest(object)
 	if err != nil {
 		return err
 	}

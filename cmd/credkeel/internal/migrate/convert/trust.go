@@ -52,6 +52,12 @@ type trustStatement struct {
 	Condition map[string]map[string]oneOrMore[string]
 }
 
+// TrustedAccounts returns the ServiceAccounts of namespace that a trust policy admits, and fails if it says more.
+func TrustedAccounts(document, namespace string) ([]string, error) {
+	t, err := readTrust(document, namespace)
+	return t.accounts, err
+}
+
 // readTrust fails unless an IAMRole in namespace can admit exactly whom the document does.
 func readTrust(document, namespace string) (t trusted, err error) {
 	var policy struct {
