@@ -51,6 +51,15 @@ func TestKeptPassword(t *testing.T) {
 		w.logsIn(l.name, "supplied", v)
 	})
 
+	w.run("without the import, a password is generated", func(w *world) {
+		u, l := w.keeping(v)
+		w.edit(u, func(s *spec) { s.ImportCredentialsSecret = nil })
+		w.WaitEvent(u, "PasswordNotKept")
+		w.WaitReady(u)
+		w.shutOut(l.name, l.password)
+		w.logsIn(l.name, w.password(u), v)
+	})
+
 	w.run("a user that is gone is not made up", func(w *world) {
 		u, l := w.keeping(v)
 		w.did(w.Broker().DeleteUser(l.name))
