@@ -174,7 +174,7 @@ func TestImportChoices(t *testing.T) {
 	w.run("", w.importing("broker"), 1, "is the default for User", "--backend")
 	w.run("", w.importing("iam", "--backend", "mq"), 1, "is of type rabbitmq")
 	w.run("", w.importing("broker", "--backend", "other/mq"), 1, "cannot use Backend")
-	w.run("", w.importing("broker", "--backend", "mq", "--name", id, "--watch-namespaces", "other"), 1, "does not watch namespace "+w.ns)
+	w.run("", w.importing("broker", "--backend", "mq", "--name", id, "-n", "other"), 1, "does not watch namespace other")
 
 	// A read that fails leaves nothing out: the import fails whole.
 	proxy.Fail(http.StatusServiceUnavailable, "", harness.Path("/users/"+id))

@@ -71,7 +71,7 @@ spec:
 
 	manifests := w.run("", w.importing("iam"), 2,
 		`IAM user "alice": skipped:`, "having a login profile",
-		`IAM user "unbounded": skipped:`, "without a permissionsBoundary",
+		`IAM user "unbounded": skipped:`, "and no permissions boundary",
 		`IAM user "half-granted": skipped:`, "having an access key",
 		`IAM user "theirs": left alone`,
 		`IAM role "labelled": skipped: mode Enforce would set the trust policy`,

@@ -61,7 +61,7 @@ func (w *world) run(stdin string, args []string, code int, lines ...string) (std
 }
 
 func (w *world) importing(source string, args ...string) []string {
-	return append([]string{"import", source, "-n", w.ns}, args...)
+	return append([]string{"import", source, "-n", w.ns, "--watch-namespaces", w.ns}, args...)
 }
 
 func (w *world) equal(what string, want, got any) {

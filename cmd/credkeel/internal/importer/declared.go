@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -78,10 +79,14 @@ func (r *run) eachObject(ctx context.Context, of kind, visit func(corev1alpha1.O
 	})
 }
 
-// usesBackend goes by the spec of an object that the operator has yet to pin.
+// usesBackend goes by the spec of an object that the operator has yet to pin. One that it does not
+// watch is another operator's, whose Backend may have the same name.
 func (r *run) usesBackend(object corev1alpha1.Object) bool {
 	pin, ref := object.SyncStatus().Backend, object.SyncSpec().BackendRef
-	switch {
+	watched, excluded := r.Operator.WatchNamespaces, r.Operator.ExcludeNamespaces
+	switch namespace := object.GetNamespace(); {
+	case watched != nil && !slices.Contains(watched, namespace), slices.Contains(excluded, namespace):
+		return false
 	case pin == nil && ref == nil:
 		return r.Backend == nil
 	case pin == nil:

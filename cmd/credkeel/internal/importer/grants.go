@@ -29,6 +29,10 @@ func withGrants(have []corev1alpha1.Grant, namespace string, things []*thing) []
 			t.skipped = problem + advice
 			continue
 		}
+		if p := principalsOf(&grant); p != nil && p.InlinePolicies && p.PermissionsBoundary == "" {
+			t.skipped = "it has inline policies and no permissions boundary, which no grant can allow; give it a boundary, and import it again"
+			continue
+		}
 		switch i := slices.IndexFunc(added, func(other corev1alpha1.Grant) bool { return pooled(other, grant) != nil }); {
 		case i >= 0:
 			added[i] = *pooled(added[i], grant)
@@ -41,20 +45,28 @@ func withGrants(have []corev1alpha1.Grant, namespace string, things []*thing) []
 	return slices.Concat(have, added)
 }
 
+// principalsOf returns nil unless the grant is for an IAM user or role.
+func principalsOf(g *corev1alpha1.Grant) *corev1alpha1.PrincipalsGrant {
+	switch {
+	case g.IAMUsers != nil:
+		return &g.IAMUsers.PrincipalsGrant
+	case g.IAMRoles != nil:
+		return &g.IAMRoles.PrincipalsGrant
+	default:
+		return nil
+	}
+}
+
 // listsOf returns the lists of a grant that things may share, and those in which they must agree.
 // In IAM they share only names, or one could take the members or policies of another.
 func listsOf(g *corev1alpha1.Grant) (shared []*corev1alpha1.Patterns, agreed []corev1alpha1.Patterns) {
-	var principals *corev1alpha1.PrincipalsGrant
+	principals := principalsOf(g)
 	switch {
 	case g.Users != nil:
 		return []*corev1alpha1.Patterns{&g.Users.Names, &g.Users.VHosts}, []corev1alpha1.Patterns{g.Users.Tags}
 	case g.VHosts != nil:
 		return []*corev1alpha1.Patterns{&g.VHosts.Names}, []corev1alpha1.Patterns{g.VHosts.PolicyKeys}
-	case g.IAMUsers != nil:
-		principals = &g.IAMUsers.PrincipalsGrant
-	case g.IAMRoles != nil:
-		principals = &g.IAMRoles.PrincipalsGrant
-	default:
+	case principals == nil:
 		return []*corev1alpha1.Patterns{&g.Groups.Names}, []corev1alpha1.Patterns{g.Groups.Members, g.Groups.Paths, g.Groups.Policies}
 	}
 	shared, agreed = []*corev1alpha1.Patterns{&principals.Names}, []corev1alpha1.Patterns{principals.Paths, principals.Policies}

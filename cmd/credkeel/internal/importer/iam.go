@@ -1,7 +1,9 @@
 package importer
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -150,9 +152,17 @@ func draftPrincipal(have iam.PrincipalState) (iamv1alpha1.PrincipalSpec, corev1a
 	return spec, granted
 }
 
+// maxDocument is the longest inline policy that the schema takes.
+const maxDocument = 32768
+
+// documents indents each policy that has room for it, so that it can be reviewed.
 func documents(have map[string]string) map[string]iamv1alpha1.PolicyDocument {
 	all := map[string]iamv1alpha1.PolicyDocument{}
 	for name, document := range have {
+		var indented bytes.Buffer
+		if json.Indent(&indented, []byte(strings.TrimSpace(document)), "", "  ") == nil && indented.Len() <= maxDocument {
+			document = indented.String()
+		}
 		all[name] = iamv1alpha1.PolicyDocument(document)
 	}
 	return all
