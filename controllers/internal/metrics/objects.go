@@ -1,12 +1,13 @@
 package metrics
 
 import (
-	"maps"
 	"slices"
 	"sync"
 	"time"
+	"unique"
 
 	"github.com/prometheus/client_golang/prometheus"
+	dto "github.com/prometheus/client_model/go"
 	"k8s.io/apimachinery/pkg/types"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
@@ -42,15 +43,15 @@ func (m *Metrics) SetObject(kind string, key types.NamespacedName, readiness Rea
 	}
 	m.objects.mu.Lock()
 	defer m.objects.mu.Unlock()
-	m.objects.states[object{kind, key}] = readiness
+	m.objects.states[object{kind, key}] = unique.Make(readiness)
 }
 
 // LateObjects counts the objects of a Backend that are Late.
 func (m *Metrics) LateObjects(backend string) (count int) {
 	m.objects.mu.Lock()
 	defer m.objects.mu.Unlock()
-	for _, state := range m.objects.states {
-		if state.Late && state.Backend == backend {
+	for _, shared := range m.objects.states {
+		if state := shared.Value(); state.Late && state.Backend == backend {
 			count++
 		}
 	}
@@ -72,7 +73,7 @@ type objects struct {
 	ready, failing, due, expiry, revoking, lateObjects *prometheus.Desc
 
 	mu     sync.Mutex
-	states map[object]Readiness
+	states map[object]unique.Handle[Readiness] // Most objects are in the same few states.
 }
 
 type object struct {
@@ -100,7 +101,7 @@ func newObjects() *objects {
 		lateObjects: prometheus.NewDesc("credkeel_backend_late_objects",
 			"A Backend's objects whose last two drift checks came later than their refresh interval.",
 			[]string{"backend"}, nil),
-		states: map[object]Readiness{},
+		states: map[object]unique.Handle[Readiness]{},
 	}
 }
 
@@ -111,22 +112,26 @@ func (o *objects) Describe(out chan<- *prometheus.Desc) {
 }
 
 func (o *objects) Collect(out chan<- prometheus.Metric) {
-	o.mu.Lock()
-	states, late := maps.Clone(o.states), map[string]int{}
-	o.mu.Unlock()
+	for _, gauge := range o.gauges() {
+		out <- gauge
+	}
+}
 
-	for object, state := range states {
-		gauge := func(desc *prometheus.Desc, value float64, more ...string) {
-			labels := append([]string{object.kind, object.key.Namespace, object.key.Name}, more...)
-			out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
-		}
+func (o *objects) gauges() []*gauge {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	s, late, nameLabel := newScrape(), map[string]int{}, new("name")
+	for object, shared := range o.states {
+		state := shared.Value()
+		kind, namespace := s.label("kind", object.kind), s.label("namespace", object.key.Namespace)
+		name, reason := &dto.LabelPair{Name: nameLabel, Value: new(object.key.Name)}, s.label("reason", state.Reason)
 		if state.Ready {
-			gauge(o.ready, 1, state.Reason)
+			s.add(o.ready, 1, kind, name, namespace, reason)
 		} else {
-			gauge(o.ready, 0, state.Reason)
+			s.add(o.ready, 0, kind, name, namespace, reason)
 		}
 		if !state.Ready && !slices.Contains([]string{corev1alpha1.ReasonSuspended, corev1alpha1.ReasonExpired, corev1alpha1.ReasonRevoked}, state.Reason) {
-			gauge(o.failing, 1, state.Backend, state.Reason)
+			s.add(o.failing, 1, s.label("backend", state.Backend), kind, name, namespace, reason)
 		}
 		if state.Late {
 			late[state.Backend]++
@@ -134,16 +139,17 @@ func (o *objects) Collect(out chan<- prometheus.Metric) {
 			late[state.Backend] = 0
 		}
 		if state.Revoking {
-			gauge(o.revoking, 1)
+			s.add(o.revoking, 1, kind, name, namespace)
 		}
 		if !state.Due.IsZero() {
-			gauge(o.due, float64(state.Due.Unix()))
+			s.add(o.due, float64(state.Due.Unix()), kind, name, namespace)
 		}
 		if !state.Expiry.IsZero() {
-			gauge(o.expiry, float64(state.Expiry.Unix()))
+			s.add(o.expiry, float64(state.Expiry.Unix()), kind, name, namespace)
 		}
 	}
 	for backend, count := range late {
-		out <- prometheus.MustNewConstMetric(o.lateObjects, prometheus.GaugeValue, float64(count), backend)
+		s.add(o.lateObjects, float64(count), s.label("backend", backend))
 	}
+	return s.gauges
 }

@@ -3,6 +3,7 @@ package metrics
 import (
 	"maps"
 	"testing"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
@@ -33,5 +34,15 @@ func TestLateObjectsAreCountedByBackend(t *testing.T) {
 	}
 	if want := map[string]float64{"slow": 2, "fast": 0}; !maps.Equal(exported, want) || m.LateObjects("slow") != 2 || m.LateObjects("fast") != 0 {
 		t.Errorf("exported %v, and counted %d and %d; want %v", exported, m.LateObjects("slow"), m.LateObjects("fast"), want)
+	}
+}
+
+func TestEachSeriesHasTheLabelsThatItDeclares(t *testing.T) {
+	registry := prometheus.NewPedanticRegistry()
+	m, at := New(registry), time.Unix(7, 0)
+	m.SetObject("User", types.NamespacedName{Namespace: "shop", Name: "a"}, Readiness{Reason: "Synced", Ready: true})
+	m.SetObject("User", types.NamespacedName{Namespace: "shop", Name: "b"}, Readiness{Reason: "Denied", Backend: "broker", Due: at, Expiry: at, Revoking: true})
+	if _, err := registry.Gather(); err != nil {
+		t.Error(err)
 	}
 }
