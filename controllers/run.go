@@ -22,6 +22,7 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/event"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 	"github.com/credkeel/credkeel/controllers/internal/metrics"
+	"github.com/credkeel/credkeel/controllers/internal/resident"
 	"github.com/credkeel/credkeel/controllers/internal/scope"
 	"github.com/credkeel/credkeel/controllers/internal/secret"
 	"github.com/credkeel/credkeel/controllers/internal/tenure"
@@ -66,6 +67,9 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		return err
 	}
 	options.Log.Info("Starting", "reconcilers", options.Kinds, "namespaces", env.Scope.String(), "cluster", options.ClusterName)
+	if err := resident.Release(); err != nil {
+		options.Log.V(1).Info("The pages that only the start needed stay in memory", "cause", err.Error())
+	}
 	return mgr.Start(ctx)
 }
 
