@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -36,7 +37,7 @@ const (
 
 var (
 	size     = flag.Float64("size", 1, "multiplies the loads of Together, Namespaces, Mixed and Takeover")
-	profiles = flag.String("profiles", "", "a directory for the operator's heap and goroutine profiles, which cost it 2 MiB")
+	profiles = flag.String("profiles", "", "a directory for the operator's heap and goroutine profiles, which cost it time and memory")
 )
 
 func sized(n int) int { return int(float64(n) * *size) }
@@ -129,6 +130,7 @@ func (r *rig) launch(options ...harness.Option) *harness.Operator {
 // strictIAM starts a slow IAM that, unlike moto, pages its answers and stays quick with thousands of groups.
 func (r *rig) strictIAM() *strictiam.Server {
 	account := strictiam.Start(r.b)
+	account.GroupQuota(math.MaxInt)
 	account.Before(func(strictiam.Call) *strictiam.Fault {
 		time.Sleep(backendDelay)
 		return nil
@@ -143,7 +145,7 @@ func (r *rig) profiled() harness.Option {
 	ports, err := process.FreePorts(r.Context(), 1)
 	r.Must(err)
 	r.pprof = ports[0].Addr()
-	return harness.Flags("--pprof-bind-address=" + r.pprof)
+	return harness.Options(harness.Flags("--pprof-bind-address="+r.pprof), harness.Env("GODEBUG=memprofilerate=16384"))
 }
 
 func (r *rig) saveProfile(name string) {
