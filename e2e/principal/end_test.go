@@ -60,6 +60,11 @@ func (w *world) idle(object principal, name string) {
 	w.equal("writes of an idle check", []string{}, w.writes(name)[len(before):])
 }
 
+func (w *world) audited(step, id, cause string) {
+	w.t.Helper()
+	w.Eventually(func() error { return w.op.Logged(`"logger":"audit"`, step, id, `"cause":"`+cause+`"`) })
+}
+
 func inlineNames(p strictiam.Principal) []string { return slices.Sorted(maps.Keys(p.InlinePolicies)) }
 
 func TestAccessEndsAndComesBack(t *testing.T) {
@@ -92,11 +97,24 @@ func TestAccessEndsAndComesBack(t *testing.T) {
 		w.annotate(u, revokeAt, "leak")
 		w.giveBack(u)
 		w.replaced(u, own, foreign.ID)
+		w.audited("deactivate access key", own.ID, "expiry")
+		w.audited("delete access key", own.ID, "revocation")
 		for _, call := range w.iam.Calls("UpdateAccessKey") {
 			if call.Params.Get("UserName") == name && call.Params.Get("Status") == "Active" {
 				w.t.Errorf("key %s was reactivated", call.Params.Get("AccessKeyId"))
 			}
 		}
+	})
+
+	w.run("a rotation after an end is audited as one", func(w *world) {
+		u, _ := w.readyUser(`{accessKey: {}, rotation: {overlap: 0s}}`)
+		old := w.published(u)
+		w.expire(u)
+		w.annotate(u, rotateAt, "1")
+		w.giveBack(u)
+		w.replaced(u, old)
+		w.audited("rotate to", u.Name, "rotation")
+		w.audited("retire access key", old.ID, "rotation")
 	})
 
 	w.run("inline policies that fill the quota do not keep the denial out", func(w *world) {
