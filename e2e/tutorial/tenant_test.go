@@ -20,7 +20,10 @@ func TestOnboardingAndOffboardingATenant(t *testing.T) {
 	t.Parallel()
 	billing := harness.Name("billing")
 	name := billing + ".invoices"
-	term := open(t, "shop", harness.Name("shop"), "billing", billing, "after: 10m", "after: 1s", "--timeout=15m", "--timeout=90s")
+	term := open(t, "shop", harness.Name("shop"), "billing", billing,
+		"after: 10m", "after: 1s", "--timeout=15m", "--timeout=90s",
+		// The audit also reads every user that other tests have left in moto.
+		"defaultFor: [Group]", "qps: 0\n    defaultFor: [Group]")
 	trusted := func() bool {
 		t.Helper()
 		role, err := term.IAM().GetRole(term.Context(), &iam.GetRoleInput{RoleName: &name})
