@@ -47,6 +47,15 @@ rules:
   - configmaps
   verbs:
   - get
+  - create
+  - update
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - get
   - list
   - create
   - update

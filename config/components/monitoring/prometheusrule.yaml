@@ -24,7 +24,7 @@ spec:
           not Ready: {{ $labels.reason }}. Its Ready condition says what to do.'
       expr: |
         max by (kind, namespace, name, backend, reason) (
-          credkeel_object_failing{job=~".*credkeel.*"} unless credkeel_object_failing{job=~".*credkeel.*", backend!="", reason=~"Backend(Unavailable|Rejected|NotFound)"}
+          credkeel_object_failing{job=~".*credkeel.*", reason!~"Expired|Revoked|Held"} unless credkeel_object_failing{job=~".*credkeel.*", backend!="", reason=~"Backend(Unavailable|Rejected|NotFound)"}
         )
           and on (kind, namespace, name) credkeel_object_failing{job=~".*credkeel.*"} offset 15m
           unless on (kind, namespace, name) max_over_time(credkeel_object_ready{job=~".*credkeel.*"}[15m]) == 1
@@ -57,6 +57,35 @@ spec:
           }} is waiting, so its old credentials may still work.
       expr: max by (kind, namespace, name) (credkeel_revocation_waiting{job=~".*credkeel.*"})
       for: 1m
+      labels:
+        severity: critical
+    - alert: CredkeelRemovalsHeld
+      annotations:
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/removal-limit.md#when-removals-are-held
+        summary: The removalLimit of {{ $labels.backend }} holds {{ $value }} removals.
+          Release them, or undo what called for them.
+      expr: max by (backend) (credkeel_backend_held_removals{job=~".*credkeel.*"})
+        > 0
+      labels:
+        severity: warning
+    - alert: CredkeelRevocationComing
+      annotations:
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
+        summary: '{{ $value }} objects in namespace {{ $labels.namespace }} have lost
+          their grant, and their access is about to be revoked. Restore the grant
+          if that is a mistake.'
+      expr: count by (namespace) (credkeel_access_end_timestamp_seconds{job=~".*credkeel.*",
+        reason="Revoked"} > time())
+      labels:
+        severity: warning
+    - alert: CredkeelAccessEndOverdue
+      annotations:
+        runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
+        summary: The access of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name
+          }} should have ended ({{ $labels.reason }}) over 5 minutes ago, and may
+          still work.
+      expr: max by (kind, namespace, name, reason) (time() - credkeel_access_end_timestamp_seconds{job=~".*credkeel.*"})
+        > 300
       labels:
         severity: critical
     - alert: CredkeelBackendFailing

@@ -14,7 +14,7 @@ groups:
       - alert: CredkeelObjectNotReady
         expr: |
           max by (kind, namespace, name, backend, reason) (
-            credkeel_object_failing{job=~".*credkeel.*"} unless credkeel_object_failing{job=~".*credkeel.*", backend!="", reason=~"Backend(Unavailable|Rejected|NotFound)"}
+            credkeel_object_failing{job=~".*credkeel.*", reason!~"Expired|Revoked|Held"} unless credkeel_object_failing{job=~".*credkeel.*", backend!="", reason=~"Backend(Unavailable|Rejected|NotFound)"}
           )
             and on (kind, namespace, name) credkeel_object_failing{job=~".*credkeel.*"} offset 15m
             unless on (kind, namespace, name) max_over_time(credkeel_object_ready{job=~".*credkeel.*"}[15m]) == 1
@@ -44,6 +44,25 @@ groups:
         annotations:
           summary: "The revocation of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is waiting, so its old credentials may still work."
           runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/runbook-leaked-password.md
+      - alert: CredkeelRemovalsHeld
+        expr: max by (backend) (credkeel_backend_held_removals{job=~".*credkeel.*"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The removalLimit of {{ $labels.backend }} holds {{ $value }} removals. Release them, or undo what called for them."
+          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/removal-limit.md#when-removals-are-held
+      # By namespace, since one edit of a grant takes all of a tenant's access.
+      - alert: CredkeelRevocationComing
+        expr: count by (namespace) (credkeel_access_end_timestamp_seconds{job=~".*credkeel.*", reason="Revoked"} > time())
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} objects in namespace {{ $labels.namespace }} have lost their grant, and their access is about to be revoked. Restore the grant if that is a mistake."
+          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
+      - alert: CredkeelAccessEndOverdue
+        expr: max by (kind, namespace, name, reason) (time() - credkeel_access_end_timestamp_seconds{job=~".*credkeel.*"}) > 300
+        labels: {severity: critical}
+        annotations:
+          summary: "The access of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} should have ended ({{ $labels.reason }}) over 5 minutes ago, and may still work."
+          runbook_url: https://github.com/credkeel/credkeel/blob/main/docs/guides/monitoring.md#alerts
       - alert: CredkeelBackendFailing
         expr: |
           sum by (backend) (rate(credkeel_backend_errors_total{job=~".*credkeel.*"}[5m]))

@@ -43,6 +43,15 @@ core:
     - configmaps
     verbs:
     - get
+    - create
+    - update
+    - delete
+  - apiGroups:
+    - ""
+    resources:
+    - configmaps
+    verbs:
+    - get
     - list
     - create
     - update
