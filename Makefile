@@ -57,7 +57,7 @@ soak: tools build bin/stack ## Run the fault suite at length (SOAK=30m, SEED=n r
 
 .PHONY: bench
 bench: tools build bin/stack ## Measure speed and memory on local servers (BENCH=regexp picks benchmarks)
-	CREDKEEL_BIN='$(CURDIR)/bin/credkeel' bin/stack go test ./e2e/bench -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 1h
+	CREDKEEL_BIN='$(CURDIR)/bin/credkeel' bin/stack go test ./e2e/bench -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 3h $(TESTFLAGS)
 
 .PHONY: stack
 stack: bin/stack ## Keep the local servers up until Ctrl-C, for tests to attach to

@@ -63,7 +63,12 @@ func BenchmarkMixed(b *testing.B) {
 // scrape fetches the metrics as often as Prometheus would, until stop is called.
 func (r *rig) scrape() (stop func()) {
 	ctx, stop := context.WithCancel(r.Context())
-	go wait.UntilWithContext(ctx, func(context.Context) { _, _ = r.operator.TryMetrics() }, 30*time.Second)
+	go wait.UntilWithContext(ctx, func(context.Context) {
+		_, _ = r.operator.TryMetrics() // The first comes before the operator listens.
+		// The proxies' records of a long run would take gigabytes.
+		r.vault.Reset()
+		r.broker.Reset()
+	}, 30*time.Second)
 	return stop
 }
 
