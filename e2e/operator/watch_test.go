@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"testing"
 
+	rbacv1 "k8s.io/api/rbac/v1"
+
 	"github.com/credkeel/credkeel/e2e/internal/harness"
 )
 
@@ -67,4 +69,29 @@ func TestANamespaceThatIsSlowToListHoldsUpNoOthersSecrets(t *testing.T) {
 	answer()
 	late.waitSynced(t, h)
 	op.WaitReady()
+}
+
+func TestANamespaceWhoseRoleBindingIsLostIsDroppedAndPickedUpAgain(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	account := newAccount(h, "secretdefinition")
+	ns := account.boundNamespace()
+	op := h.Operator(harness.Controllers("secretdefinition"), harness.Watch(ns), h.WithVault(), account.option())
+	declare(h, ns, "secretdefinition").waitSynced(t, h)
+
+	meta := harness.Meta(ns, account.namespace)
+	h.Must(h.Client.Delete(h.Context(), &rbacv1.RoleBinding{ObjectMeta: meta}))
+	h.Must(h.Client.Delete(h.Context(), &rbacv1.Role{ObjectMeta: meta}))
+	h.Eventually(func() error { return op.MetricIs(0, "credkeel_namespace_readable", "namespace="+ns) })
+	h.Eventually(func() error {
+		if _, found := op.Metric("credkeel_object_ready"); found {
+			return fmt.Errorf("an object in %s still has a series", ns)
+		}
+		return nil
+	})
+
+	added := declare(h, ns, "secretdefinition")
+	account.bind(ns)
+	added.waitSynced(t, h)
+	h.Eventually(func() error { return op.MetricIs(2, "credkeel_object_ready") })
 }
