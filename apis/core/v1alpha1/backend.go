@@ -62,7 +62,7 @@ type BackendSpec struct {
 	DefaultFor []Kind `json:"defaultFor,omitempty"`
 
 	// Observe or Suspend here overrides the mode of every object that uses this
-	// Backend, and holds their deletions back.
+	// Backend, and holds their deletions, expiry and revocation back.
 	// +kubebuilder:default=Enforce
 	// +optional
 	Mode Mode `json:"mode,omitempty"`
