@@ -13,13 +13,17 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/loop"
 )
 
-// What an audit reports.
 type (
-	AuditReport  = audit.Report
+	// AuditReport is what an audit has found, and what it could not read.
+	AuditReport = audit.Report
+	// AuditFinding is one thing that fails a check.
 	AuditFinding = audit.Finding
-	AuditGap     = audit.Gap
-	AuditCheck   = audit.Check
-	AuditType    = audit.Type
+	// AuditGap is one thing that could not be read.
+	AuditGap = audit.Gap
+	// AuditCheck names a check.
+	AuditCheck = audit.Check
+	// AuditType names a type of thing.
+	AuditType = audit.Type
 )
 
 // AuditChecks returns the checks that an audit can make.

@@ -66,7 +66,7 @@ func TestABatchGivesWhatSingleReadsDo(t *testing.T) {
 	a.Label("/app/db", "stable", 2)
 	_, err := a.secrets.DeleteSecret(t.Context(), &secretsmanager.DeleteSecretInput{SecretId: new("deleted")})
 	must(t, err)
-	_, err = a.stores.parameters.DeleteParameter(t.Context(), &ssm.DeleteParameterInput{Name: new("/app/deleted")})
+	_, err = a.parameters.DeleteParameter(t.Context(), &ssm.DeleteParameterInput{Name: new("/app/deleted")})
 	must(t, err)
 	a.Hide("hidden")
 

@@ -49,10 +49,10 @@ func newReach(patterns []string, namespace string, segments bool) *reach {
 		r.filled = append(r.filled, pattern)
 		r.samples = append(r.samples, strings.ReplaceAll(strings.ReplaceAll(pattern, "**", spanning), "*", anyRun))
 		ends := [2]string{pattern, pattern}
-		if first := strings.Index(pattern, "*"); first < 0 {
+		if start, _, wild := strings.Cut(pattern, "*"); !wild {
 			r.literals[pattern] = true
 		} else {
-			ends = [2]string{pattern[:first], pattern[strings.LastIndex(pattern, "*")+1:]}
+			ends = [2]string{start, pattern[strings.LastIndex(pattern, "*")+1:]}
 			if r.byEnds[ends] == nil {
 				r.byEnds[ends] = &bucket{}
 			}

@@ -56,7 +56,7 @@ func (e Ending) Plan(now time.Time, closing Closing) (plan loop.Plan) {
 	}
 	for _, step := range e.Close(now, closing) {
 		if e.revoked {
-			step.Removes = e.Principal.String()
+			step.Removes = e.String()
 		}
 		plan.Add(step)
 	}

@@ -61,11 +61,11 @@ func (t Teardown) Plan(now time.Time, end []loop.Step, inTheWay []string) (plan 
 		}
 		t.addDeletion(&plan, append(inTheWay, t.Have.Attachments...))
 		for _, step := range plan.Steps {
-			step.Removes = t.Principal.String()
+			step.Removes = t.String()
 		}
 		return plan
 	case t.owns():
-		if plan.Leaves = []string{t.Principal.String()}; t.keepsMarks {
+		if plan.Leaves = []string{t.String()}; t.keepsMarks {
 			return plan
 		}
 		plan.Add(t.Step(iam.RemoveTags{Keys: []string{ownerKey}}, "release %s", t.Principal))

@@ -20,7 +20,7 @@ func setLabels(object *metav1.PartialObjectMetadata, labels map[string]string) {
 			} `json:"f:metadata"`
 		}
 		switch {
-		case entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.Raw, &fields) != nil:
+		case entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) != nil:
 		case slices.Contains(appliers, entry.Manager):
 			maps.Copy(byManifest, fields.Metadata.Labels)
 		default:

@@ -60,11 +60,11 @@ func (t teardown) Plan(time.Time) (plan loop.Plan, err error) {
 		add("give up %s, which was never written", func(ctx context.Context) error { return t.writer.Mark(ctx, t.stored, "") })
 	case t.pass.Object.Spec.DeletionPolicy != corev1alpha1.DeletionPolicyDelete:
 		add("retain %s", func(ctx context.Context) error { return t.writer.Mark(ctx, t.stored, retained.String()) })
-		plan.Leaves = []string{t.target.String()}
+		plan.Leaves = []string{t.String()}
 	case t.stored.Abilities.Recoverable:
-		add("delete %s", remove).Removes = t.target.String()
+		add("delete %s", remove).Removes = t.String()
 	default:
-		add("delete %s for good", remove).Removes = t.target.String()
+		add("delete %s for good", remove).Removes = t.String()
 	}
 	return plan, nil
 }

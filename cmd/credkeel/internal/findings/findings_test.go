@@ -54,7 +54,7 @@ func TestANameWithItsStarsEscapedMatchesItselfAlone(t *testing.T) {
 
 func TestParseAcceptedRefuses(t *testing.T) {
 	for content, want := range map[string]string{
-		`- {check: unmanaged, nmae: x}`:               "nmae",
+		`- {check: unmanaged, title: x}`:              "title",
 		`- {check: unmanaged, reason: all are known}`: "--skip unmanaged",
 		`- {name: x}`:                      "is no check",
 		`- {check: unmanaged, type: user}`: "broker-user",
@@ -67,7 +67,7 @@ func TestParseAcceptedRefuses(t *testing.T) {
 }
 
 func TestAge(t *testing.T) {
-	for text, want := range map[string]time.Duration{"90d": 90 * Day, " 1D": Day, "36h": 36 * time.Hour, "90": 0, "0d": 0, "-1h": 0, "999999999d": 0, "": 0} {
+	for text, want := range map[string]time.Duration{"90d": 90 * Day, "1D": Day, "36h": 36 * time.Hour, "90": 0, "0d": 0, "-1h": 0, "999999999d": 0, "": 0} {
 		var age Age
 		if err := age.Set(text); time.Duration(age) != want || (err == nil) != (want != 0) {
 			t.Errorf("%q: got %s, %v", text, &age, err)
