@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -35,6 +36,13 @@ func CheckAccessRecords(ctx context.Context, api client.Client, options Options)
 	}
 	store := tenure.Records(api, options.Namespace)
 	backends := map[string]*corev1alpha1.Backend{}
+	gone := map[string]bool{}
+	isGone := func(namespace string) bool {
+		if _, known := gone[namespace]; !known {
+			gone[namespace] = apierrors.IsNotFound(api.Get(ctx, client.ObjectKey{Name: namespace}, &corev1.Namespace{}))
+		}
+		return gone[namespace]
+	}
 	err = store.Each(ctx, func(stored records.Stored) error {
 		record, err := store.Decode(stored)
 		if err != nil {
@@ -57,6 +65,9 @@ func CheckAccessRecords(ctx context.Context, api client.Client, options Options)
 			}
 			if checked.Err == nil && h.Ended == "" {
 				checked.Err = whyStuck(record.Object, h, backend, namespaces, &options)
+			}
+			if checked.Err == nil && h.MustCleanUp && !h.Left && isGone(record.Namespace) {
+				checked.Err = fmt.Errorf("namespace %s is gone and this has not been cleaned up; on Roles alone, let the operator get that namespace", record.Namespace)
 			}
 		}
 		all = append(all, checked)

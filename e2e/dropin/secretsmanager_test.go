@@ -66,6 +66,7 @@ func TestSecretsManagersCommandLineForVault(t *testing.T) {
 		}
 		return nil
 	})
+	f.Must(op.Logged(`"audit"`, "delete Secret", "deletion"))
 }
 
 func TestSecretsManagersCommandLineForAzure(t *testing.T) {

@@ -6,9 +6,11 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
+	"github.com/credkeel/credkeel/e2e/internal/harness"
 )
 
 func TestNothingOutlivesItsNamespaceUnderMustCleanUp(t *testing.T) {
@@ -84,4 +86,71 @@ func TestWhatIsLeftOnPurposeIsLoggedAndCounted(t *testing.T) {
 	w.Eventually(func() error { return w.operator.Logged("LeftBehind", "observing") })
 	w.Eventually(func() error { return w.operator.MetricIs(2, "credkeel_left_behind_objects_total", "kind=User") })
 	w.waitRecords(0)
+}
+
+// On Roles alone no labels are known, so every namespace may have the other grant too.
+func TestAnotherGrantsSelectorDoesNotSwitchMustCleanUpOff(t *testing.T) {
+	w := start(t, mustCleanUp, func(spec *corev1alpha1.BackendSpec) {
+		spec.Grants = append(spec.Grants, corev1alpha1.Grant{
+			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"team": "other"}},
+			Users:             &corev1alpha1.UsersGrant{Names: []string{"other.*"}},
+		})
+	})
+	u := w.user("orders", nil)
+	w.operator.Kill()
+	w.strip(u)
+	w.operator.Restart()
+	w.waitDeleted(u)
+}
+
+func TestRecordsAreSweptOnceTheyMayBeListed(t *testing.T) {
+	t.Parallel()
+	w := prepare(t, harness.New(t), mustCleanUp)
+	api := w.KubernetesProxy()
+	w.run(harness.Watch(w.Name), harness.Through(api))
+	u := w.user("orders", nil)
+	w.operator.Kill()
+	w.strip(u)
+
+	list := func(r harness.Request) bool { return strings.HasSuffix(r.Path, "/configmaps") }
+	mend := api.Fail(http.StatusForbidden, forbidden, list)
+	w.operator.Restart()
+	w.waitSaying(w.declare("newcomer", nil), corev1alpha1.ReasonDenied, "records of access")
+	mend()
+	w.waitDeleted(u)
+}
+
+func TestOnRolesAloneTheRightToGetANamespaceShowsThatItHasGone(t *testing.T) {
+	t.Parallel()
+	w := prepare(t, harness.New(t), mustCleanUp)
+	token := w.Token(w.Home, "credkeel")
+	subjects := []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: w.Home, Name: "credkeel"}}
+	for _, namespace := range []string{w.Home, w.Name} {
+		all := []string{"*"}
+		w.Create(&rbacv1.Role{ObjectMeta: harness.Meta(namespace, "all"), Rules: []rbacv1.PolicyRule{{APIGroups: all, Resources: all, Verbs: all}}})
+		w.Create(&rbacv1.RoleBinding{ObjectMeta: harness.Meta(namespace, "all"), Subjects: subjects, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: "all"}})
+	}
+	w.run(harness.Watch(w.Name), harness.As(token))
+	u := w.user("orders", nil)
+	w.operator.Kill()
+	w.strip(u)
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: w.Name}}
+	w.Delete(namespace)
+	w.WaitGone(namespace)
+
+	w.operator.Restart()
+	w.wantOutput(`failed +access .*/orders +namespace \S+ is gone`, "doctor", "--operator-namespace", w.Home, "--controllers=user", "--watch-namespaces", w.Name)
+	w.wantLogin(u)
+
+	role := &rbacv1.ClusterRole{ObjectMeta: harness.Meta("", w.Home), Rules: []rbacv1.PolicyRule{
+		{APIGroups: []string{""}, Resources: []string{"namespaces"}, ResourceNames: []string{w.Name}, Verbs: []string{"get"}},
+	}}
+	binding := &rbacv1.ClusterRoleBinding{ObjectMeta: harness.Meta("", w.Home), Subjects: subjects, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: role.Name}}
+	w.Create(role)
+	defer w.Delete(role)
+	w.Create(binding)
+	defer w.Delete(binding)
+	w.operator.Kill()
+	w.operator.Restart(harness.Flags("--refresh-interval=5s"))
+	w.waitDeleted(u)
 }

@@ -3,11 +3,13 @@ package ending
 import (
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/e2e/internal/harness"
 )
@@ -133,4 +135,65 @@ func TestNoAccessIsGivenBeforeItIsOnRecord(t *testing.T) {
 	}
 	mend()
 	w.WaitReady(object)
+}
+
+func TestADeletedRecordDoesNotSpareAnObjectThatExpires(t *testing.T) {
+	w := start(t)
+	u := w.user("orders", in(time.Hour))
+	w.Update(u.User, func() { u.Spec.ExpiresAt = in(5 * time.Second) })
+	w.Reconcile(u.User)
+	w.Delete(&w.records()[0])
+	w.waitLockedOut(u)
+}
+
+func patient(spec *corev1alpha1.BackendSpec) { spec.Timeout = &metav1.Duration{Duration: time.Minute} }
+
+func TestAnExpiryDoesNotQueueBehindDriftChecks(t *testing.T) {
+	t.Parallel()
+	w := prepare(t, harness.New(t), patient)
+	w.run(harness.Watch(w.Name), harness.Flags("--concurrency=1"))
+	for _, name := range []string{"over-1", "over-2", "over-3"} {
+		over := w.user(name, nil)
+		w.Update(over.User, func() { over.Spec.ExpiresAt = in(-time.Second) })
+	}
+	u := w.user("orders", in(time.Hour))
+	w.waitOnRecord(`"ended"`, 3)
+
+	checks := harness.Path("/connections/username/" + w.Name + ".over")
+	var timedOut atomic.Bool
+	w.BrokerProxy.Handle(func(_ http.ResponseWriter, r *http.Request) {
+		<-r.Context().Done()
+		timedOut.Store(true)
+	}, checks)
+	defer w.operator.Kill()
+	w.BrokerProxy.Reset()
+	w.setTerms(revokesAfter(time.Hour))
+	w.waitRequest(w.BrokerProxy, checks)
+	w.Update(u.User, func() { u.Spec.ExpiresAt = in(2 * time.Second) })
+	w.waitLockedOut(u)
+	if timedOut.Load() {
+		t.Error("the expiry waited for the drift check of another user")
+	}
+}
+
+func TestATenantsOwnBackendDelaysNoExpiryOnASharedOne(t *testing.T) {
+	w := start(t)
+	own := w.Proxy(w.Stack.RabbitMQ.URL)
+	local := &corev1alpha1.Backend{ObjectMeta: harness.Meta(w.Name, "own"), Spec: corev1alpha1.BackendSpec{RabbitMQ: w.backend.Spec.RabbitMQ.DeepCopy()}}
+	local.Spec.RabbitMQ.URL = corev1alpha1.URL(own.URL)
+	patient(&local.Spec)
+	w.Create(local)
+	u := w.user("orders", nil)
+	w.Update(u.User, func() {
+		u.Spec.BackendRef, u.Spec.ExpiresAt = &corev1alpha1.BackendRef{Name: "own", Scope: corev1alpha1.ScopeLocal}, in(time.Hour)
+	})
+	w.WaitReady(u.User)
+	w.retain(u)
+	w.waitOnRecord(`"left":true`, 1)
+
+	w.operator.Kill()
+	defer own.Hang()()
+	u = w.recreate(u, func(spec *brokerv1alpha1.UserSpec) { spec.BackendRef, spec.ExpiresAt = nil, in(10*time.Second) })
+	w.operator.Restart()
+	w.waitLockedOut(u)
 }

@@ -5,11 +5,14 @@ package ending
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -21,7 +24,10 @@ import (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-const endMetric = "credkeel_access_end_timestamp_seconds"
+const (
+	endMetric = "credkeel_access_end_timestamp_seconds"
+	forbidden = `{"kind":"Status","apiVersion":"v1","status":"Failure","reason":"Forbidden","code":403}`
+)
 
 // world is a tenant on a shared broker. The refresh interval is so long that whatever happens in
 // a test was woken or timed, not polled.
@@ -163,6 +169,16 @@ func (w *world) waitSaying(object client.Object, reason, part string) {
 	})
 }
 
+// wantSaying is waitSaying for what the very next pass must say.
+func (w *world) wantSaying(object corev1alpha1.Object, reason, part string) {
+	w.t.Helper()
+	w.Reconcile(object)
+	ready := meta.FindStatusCondition(object.SyncStatus().Conditions, corev1alpha1.ConditionReady)
+	if ready.Reason != reason || !strings.Contains(ready.Message, part) {
+		w.t.Fatalf("%s is %s with %q, want %s with %q", object.GetName(), ready.Reason, ready.Message, reason, part)
+	}
+}
+
 // strip deletes an object without the operator getting a say.
 func (w *world) strip(u user) {
 	w.Delete(u.User)
@@ -181,6 +197,30 @@ func (w *world) waitRecords(want int) {
 	w.Eventually(func() error {
 		if got := w.records(); len(got) != want {
 			return fmt.Errorf("there are %d records of access, want %d: %v", len(got), want, got)
+		}
+		return nil
+	})
+}
+
+func (w *world) waitRequest(to *harness.Proxy, match ...harness.Match) {
+	w.t.Helper()
+	w.Eventually(func() error {
+		if to.Count(match...) == 0 {
+			return errors.New("the request has not been made")
+		}
+		return nil
+	})
+}
+
+func (w *world) waitOnRecord(part string, times int) {
+	w.t.Helper()
+	w.Eventually(func() error {
+		var all []string
+		for _, record := range w.records() {
+			all = slices.AppendSeq(all, maps.Values(record.Data))
+		}
+		if strings.Count(strings.Join(all, "\n"), part) < times {
+			return fmt.Errorf("want %s %d times in the records %v", part, times, all)
 		}
 		return nil
 	})

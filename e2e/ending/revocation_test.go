@@ -1,7 +1,6 @@
 package ending
 
 import (
-	"errors"
 	"net/http"
 	"testing"
 	"time"
@@ -123,16 +122,11 @@ func TestDoubtNeverRevokes(t *testing.T) {
 	w.Create(w.backend)
 	w.WaitReady(u.User)
 
-	mend := api.Fail(http.StatusForbidden, `{"kind":"Status","apiVersion":"v1","status":"Failure","reason":"Forbidden","code":403}`, harness.Path("/namespaces/"+w.Name+"/"))
+	mend := api.Fail(http.StatusForbidden, forbidden, harness.Path("/namespaces/"+w.Name+"/"))
 	w.operator.Kill()
 	api.Reset()
 	w.operator.Restart()
-	w.Eventually(func() error {
-		if api.Count(harness.Path("/users/orders")) == 0 {
-			return errors.New("the record has not been swept")
-		}
-		return nil
-	})
+	w.waitRequest(api, harness.Path("/users/orders"))
 	mend()
 	spared("an unreadable namespace")
 }

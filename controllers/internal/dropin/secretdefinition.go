@@ -2,6 +2,7 @@ package dropin
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -88,18 +89,17 @@ func (k definitionKind) Sync(ctx context.Context, pass *definitionPass) (loop.Ta
 
 // Teardown deletes the Secret, also one that has yet to be taken over. This kind has no leases.
 func (definitionKind) Teardown(ctx context.Context, pass *definitionPass) (loop.Observer[store.Provider], error) {
-	if name := pass.Object.Spec.Name; objectName.MatchString(name) {
-		target, err := pass.Secrets.GetOwnable(ctx, name)
-		if err != nil {
-			return nil, err
-		}
-		if pass.Owner.Owns(target) || target != nil && leftBySecretsManager(target) {
-			if err := pass.Secrets.Apply(ctx, secret.Delete(target)); err != nil {
-				return nil, err
-			}
-		}
+	name := pass.Object.Spec.Name
+	if !objectName.MatchString(name) {
+		return nil, nil
 	}
-	return nil, nil
+	target, err := pass.Secrets.GetOwnable(ctx, name)
+	if err != nil || target == nil || !pass.Owner.Owns(target) && !leftBySecretsManager(target) {
+		return nil, err
+	}
+	step := loop.SecretStep(pass.Secrets, secret.Delete(target))
+	step.Removes = fmt.Sprintf("Secret %q", target.Namespace+"/"+target.Name)
+	return loop.InKubernetes[store.Provider]{Steps: []*loop.Step{&step}}, nil
 }
 
 func (definitionKind) NeedsFinalizer(*definitionPass) bool { return true }

@@ -9,6 +9,8 @@ type User struct {
 	VHosts []string `json:"vhosts,omitempty"`
 	Tags   []string `json:"tags,omitempty"`
 	Adopt  bool     `json:"-"`
+	// TopicsOnly are those of VHosts in which it asks for topic permissions alone.
+	TopicsOnly []string `json:"topicsOnly,omitempty"`
 }
 
 // AllowUser returns a Denied error unless one grant covers the whole request.

@@ -115,7 +115,7 @@ func (c *cluster) pending(ctx context.Context, self record.Object, g *observedGr
 
 // enforcing returns an object's Backend, or nil unless the object may act on its request.
 func (c *cluster) enforcing(ctx context.Context, object corev1alpha1.Object, request grant.Groups) *backend.Binding {
-	lifetime := lifetimeOf(object)
+	lifetime := loop.LifetimeOf(object)
 	if object.GetDeletionTimestamp() != nil || object.SyncSpec().Mode != corev1alpha1.ModeEnforce || lifetime.Over() {
 		return nil
 	}
@@ -128,16 +128,7 @@ func (c *cluster) enforcing(ctx context.Context, object corev1alpha1.Object, req
 
 func (c *cluster) expired(object record.Object) bool {
 	var m iamv1alpha1.Membership
-	return object.Kind == kindMembership && c.env.Scope.Get(keyOf(object), &m) == nil && lifetimeOf(&m).Over()
-}
-
-func lifetimeOf(object corev1alpha1.Object) *grant.Lifetime {
-	expiring, canExpire := object.(corev1alpha1.Expiring)
-	lifetime := &grant.Lifetime{CanExpire: canExpire, Now: time.Now()}
-	if canExpire && expiring.Expiry() != nil {
-		lifetime.ExpiresAt = expiring.Expiry().Time
-	}
-	return lifetime
+	return object.Kind == kindMembership && c.env.Scope.Get(keyOf(object), &m) == nil && loop.LifetimeOf(&m).Over()
 }
 
 // joiners returns the cached Memberships that name a group. They must not be changed.

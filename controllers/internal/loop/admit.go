@@ -20,11 +20,11 @@ func (l *Loop[O, P]) admit(ctx context.Context, pass *Pass[O]) (synced func() er
 	if l.ender == nil || pass.Backend != nil && !pass.Backend.Grants.Granted() {
 		return nothing, nil
 	}
-	pass.admitted = true
 	key, facts := client.ObjectKeyFromObject(pass.Object), l.factsOf(pass.Object, pass.Backend)
 	next := tenure.Holding{Request: pass.request.Request}.Revise(facts)
 	bound := next.Bound(facts)
 	if !bound && len(l.holdings(key)) == 0 {
+		pass.admitted = true
 		return nothing, nil
 	}
 	if next, err = l.locate(ctx, next, pass.Object, pass.Backend); err != nil {
@@ -33,7 +33,9 @@ func (l *Loop[O, P]) admit(ctx context.Context, pass *Pass[O]) (synced func() er
 	synced = func() error {
 		return l.editRecord(ctx, key, func(all tenure.Holdings) tenure.Holdings { return all.Synced(next) })
 	}
-	return synced, l.editRecord(ctx, key, func(all tenure.Holdings) tenure.Holdings { return all.Admit(next, bound) })
+	err = l.editRecord(ctx, key, func(all tenure.Holdings) tenure.Holdings { return all.Admit(next, bound) })
+	pass.admitted = err == nil
+	return synced, err
 }
 
 // recordLate records access that was given before it had to be on record, for an object that is not
@@ -51,6 +53,8 @@ func (l *Loop[O, P]) recordLate(ctx context.Context, pass *Pass[O]) error {
 		return nil
 	case unbound != nil && !l.config.LeavesSecretsToKubernetes:
 		return unbound
+	case isSuspended(binding):
+		return heldBack(binding)
 	}
 	held := tenure.Holding{Request: l.heldRequest(ctx, pass), MustCleanUp: mayCleanUp}.Revise(facts)
 	if !held.Bound(facts) {
@@ -67,7 +71,7 @@ func (l *Loop[O, P]) recordLate(ctx context.Context, pass *Pass[O]) error {
 	if holds, err := l.holdsAny(ctx, judged{Holding: held, key: key, object: pass.stored, binding: binding, unbound: unbound}, !pass.settled); err != nil || !holds {
 		return err
 	}
-	return l.editRecord(ctx, key, func(all tenure.Holdings) tenure.Holdings { return append(all.Without(held.SamePlace), held) })
+	return l.editRecord(ctx, key, func(all tenure.Holdings) tenure.Holdings { return all.Found(held) })
 }
 
 // whereItsThingsAre returns the Backend that an object is pinned to, or else the one that it names.
@@ -113,7 +117,7 @@ func (l *Loop[O, P]) locate(ctx context.Context, h tenure.Holding, object O, bin
 
 // factsOf returns the facts about an object that is there. binding is nil for one that needs no Backend.
 func (l *Loop[O, P]) factsOf(object O, binding *backend.Binding) tenure.Facts {
-	lifetime := lifetimeOf(object)
+	lifetime := LifetimeOf(object)
 	facts := tenure.Facts{
 		Now: lifetime.Now, Kind: l.gvk.Kind, CanExpire: lifetime.CanExpire, CleansUp: !l.config.LeavesSecretsToKubernetes,
 		Presence: tenure.Present, ExpiresAt: lifetime.ExpiresAt, Terms: &tenure.Terms{Grants: grant.All()},
@@ -124,7 +128,13 @@ func (l *Loop[O, P]) factsOf(object O, binding *backend.Binding) tenure.Facts {
 	return facts
 }
 
-func lifetimeOf(object corev1alpha1.Object) *grant.Lifetime {
+// Revocable reports whether the object's access would be revoked without its grant.
+func (p *Pass[O]) Revocable() bool {
+	return p.Backend != nil && p.Backend.Spec != nil && tenure.TermsOf(p.Backend.Spec, p.Backend.Grants).Revokes
+}
+
+// LifetimeOf returns how long an object wants its access for, as of now.
+func LifetimeOf(object corev1alpha1.Object) *grant.Lifetime {
 	expiring, can := object.(corev1alpha1.Expiring)
 	lifetime := &grant.Lifetime{CanExpire: can, Now: time.Now()}
 	if can && expiring.Expiry() != nil {

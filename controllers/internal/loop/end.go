@@ -138,6 +138,9 @@ func (l *Loop[O, P]) standIn(j judged, live bool) *Pass[O] {
 	waiter := queue.Waiter{Queue: l.sweeps, Key: j.key}
 	pass := newPass(l.env, l.gvk, storage, waiter, stored, memory{})
 	pass.StandsIn, pass.Backend, pass.bound, pass.Forced, pass.settled = true, j.binding, j.binding, live, !live
+	if j.Left && j.object != nil && !j.Through(l.storage.View(j.object).SyncStatus().Backend) {
+		pass.Superseded = &j.Backend
+	}
 	pass.Secrets = l.env.Secrets.Begin(waiter, j.key.Namespace, live)
 	return pass
 }

@@ -16,7 +16,7 @@ import (
 
 // checkExpiry fails once spec.expiresAt has passed, and warns of it beforehand.
 func (p *Pass[O]) checkExpiry() error {
-	lifetime := lifetimeOf(p.Object)
+	lifetime := LifetimeOf(p.Object)
 	date := lifetime.ExpiresAt
 	if date.IsZero() {
 		return nil
@@ -49,7 +49,7 @@ func (l *Loop[O, P]) accountForEnd(ctx context.Context, pass *Pass[O], verdict s
 	if !pass.admitted && !failure.Interrupted(err) {
 		if late := l.recordLate(ctx, pass); late != nil && expired {
 			return verdict, fmt.Errorf("its access expired, and could not be ended yet: %w", late)
-		} else if late != nil {
+		} else if late != nil && failure.Reason(late) != corev1alpha1.ReasonSuspended {
 			pass.WakeAt(time.Now().Add(failure.Backoff(pass.failures + 5)))
 		}
 	}
@@ -76,7 +76,7 @@ func (l *Loop[O, P]) accountForEnd(ctx context.Context, pass *Pass[O], verdict s
 		return verdict, err
 	}
 	pass.WakeAt(result.deadline)
-	if result.coming == tenure.Expired && result.at.Equal(lifetimeOf(pass.Object).ExpiresAt) {
+	if result.coming == tenure.Expired && result.at.Equal(LifetimeOf(pass.Object).ExpiresAt) {
 		return verdict, err
 	}
 	coming := fmt.Sprintf("the access that it holds has lost its grant, and is revoked at %s", stamp(result.at))

@@ -71,6 +71,20 @@ type Observer[P providers.Client] interface {
 // Offline is an Observer that asks nothing of the backend. It is given a nil provider, and so works during an outage.
 type Offline interface{ Offline() }
 
+// InKubernetes is an Offline observer for a plan that Kubernetes alone has settled.
+type InKubernetes[P providers.Client] Plan
+
+// Offline implements Offline.
+func (InKubernetes[P]) Offline() {}
+
+// Observe implements Observer.
+func (k InKubernetes[P]) Observe(context.Context, P, Read) (Observation, time.Time, error) {
+	return k, time.Time{}, nil
+}
+
+// Plan implements Observation.
+func (k InKubernetes[P]) Plan(time.Time) (Plan, error) { return Plan(k), nil }
+
 // Read says how a task is to observe.
 type Read struct {
 	// MaxAge is how old an answer may be.

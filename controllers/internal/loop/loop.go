@@ -180,8 +180,10 @@ func (l *Loop[O, P]) Start(ctx context.Context) error {
 	case <-ctx.Done():
 		return nil
 	}
-	l.startSweeps(ctx)
 	var sweeping sync.WaitGroup
+	loaded := make(chan struct{})
+	sweeping.Go(func() { l.loadRecords(ctx, sync.OnceFunc(func() { close(loaded) })) })
+	<-loaded
 	sweeping.Go(func() {
 		// A sweep goes by every namespace's Backends.
 		select {

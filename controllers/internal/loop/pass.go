@@ -15,6 +15,7 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/queue"
 	"github.com/credkeel/credkeel/controllers/internal/secret"
 	"github.com/credkeel/credkeel/controllers/internal/status"
+	"github.com/credkeel/credkeel/controllers/internal/tenure"
 )
 
 // Pass is one reconcile of one object. It is not for concurrent use.
@@ -34,6 +35,12 @@ type Pass[O corev1alpha1.Object] struct {
 	StandsIn bool
 	// Ends is ReasonExpired or ReasonRevoked while the pass ends access.
 	Ends string
+	// Superseded is the Backend of a stand-in whose object has moved on to another, or to none. Only
+	// what came through it is to end.
+	Superseded *corev1alpha1.BackendPin
+	// OnRecord is what a sync's object, or an earlier one of its name, is on record as holding.
+	// Unlike its status, a tenant cannot shed that.
+	OnRecord tenure.Holdings
 	// KeepsMarks has a teardown leave its marks of ownership, and its records, on what it retains.
 	// That access has yet to expire or may be revoked, and Ender must then find it.
 	KeepsMarks bool
@@ -133,7 +140,7 @@ func (p *Pass[O]) WakeAt(at time.Time) { p.asks().wakeAt = earlier(p.asks().wake
 
 func (p *Pass[O]) use(binding *backend.Binding) {
 	p.Backend, p.bound, p.request = binding, binding, grant.Asked{}
-	binding.Grants = binding.Grants.Lasting(lifetimeOf(p.Object)).Noting(&p.request)
+	binding.Grants = binding.Grants.Lasting(LifetimeOf(p.Object)).Noting(&p.request)
 	if p.Mode == corev1alpha1.ModeEnforce || binding.Mode() == corev1alpha1.ModeSuspend {
 		p.Mode = binding.Mode()
 	}

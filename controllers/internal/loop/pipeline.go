@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 )
@@ -14,6 +16,7 @@ func (l *Loop[O, P]) planSync(ctx context.Context, pass *Pass[O]) (Plan, error) 
 	if err != nil {
 		return Plan{}, err
 	}
+	pass.OnRecord = l.holdings(client.ObjectKeyFromObject(pass.Object))
 	return l.plan(ctx, pass, task)
 }
 

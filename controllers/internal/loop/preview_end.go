@@ -89,7 +89,7 @@ func (l *Loop[O, P]) held(ctx context.Context, pass *Pass[O], presence tenure.Pr
 	if err := l.env.Tenure.Load(ctx); err != nil {
 		return nil, err
 	}
-	if suspended := pass.Backend != nil && pass.Backend.Mode() == corev1alpha1.ModeSuspend; !suspended && presence != tenure.Gone {
+	if !isSuspended(pass.Backend) && presence != tenure.Gone {
 		err = l.recordLate(ctx, pass)
 	}
 	pass.unlockAll()

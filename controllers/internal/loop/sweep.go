@@ -47,20 +47,24 @@ type judged struct {
 	unbound error
 }
 
-// startSweeps queues every record. Without the right to list them there are none, and an object
-// that needs one says so.
-func (l *Loop[O, P]) startSweeps(ctx context.Context) {
+// loadRecords queues every record. It calls ready once they are read, or the right to list them is
+// missing. Until that arrives there are none, and an object that needs one says so.
+func (l *Loop[O, P]) loadRecords(ctx context.Context, ready func()) {
+	defer ready()
 	for failures := 1; ; failures++ {
-		err := l.env.Tenure.Load(ctx)
-		if err == nil || apierrors.IsForbidden(err) {
+		switch err := l.env.Tenure.Load(ctx); {
+		case err == nil:
 			l.wakeSweeps("")
 			return
+		case apierrors.IsForbidden(err):
+			ready()
+		case ctx.Err() == nil:
+			l.env.Log.Error(err, "Waiting for the records of access", "kind", l.gvk.Kind)
 		}
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(failure.Backoff(failures)):
-			l.env.Log.Error(err, "Waiting for the records of access", "kind", l.gvk.Kind)
 		}
 	}
 }
@@ -72,11 +76,23 @@ func (l *Loop[O, P]) wakeSweeps(namespace string) {
 	}
 }
 
+// placeSweep gives the records with a date ahead workers of their own, so that no expiry waits behind
+// revocations, clean-ups or the drift checks of access that has ended.
 func (l *Loop[O, P]) placeSweep(key queue.Key) queue.Place {
-	if all := l.holdings(key); len(all) > 0 {
-		return l.env.Backends.Place(l.requestOf(key, all[0]))
+	all := sharedFirst(l.holdings(key))
+	if len(all) == 0 {
+		return queue.Place{Pool: "/gone", Lane: key.Namespace}
 	}
-	return queue.Place{Pool: "/gone", Lane: key.Namespace}
+	place := l.env.Backends.Place(l.requestOf(key, all[0]))
+	if slices.ContainsFunc(all, tenure.Holding.Expires) {
+		place.Pool += "/expiries"
+	}
+	return place
+}
+
+// sharedFirst puts the holdings on a tenant's own Backends last, since it decides how slowly those answer.
+func sharedFirst(all tenure.Holdings) tenure.Holdings {
+	return append(all.Without(tenure.Holding.Local), all.Without(func(h tenure.Holding) bool { return !h.Local() })...)
 }
 
 func (l *Loop[O, P]) requestOf(key queue.Key, h tenure.Holding) backend.Request {
@@ -113,44 +129,79 @@ func (l *Loop[O, P]) sweep(ctx context.Context, key queue.Key) (result swept) {
 	}
 	all, err := l.revise(ctx, key, object, presence)
 	if err == nil && slices.ContainsFunc(all, func(j judged) bool { return len(j.Due(j.facts)) > 0 }) {
-		// Deleting the record by hand is the way to call an end off.
-		err = l.env.Tenure.Reread(ctx, l.recordOf(key))
-		all = slices.DeleteFunc(all, func(j judged) bool { return !slices.ContainsFunc(l.holdings(key), j.SamePlace) })
+		err = l.confirmRecord(ctx, key)
 	}
-	// A record that cannot be written does not keep access from ending.
-	result.err = err
-	var tried, unfinished []string
-	for i := range all {
-		j := all[i]
-		for _, end := range j.Due(j.facts) {
-			changed, again, err := l.end(ctx, j, end)
-			result.acted, result.err = result.acted || changed || j.Ended != end, cmp.Or(err, result.err)
-			tried = append(tried, l.askerFor(j))
-			if result.again = earlier(result.again, again); err == nil && again.IsZero() {
-				markEnded(all, j, end)
-			} else {
-				unfinished = append(unfinished, l.askerFor(j))
-			}
-		}
-		if j = all[i]; j.Left && len(j.Due(j.facts)) == 0 && j.Ended == "" {
-			result.err = cmp.Or(result.err, l.forgetIfEmpty(ctx, j))
-		}
+	// A record that cannot be read or written does not keep access from ending.
+	if result.err = err; failure.Raced(err) {
+		return result
 	}
-	if err == nil {
-		l.keepAskers(key, tried, unfinished)
-	}
+	l.carryOut(ctx, key, all, &result)
 	for _, j := range all {
+		result.deadline = earlier(result.deadline, j.nextDate())
 		end, at := j.Coming(j.facts)
-		for _, date := range []time.Time{at, j.ExpiresAt} {
-			if date.After(j.facts.Now) {
-				result.deadline = earlier(result.deadline, date)
-			}
-		}
 		if end != "" && slices.ContainsFunc(l.holdings(key), j.SamePlace) && (result.coming == "" || at.Before(result.at)) {
 			result.coming, result.at = end, at
 		}
 	}
 	return result
+}
+
+// confirmRecord fails if someone has restored a record or deleted it, which is the way to call an end
+// off. An object that is still there is woken, and so recorded anew.
+func (l *Loop[O, P]) confirmRecord(ctx context.Context, key queue.Key) error {
+	before := l.holdings(key)
+	if err := l.env.Tenure.Reread(ctx, l.recordOf(key)); err != nil || l.holdings(key).Equal(before) {
+		return err
+	}
+	l.Wake(key)
+	return failure.ErrRaced
+}
+
+// carryOut makes the ends that are due, and notes them in all.
+func (l *Loop[O, P]) carryOut(ctx context.Context, key queue.Key, all []judged, result *swept) {
+	var tried, unfinished []string
+	visit := func(ctx context.Context, j *judged) {
+		for _, end := range j.Due(j.facts) {
+			changed, again, err := l.end(ctx, *j, end)
+			result.acted, result.err = result.acted || changed || j.Ended != end, cmp.Or(err, result.err)
+			tried = append(tried, l.askerFor(*j))
+			if result.again = earlier(result.again, again); err == nil && again.IsZero() {
+				markEnded(all, *j, end)
+			} else {
+				unfinished = append(unfinished, l.askerFor(*j))
+			}
+		}
+		if j.Left && j.Ended == "" && len(j.Due(j.facts)) == 0 {
+			result.err = cmp.Or(result.err, l.forgetIfEmpty(ctx, *j))
+		}
+	}
+	// The shared Backends come first, and a tenant's own has only until they need the next sweep.
+	var needed time.Time
+	for i := range all {
+		switch j := &all[i]; {
+		case !j.Local():
+			visit(ctx, j)
+			needed = earlier(needed, earlier(result.again, j.nextDate()))
+		case needed.IsZero():
+			visit(ctx, j)
+		default:
+			bounded, cancel := context.WithDeadline(ctx, needed)
+			visit(bounded, j)
+			cancel()
+		}
+	}
+	l.keepAskers(key, tried, unfinished)
+}
+
+// nextDate returns the first date still ahead on which the holding ends, or zero.
+func (j judged) nextDate() (next time.Time) {
+	_, at := j.Coming(j.facts)
+	for _, date := range []time.Time{at, j.ExpiresAt} {
+		if date.After(j.facts.Now) {
+			next = earlier(next, date)
+		}
+	}
+	return next
 }
 
 func markEnded(all []judged, ended judged, end tenure.End) {
@@ -196,16 +247,12 @@ func (l *Loop[O, P]) timeSweep(ctx context.Context, key queue.Key, result *swept
 func (l *Loop[O, P]) revise(ctx context.Context, key queue.Key, object client.Object, presence tenure.Presence) (all []judged, _ error) {
 	before := l.holdings(key)
 	var after tenure.Holdings
-	for _, h := range before {
+	for _, h := range sharedFirst(before) {
 		if j := l.judge(ctx, judged{Holding: h, key: key, object: object}, presence); j.Bound(j.facts) {
 			all, after = append(all, j), append(after, j.Holding)
 		}
 	}
-	err := l.env.Tenure.Swap(ctx, l.recordOf(key), before, after)
-	if failure.Raced(err) {
-		return nil, err
-	}
-	return all, err
+	return all, l.env.Tenure.Swap(ctx, l.recordOf(key), before, after)
 }
 
 func (l *Loop[O, P]) judge(ctx context.Context, j judged, presence tenure.Presence) judged {
@@ -231,14 +278,17 @@ func (l *Loop[O, P]) judge(ctx context.Context, j judged, presence tenure.Presen
 // lookFor finds a record's object. Whatever would end access is confirmed by a live read, if the
 // namespace allows one: its Roles are among the first things to go when it is deleted.
 func (l *Loop[O, P]) lookFor(ctx context.Context, key queue.Key) (client.Object, tenure.Presence) {
-	all, object := l.holdings(key), l.storage.New()
+	object := l.storage.New()
 	err := l.env.Scope.Get(key, object)
-	running := all.Own().Without(func(h tenure.Holding) bool { return h.Ended != "" })
-	expired := func(h tenure.Holding) bool { return !h.ExpiresAt.IsZero() && !time.Now().Before(h.ExpiresAt) }
-	if err != nil && len(all.Own()) > 0 || err == nil && len(running) > 0 && (slices.ContainsFunc(running, expired) || lifetimeOf(l.storage.View(object)).Over()) {
+	endangered := func(h tenure.Holding) bool {
+		return err != nil || h.Ended == "" && (LifetimeOf(l.storage.View(object)).Over() || h.Expires() && !time.Now().Before(h.ExpiresAt))
+	}
+	if slices.ContainsFunc(l.holdings(key).Own(), endangered) {
 		live := l.storage.New()
 		if liveErr := l.env.API.Get(ctx, key, live); !apierrors.IsForbidden(liveErr) {
 			object, err = live, liveErr
+		} else if err != nil && l.env.Scope.Missing(ctx, key.Namespace) {
+			return nil, tenure.Gone
 		}
 	}
 	switch {
@@ -255,7 +305,7 @@ func (l *Loop[O, P]) lookFor(ctx context.Context, key queue.Key) (client.Object,
 
 // forgetIfEmpty drops a holding that has been left, once there is no access in its place.
 func (l *Loop[O, P]) forgetIfEmpty(ctx context.Context, j judged) error {
-	if j.unbound != nil {
+	if j.unbound != nil && !l.config.LeavesSecretsToKubernetes || isSuspended(j.binding) {
 		return nil
 	}
 	for _, live := range []bool{false, true} {
@@ -274,4 +324,9 @@ func heldBack(binding *backend.Binding) error {
 		return nil
 	}
 	return failure.New(corev1alpha1.ReasonSuspended, "%s has mode %s; set it to Enforce", binding, binding.Mode())
+}
+
+// isSuspended reports whether a Backend, which may be nil, is not even to be read.
+func isSuspended(binding *backend.Binding) bool {
+	return binding != nil && binding.Mode() == corev1alpha1.ModeSuspend
 }

@@ -38,9 +38,7 @@ func (*kind) Ended(definition *secretsv1alpha1.SecretDefinition) {
 }
 
 // mayEnd reports whether the definition's access has a date, or would be revoked without its grant.
-func mayEnd(p *pass) bool {
-	return p.Object.Spec.ExpiresAt != nil || p.Backend != nil && ptr.Deref(p.Backend.Spec.OnDenied, corev1alpha1.OnDenied{}).Action == corev1alpha1.DeniedRevoke
-}
+func mayEnd(p *pass) bool { return p.Object.Spec.ExpiresAt != nil || p.Revocable() }
 
 // ending takes away all that a definition has been given, but for its generated values. It is the
 // task and, once Observe has filled in a copy, the observation.
@@ -60,8 +58,10 @@ type ending struct {
 
 func (e ending) Observe(ctx context.Context, _ store.Provider, _ loop.Read) (loop.Observation, time.Time, error) {
 	var ownedErr, sharedErr, recordErr error
-	e.owned, ownedErr = e.pass.Secrets.Owned(ctx, e.pass.Owner)
-	e.shared, sharedErr = e.pass.Secrets.Shared(ctx, e.pass.Owner)
+	if e.pass.Superseded == nil {
+		e.owned, ownedErr = e.pass.Secrets.Owned(ctx, e.pass.Owner)
+		e.shared, sharedErr = e.pass.Secrets.Shared(ctx, e.pass.Owner)
+	}
 
 	key := recordKey(e.pass)
 	if e.record, recordErr = e.kind.ledger.Get(ctx, key); recordErr != nil {
@@ -101,6 +101,9 @@ func (e ending) Plan(now time.Time) (plan loop.Plan, _ error) {
 
 	// The newest first: an earlier Backend that is gone must not keep it alive.
 	for _, issued := range slices.Backward(record.Working(now)) {
+		if only := e.pass.Superseded; only != nil && (issued.Backend.Name != only.Name || issued.Backend.Scope != only.Scope) {
+			continue
+		}
 		if !issued.Revocable() {
 			plan.Warn(reasonNotRevoked, whyNotRevoked(issued))
 			plan.Leaves = append(plan.Leaves, describeIssued(issued))

@@ -59,7 +59,8 @@ func TermsOf(spec *corev1alpha1.BackendSpec, grants grant.Set) *Terms {
 
 // Revise returns a holding as the facts leave it.
 func (h Holding) Revise(f Facts) Holding {
-	h.Left = h.Left || f.Presence == Gone
+	// An object that is there after its things were deleted is another of the same name.
+	h.Left = h.Left || f.Presence == Gone || f.Presence == Present && h.Ended == Deleted
 	if !h.Left && f.Presence != Unknown && h.Ended == "" && h.mayMoveTo(f.ExpiresAt, f) {
 		h.ExpiresAt = f.ExpiresAt
 	}
@@ -67,8 +68,8 @@ func (h Holding) Revise(f Facts) Holding {
 		return h
 	}
 	// A demand to clean up outlasts its grant, or offboarding a tenant would lift it. A new one
-	// does not reach back to what was left before.
-	if chosen, err := h.coverUntil(h.ExpiresAt, f); err == nil && !f.Terms.Doubtful {
+	// does not reach back to what was left before. Doubt plays no part: a sync goes by the same grant.
+	if chosen, err := h.coverUntil(h.ExpiresAt, f); err == nil {
 		h.MustCleanUp = f.CleansUp && chosen.Grant != nil && chosen.MustCleanUp && (h.MustCleanUp || !h.Left)
 	}
 	// The lifetime is left out: a new maxLifetime revokes nothing.
@@ -102,7 +103,7 @@ func (h Holding) Bound(f Facts) bool {
 	switch {
 	case h.Left && h.Ended != "":
 		return h.MustCleanUp && h.Ended != Deleted
-	case h.Left && f.Terms == nil && h.Backend.Scope == corev1alpha1.ScopeLocal:
+	case h.Left && f.Terms == nil && h.Local():
 		// The tenant's own Backend has gone with its object.
 		return false
 	default:

@@ -91,6 +91,7 @@ func TestJudging(t *testing.T) {
 		"nor an object that merely cannot be read": {held: Holding{Request: shop, MustCleanUp: true}, presence: Unknown, terms: terms(cleansUp)},
 		"an expiry does not wait for the deletion": {held: Holding{Request: shop, MustCleanUp: true, ExpiresAt: now}, presence: Gone, terms: terms(cleansUp), want: outcome{Due: []End{Expired, Deleted}, Coming: Expired, At: now}},
 		"the record goes last":                     {held: Holding{Request: shop, MustCleanUp: true, Ended: Deleted}, presence: Gone, terms: terms(cleansUp), want: outcome{Forget: true}},
+		"also if a new object has taken the name":  {held: Holding{Request: shop, MustCleanUp: true, Ended: Deleted}, presence: Present, terms: terms(cleansUp), want: outcome{Forget: true}},
 	} {
 		facts := Facts{Now: now, Kind: "User", CanExpire: true, CleansUp: true, Presence: c.presence, ExpiresAt: c.expiresAt, Terms: c.terms}
 		h := c.held.Revise(facts)

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/grant"
 )
@@ -64,8 +66,20 @@ const (
 // Things stay with their Backend when its broker is rebuilt, and so gets another identity.
 func (h Holding) SamePlace(other Holding) bool {
 	a, b := h.Backend, other.Backend
-	return h.Principal == other.Principal && (a.System == b.System || a.Name == b.Name && a.Scope == b.Scope)
+	return h.Principal == other.Principal && (a.System != "" && a.System == b.System || h.Through(&b))
 }
+
+// Through reports whether a pin, which may be nil for none, names the holding's Backend.
+func (h Holding) Through(pin *corev1alpha1.BackendPin) bool {
+	other := ptr.Deref(pin, corev1alpha1.BackendPin{})
+	return h.Backend.Name == other.Name && h.Backend.Scope == other.Scope
+}
+
+// Local reports whether it is on a Backend of the tenant's own.
+func (h Holding) Local() bool { return h.Backend.Scope == corev1alpha1.ScopeLocal }
+
+// Expires reports whether it has a date that has yet to be carried out.
+func (h Holding) Expires() bool { return h.Ended == "" && !h.ExpiresAt.IsZero() }
 
 func (h Holding) sameRequest(other Holding) bool {
 	return h.SamePlace(other) && h.Backend == other.Backend && storedAlike(h.Request, other.Request)
@@ -113,6 +127,19 @@ func (all Holdings) Admit(next Holding, bound bool) Holdings {
 	if own := all.Own(); len(own) > maxUnsynced {
 		// The oldest is the one that was synced last.
 		return all.Without(own[1].sameRequest)
+	}
+	return all
+}
+
+// Found returns the holdings once an object that is not being synced has been found to hold something.
+// What an earlier object of its name left there keeps its terms, or making it anew would shed them.
+func (all Holdings) Found(held Holding) Holdings {
+	if !slices.ContainsFunc(all, held.SamePlace) {
+		return append(slices.Clone(all), held)
+	}
+	all = slices.Clone(all)
+	for i := range all {
+		all[i].Left = all[i].Left && !all[i].SamePlace(held)
 	}
 	return all
 }

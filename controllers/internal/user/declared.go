@@ -3,8 +3,13 @@ package user
 import (
 	"cmp"
 	"maps"
+	"slices"
+
+	"k8s.io/utils/ptr"
 
 	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
+	"github.com/credkeel/credkeel/controllers/internal/grant"
+	"github.com/credkeel/credkeel/controllers/internal/tenure"
 	"github.com/credkeel/credkeel/providers/broker"
 )
 
@@ -80,6 +85,20 @@ func managedAccess(record brokerv1alpha1.ManagedEntries) broker.Access {
 	}
 	for _, limit := range record.Limits {
 		access.Limits[broker.Limit(limit)] = 0
+	}
+	return access
+}
+
+// recordedAccess returns the permissions that the record of access says were given. Only the keys count.
+func recordedAccess(holdings tenure.Holdings) broker.Access {
+	access := broker.Access{Permissions: map[string]broker.Permission{}}
+	for _, h := range holdings {
+		request := ptr.Deref(h.Request.User, grant.User{})
+		for _, vhost := range request.VHosts {
+			if !slices.Contains(request.TopicsOnly, vhost) {
+				access.Permissions[vhost] = broker.Permission{}
+			}
+		}
 	}
 	return access
 }

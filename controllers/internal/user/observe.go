@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"slices"
 	"sync"
 	"time"
 
@@ -64,7 +65,13 @@ func (t *task) Authorize(grants grant.Set) error {
 
 func (t *task) grantRequest() grant.User {
 	spec := t.user.Spec
-	return grant.User{Name: baseName(t.credentials.username), VHosts: vhostsOf(t.declared), Tags: ownertag.Plain(spec.Tags), Adopt: spec.Adopt}
+	return grant.User{
+		Name: baseName(t.credentials.username), VHosts: vhostsOf(t.declared), Tags: ownertag.Plain(spec.Tags), Adopt: spec.Adopt,
+		TopicsOnly: slices.DeleteFunc(vhostsOf(t.declared), func(vhost string) bool {
+			_, permitted := t.declared.Permissions[vhost]
+			return permitted
+		}),
+	}
 }
 
 func (t *task) Observe(ctx context.Context, provider broker.Provider, read loop.Read) (loop.Observation, time.Time, error) {

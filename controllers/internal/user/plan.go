@@ -117,7 +117,7 @@ func (p *planner) diffUsers() error {
 		adopt: spec.Adopt, adoptNeedsPassword: p.secrets.dropIn, withhold: p.pass.Withholds(), closed: p.closed[c.username],
 		// A password that a restore has brought back has opened no connection, unless it got as far as the broker.
 		revoked:      c.revoking && (c.revocation.Open() != "" || c.imported || c.replaced.is(p.users[c.username].Password)),
-		nameInStatus: status.Username, managed: managedAccess(status.Managed), wasAdopted: status.Adopted, notedClose: status.PendingDisconnect,
+		nameInStatus: status.Username, managed: overlay(managedAccess(status.Managed), recordedAccess(p.pass.OnRecord)), wasAdopted: status.Adopted, notedClose: status.PendingDisconnect,
 	}
 	// To diffUser, the previous user would look like the leftover of a rename.
 	others := maps.Clone(p.users)
@@ -130,7 +130,18 @@ func (p *planner) diffUsers() error {
 	}
 	p.current.begin(d)
 	p.previous.begin(p.diffPrevious())
-	return cmp.Or(p.checkHeldAccess(d), p.checkHeldAccess(p.previous.userDiff))
+	return cmp.Or(p.checkHeldAccess(d), p.checkHeldAccess(p.previous.userDiff), p.checkOffTheRecord(d))
+}
+
+// checkOffTheRecord refuses to open a user that an earlier object of this name left closed, if that would give
+// back permissions which no record has. No grant would be asked for them, and so none could revoke them.
+func (p *planner) checkOffTheRecord(d userDiff) error {
+	unlisted := withoutKeys(d.want.Permissions, p.declared.Permissions)
+	if !d.closed || d.adopting() || len(unlisted) == 0 || len(p.pass.OnRecord) > 0 || !p.pass.Revocable() || p.pass.DropIn() {
+		return nil
+	}
+	return failure.New(corev1alpha1.ReasonConflict,
+		"broker user %q still has permissions from before its access ended; list the ones that it is to keep in spec.permissions, or write [] for none", d.name)
 }
 
 // checkHeldAccess holds against the grant what only the broker could tell: what an adopted user
