@@ -191,9 +191,12 @@ func TestATenantsOwnBackendDelaysNoExpiryOnASharedOne(t *testing.T) {
 	w.retain(u)
 	w.waitOnRecord(`"left":true`, 1)
 
+	u = w.recreate(u, func(spec *brokerv1alpha1.UserSpec) { spec.BackendRef = nil })
+	w.WaitReady(u.User)
+
 	w.operator.Kill()
 	defer own.Hang()()
-	u = w.recreate(u, func(spec *brokerv1alpha1.UserSpec) { spec.BackendRef, spec.ExpiresAt = nil, in(10*time.Second) })
+	w.Update(u.User, func() { u.Spec.ExpiresAt = in(5 * time.Second) })
 	w.operator.Restart()
 	w.waitLockedOut(u)
 }
