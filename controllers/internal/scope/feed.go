@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	apiwatch "k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	kjson "sigs.k8s.io/json"
 
 	"github.com/credkeel/credkeel/controllers/internal/failure"
 )
@@ -141,13 +140,10 @@ func (f *feed) reconnect(ctx context.Context, failures int) error {
 // drain applies the changes of the open watch until it ends. That is no error, however it ends.
 func (f *feed) drain() error {
 	defer f.changes.Close()
-	decoder := kjson.NewDecoderCaseSensitivePreserveInts(f.changes)
+	next := f.decodeWatch(f.changes)
 	for {
-		change := struct {
-			Type   apiwatch.EventType `json:"type"`
-			Object client.Object      `json:"object"`
-		}{Object: f.newObject()}
-		switch err := decoder.Decode(&change); {
+		change, err := next()
+		switch {
 		case change.Type == "":
 			return nil
 		case change.Type == apiwatch.Error: // As a rule, the version is too old.

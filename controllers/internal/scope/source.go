@@ -12,7 +12,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	apiwatch "k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -60,14 +62,19 @@ func (s source) newObject() client.Object {
 	return reflect.New(reflect.TypeOf(s.example).Elem()).Interface().(client.Object)
 }
 
-// request asks for JSON, and for a kind that is watched by its metadata, for the given form of that.
+func (s source) metadataOnly() bool {
+	_, partial := s.example.(*metav1.PartialObjectMetadata)
+	return partial
+}
+
+// request asks for JSON, or for a kind that is watched by its metadata, for the given form of that as protobuf.
 func (s source) request(metadataForm string) *rest.Request {
 	root, accept := "/apis", "application/json"
 	if s.resource.Group == "" {
 		root = "/api"
 	}
-	if _, partial := s.example.(*metav1.PartialObjectMetadata); partial {
-		accept += ";g=meta.k8s.io;v=v1;as=" + metadataForm
+	if s.metadataOnly() {
+		accept = runtime.ContentTypeProtobuf + ";g=meta.k8s.io;v=v1;as=" + metadataForm
 	}
 	request := s.scope.streams.Get().AbsPath(root, s.resource.Group, s.resource.Version).
 		NamespaceIfScoped(s.namespace, s.namespace != "").Resource(s.resource.Resource).SetHeader("Accept", accept)
@@ -88,7 +95,11 @@ func (s source) list(ctx context.Context, visit func(client.Object)) (version st
 		if err != nil {
 			return "", err
 		}
-		page, err = decodeList(body, s.newObject, visit)
+		if s.metadataOnly() {
+			page, err = decodeMetadataList(body, visit)
+		} else {
+			page, err = decodeList(body, s.newObject, visit)
+		}
 		if err := errors.Join(err, body.Close()); err != nil {
 			return "", fmt.Errorf("listing %s: %w", s.resource.Resource, err)
 		}
@@ -142,4 +153,23 @@ func (s source) watch(ctx context.Context, version string) (io.ReadCloser, error
 	lifetime := watchLifetime + rand.N(watchLifetime)
 	return s.request("PartialObjectMetadata").Param("watch", "true").Param("allowWatchBookmarks", "true").
 		Param("resourceVersion", version).Param("timeoutSeconds", strconv.Itoa(int(lifetime.Seconds()))).Stream(ctx)
+}
+
+// change is one entry of a watch. It has no Type if the watch has ended.
+type change struct {
+	Type   apiwatch.EventType `json:"type"`
+	Object client.Object      `json:"object"`
+}
+
+// decodeWatch returns a function that reads the next change.
+func (s source) decodeWatch(body io.Reader) func() (change, error) {
+	if s.metadataOnly() {
+		return func() (change, error) { return decodeMetadataChange(body) }
+	}
+	decoder := kjson.NewDecoderCaseSensitivePreserveInts(body)
+	return func() (change, error) {
+		next := change{Object: s.newObject()}
+		err := decoder.Decode(&next)
+		return next, err
+	}
 }
