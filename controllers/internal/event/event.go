@@ -36,6 +36,10 @@ const (
 	// Past burst in one namespace, each write is followed by a rest of three times its length.
 	// Events then give way while the API server is slow, and catch up once it is not.
 	burst = 100
+	// While that burst still grows, the work that causes it goes first: events wait for a lull, but
+	// not past maxDelay, nor once the backlog is half full.
+	lull     = 500 * time.Millisecond
+	maxDelay = 30 * time.Second
 	// Past maxBacklog in one namespace, new events are only logged.
 	maxBacklog = 10_000
 	// An event that repeats, about an object that has not changed, is written once in this time.
@@ -120,8 +124,12 @@ func (r *Recorder) Start(ctx context.Context) error {
 
 func (r *Recorder) writeOldest(ctx context.Context, key queue.Key) {
 	r.mu.Lock()
-	oldest := r.backlogs[key.Namespace][0]
+	oldest, wait := r.backlogs[key.Namespace][0], awaitsLull(r.backlogs[key.Namespace])
 	r.mu.Unlock()
+	if wait {
+		r.queue.AddAfter(key, lull)
+		return
+	}
 
 	started := time.Now()
 	switch err := r.write(ctx, key.Namespace, oldest); {
@@ -146,6 +154,10 @@ func (r *Recorder) writeOldest(ctx context.Context, key queue.Key) {
 	} else {
 		r.queue.Add(key, queue.Urgent)
 	}
+}
+
+func awaitsLull(backlog []*pending) bool {
+	return len(backlog) > burst && len(backlog) < maxBacklog/2 && time.Since(backlog[len(backlog)-1].at) < lull && time.Since(backlog[0].at) < maxDelay
 }
 
 func unanswered(err error) bool {

@@ -100,11 +100,44 @@ func TestABurstGivesWayToOtherWrites(t *testing.T) {
 			notes = append(notes, fmt.Sprint(i))
 			r.Record(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "s"}}, corev1.EventTypeNormal, "Applied", notes[i])
 		}
+		time.Sleep(lull)
 		go func() { _ = r.Start(t.Context()) }()
 
 		time.Sleep(40 * time.Second)
 		api.want(t, map[string][]string{"shop": notes[:10]})
 		time.Sleep(burst * time.Second)
+		api.want(t, map[string][]string{"shop": notes})
+	})
+}
+
+func TestAGrowingBurstWaitsForALullButNotForEver(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		api := &server{notes: map[string][]string{}}
+		r := NewRecorder(api, logr.Discard())
+		var notes []string
+		record := func() {
+			notes = append(notes, fmt.Sprint(len(notes)))
+			r.Record(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "s"}}, corev1.EventTypeNormal, "Applied", notes[len(notes)-1])
+		}
+		recordFor := func(d time.Duration) {
+			for range d / (lull / 5) {
+				time.Sleep(lull / 5)
+				record()
+			}
+		}
+		for range 10 * burst {
+			record()
+		}
+		go func() { _ = r.Start(t.Context()) }()
+
+		recordFor(maxDelay - lull)
+		api.want(t, map[string][]string{})
+		recordFor(3 * lull)
+		synctest.Wait()
+		if written := len(api.notes["shop"]); written < 10*burst {
+			t.Errorf("%d events are written, and %d have waited for %s", written, 10*burst, maxDelay)
+		}
+		time.Sleep(3 * lull)
 		api.want(t, map[string][]string{"shop": notes})
 	})
 }
