@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -77,17 +78,27 @@ func (p *Pass[O]) setFinalizer(ctx context.Context, present bool) error {
 	} else {
 		controllerutil.RemoveFinalizer(update, p.storage.Finalizer)
 	}
-	finalizers := update.GetFinalizers()
-	err := p.env.API.Patch(ctx, update, client.MergeFromWithOptions(p.stored, client.MergeFromWithOptimisticLock{}))
+	// As metadata, the patch is quicker to work out, and its reply comes as protobuf and without the spec.
+	patched := p.metadataOf(update)
+	err := p.env.API.Patch(ctx, patched, client.MergeFromWithOptions(p.metadataOf(p.stored), client.MergeFromWithOptimisticLock{}))
 	if apierrors.IsNotFound(err) {
 		return failure.ErrRaced
 	} else if err != nil {
 		return fmt.Errorf("writing the finalizer: %w", err)
 	}
-	// The reply to the write that lets an object go is the object as it was before.
-	update.SetFinalizers(finalizers)
+	update.SetResourceVersion(patched.ResourceVersion)
 	p.wrote(update)
 	return nil
+}
+
+// metadataOf returns what setFinalizer needs of an object.
+func (p *Pass[O]) metadataOf(object client.Object) *metav1.PartialObjectMetadata {
+	partial := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
+		Namespace: object.GetNamespace(), Name: object.GetName(), ResourceVersion: object.GetResourceVersion(),
+		Annotations: object.GetAnnotations(), Finalizers: object.GetFinalizers(),
+	}}
+	partial.SetGroupVersionKind(p.Owner.Kind)
+	return partial
 }
 
 func (p *Pass[O]) wrote(object client.Object) {
