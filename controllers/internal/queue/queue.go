@@ -122,8 +122,10 @@ func (q *Queue) Run(ctx context.Context, work func(context.Context, Key)) {
 	q.mu.Lock()
 	q.start = func(key Key) {
 		running.Go(func() {
-			defer q.finish(key)
-			work(ctx, key)
+			// A new goroutine for each key would have to grow its stack each time.
+			for more := true; more; key, more = q.finish(key) {
+				work(ctx, key)
+			}
 		})
 	}
 	for _, p := range q.pools {
@@ -164,21 +166,29 @@ func (q *Queue) dequeue(it *item) {
 }
 
 func (q *Queue) dispatch(p *pool) {
-	for q.start != nil {
-		key, ok := p.next(q.workers)
-		if !ok {
-			return
-		}
-		it := q.items[key]
-		q.dequeue(it)
-		it.startedAs, it.priority = it.priority, Routine
-		it.lane.running[it.startedAs]++
-		p.running[it.startedAs]++
+	for key, ok := q.take(p); ok; key, ok = q.take(p) {
 		q.start(key)
 	}
 }
 
-func (q *Queue) finish(key Key) {
+// take marks the key that is next in a pool as running, if one may run.
+func (q *Queue) take(p *pool) (key Key, ok bool) {
+	if q.start == nil {
+		return key, false
+	}
+	if key, ok = p.next(q.workers); !ok {
+		return key, false
+	}
+	it := q.items[key]
+	q.dequeue(it)
+	it.startedAs, it.priority = it.priority, Routine
+	it.lane.running[it.startedAs]++
+	p.running[it.startedAs]++
+	return key, true
+}
+
+// finish ends the run of a key, and returns the next one for its worker.
+func (q *Queue) finish(key Key) (next Key, ok bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	it := q.items[key]
@@ -191,8 +201,10 @@ func (q *Queue) finish(key Key) {
 	} else {
 		delete(q.items, key)
 	}
+	next, ok = q.take(l.pool)
 	q.dispatch(l.pool)
 	q.prune(l)
+	return next, ok
 }
 
 // prune forgets a lane, and its pool, once they are idle.
