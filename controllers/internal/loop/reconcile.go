@@ -86,7 +86,10 @@ func (l *Loop[O, P]) begin(ctx context.Context, key queue.Key) (*Pass[O], error)
 	object, memory := l.storage.New(), l.recall(key)
 	err := l.env.Scope.Get(key, object)
 	if err == nil && !l.env.Scope.ReadableFor(l.gvk, key.Namespace) {
-		return nil, errors.New("the namespace's other objects are still being read")
+		// At the start that is a moment, and to try again later would make routine work of a new object.
+		if l.env.Scope.Await(ctx, key.Namespace); !l.env.Scope.ReadableFor(l.gvk, key.Namespace) {
+			return nil, errors.New("the namespace's other objects are still being read")
+		}
 	}
 	// The cache may lag behind the loop's own last write.
 	if order, _ := resourceversion.CompareResourceVersion(object.GetResourceVersion(), memory.written); err == nil && order < 0 {
