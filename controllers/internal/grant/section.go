@@ -36,6 +36,8 @@ type section struct {
 	fillsIn, spellsOut bool
 	// powers are the extras that are not patterns. More is wider.
 	powers []time.Duration
+	// adopts is no power, since it gives no access. A request can still pick a grant by asking for it.
+	adopts bool
 	// cleansUp and expires say whether mustCleanUp and maxLifetime apply.
 	cleansUp, expires bool
 
@@ -66,7 +68,7 @@ func sectionsOf(grant *corev1alpha1.Grant) (sections [sectionCount]*section) {
 		sections[2] = &section{
 			subjects: []field{{"users.names", asNames, g.Names}},
 			extras:   []field{{"users.vhosts", asNames, g.VHosts}, {"users.tags", asNames, g.Tags}},
-			cleansUp: true, expires: true,
+			adopts:   g.Adopt, cleansUp: true, expires: true,
 		}
 	}
 	// A Vhost cannot expire, so a grant with a maxLifetime covers none.
@@ -76,8 +78,9 @@ func sectionsOf(grant *corev1alpha1.Grant) (sections [sectionCount]*section) {
 	if g := grant.Groups; g != nil {
 		sections[4] = &section{
 			subjects: []field{{"groups", asFoldedNames, slices.Concat(g.Names, g.Join)}},
-			extras:   []field{{"groups.members", asFoldedNames, g.Members}},
-			cleansUp: true, expires: true,
+			extras:   []field{{"groups.members", asFoldedNames, g.Members}, {"groups.paths", asPaths, g.Paths}, {"groups.policies", asNames, g.Policies}},
+			powers:   []time.Duration{power(g.InlinePolicies)},
+			adopts:   g.Adopt, cleansUp: true, expires: true,
 		}
 	}
 	if g := grant.IAMUsers; g != nil {
@@ -105,7 +108,7 @@ func principalsSection(name string, g *corev1alpha1.PrincipalsGrant, own time.Du
 		subjects: []field{{name + ".names", asFoldedNames, g.Names}},
 		extras:   []field{{name + ".paths", asPaths, g.Paths}, {name + ".tags", asNames, tagPatterns(g.Tags)}, {name + ".policies", asNames, g.Policies}},
 		powers:   []time.Duration{own, power(g.InlinePolicies && g.PermissionsBoundary != "")},
-		cleansUp: true, expires: true, boundary: g.PermissionsBoundary,
+		adopts:   g.Adopt, cleansUp: true, expires: true, boundary: g.PermissionsBoundary,
 	}
 }
 

@@ -105,7 +105,9 @@ type limit struct {
 func limitsOf(strict, broad *compared, s, b *section) []limit {
 	always := func(rivalry) bool { return true }
 	// The first grant that covers a request supplies its conditions, so a later one counts only if it can be asked for more.
-	chosen := func(r rivalry) bool { return r.first || r.longer || !r.offersAll(r.strict, r.broad) }
+	chosen := func(r rivalry) bool {
+		return r.first || r.longer || b.adopts && !s.adopts || !r.offersAll(r.strict, r.broad)
+	}
 	limits := []limit{
 		{"permissionsBoundary", s.boundary != "" && s.boundary != b.boundary && (b.boundary == "" || broad.index < strict.index), chosen, false},
 		{"mustCleanUp", s.cleansUp && strict.MustCleanUp && !broad.MustCleanUp, chosen, true},
