@@ -16,7 +16,7 @@ func (s Set) requireCertificate(over *Excess, granted *corev1alpha1.SecretsGrant
 		return
 	}
 	if granted.CertificateNames != nil {
-		over.Require("certificate name", Allowed{s.certificateNames(granted.CertificateNames), granted.CertificateNames}, request.CertificateNames...)
+		over.Require("certificate name", Allowed{Match: s.certificateNames(granted.CertificateNames), Patterns: granted.CertificateNames}, request.CertificateNames...)
 	}
 	switch longest := granted.MaxCertificateTTL; {
 	case longest == nil:

@@ -2,6 +2,7 @@ package grant
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -27,8 +28,8 @@ type Excess []overreach
 type overreach struct {
 	asked string
 	// field is set if patterns would have had to match.
-	field    string
-	patterns []string
+	field   string
+	allowed Allowed
 }
 
 // Add adds a part, worded so that "is outside what is granted" can follow.
@@ -38,7 +39,7 @@ func (e *Excess) Add(asked string) { *e = append(*e, overreach{asked: asked}) }
 func (e *Excess) Require(what string, allowed Allowed, values ...string) {
 	for _, value := range values {
 		if !allowed.Match(value) {
-			*e = append(*e, overreach{asked: fmt.Sprintf("%s %q", what, value), field: what, patterns: allowed.Patterns})
+			*e = append(*e, overreach{asked: fmt.Sprintf("%s %q", what, value), field: what, allowed: allowed})
 		}
 	}
 }
@@ -79,25 +80,26 @@ func (s Set) denial(subject string, closest *corev1alpha1.Grant, over Excess, ca
 	for _, part := range over {
 		if part.field != "" && len(fields) < quotedFields && !slices.Contains(fields, part.field) {
 			fields = append(fields, part.field)
-			hint += fmt.Sprintf("; %s for %s: %s", source, part.field, s.quote(part.patterns, closest))
+			hint += fmt.Sprintf("; %s for %s: %s", source, part.field, s.quote(part.allowed, closest))
 		}
 	}
 	return failure.New(corev1alpha1.ReasonDenied, "%s %s outside what Backend %s grants to namespace %s%s", over, verb, backend, s.namespace, hint)
 }
 
 // quote lists the first of a grant's patterns as they hold for the namespace, and counts the rest.
-func (s Set) quote(patterns []string, grant *corev1alpha1.Grant) string {
+func (s Set) quote(allowed Allowed, grant *corev1alpha1.Grant) string {
 	var quoted []string
 	namesAnother, rest := s.namesAnother(grant), 0
-	for _, pattern := range patterns {
-		if len(quoted) == quotedPatterns || namesAnother(pattern) {
+	anyoneShares := grant.NamespaceSelector != nil || slices.ContainsFunc(grant.Namespaces, isStar)
+	for _, pattern := range allowed.Patterns {
+		if len(quoted) == quotedPatterns || namesAnother(pattern) || anyoneShares && !allowed.keywords && !s.isOwn(pattern, grant) {
 			rest++
 		} else if filled := strconv.Quote(text.Line(strings.ReplaceAll(pattern, placeholder, s.namespace), quotedBytes)); !slices.Contains(quoted, filled) {
 			quoted = append(quoted, filled)
 		}
 	}
 	switch {
-	case len(patterns) == 0:
+	case len(allowed.Patterns) == 0:
 		return "none"
 	case len(quoted) == 0:
 		return "only what is shared with other namespaces"
@@ -108,12 +110,29 @@ func (s Set) quote(patterns []string, grant *corev1alpha1.Grant) string {
 	}
 }
 
-var word = regexp.MustCompile(`[a-z0-9]+`)
+var (
+	word           = regexp.MustCompile(`[a-z0-9]+`)
+	hyphenatedWord = regexp.MustCompile(`[a-z0-9]+(-+[a-z0-9]+)*`)
+)
+
+func isStar(pattern string) bool { return strings.Trim(pattern, "*") == "" }
+
+// isOwn is for a grant that does not say who shares it, in which any word may be another tenant's name. It reports
+// whether a pattern is about this namespace, by its name or by a label that selects it, or is about nobody.
+func (s Set) isOwn(pattern string, grant *corev1alpha1.Grant) bool {
+	own := []string{s.namespace}
+	if grant.NamespaceSelector != nil && !s.Names(grant.Namespaces).Match(s.namespace) {
+		own = slices.AppendSeq(own, maps.Values(grant.NamespaceSelector.MatchLabels))
+	}
+	words := hyphenatedWord.FindAllString(lowerASCII(pattern), -1)
+	return len(words) == 0 || strings.Contains(pattern, placeholder) || strings.Contains(pattern, ":iam::aws:policy/") ||
+		slices.ContainsFunc(folded(own), func(name string) bool { return slices.Contains(words, name) })
+}
 
 // namesAnother matches the patterns that spell out the name of another namespace which shares the grant,
 // as secret/data/billing/** does in a grant to shop and billing. A selector, or a bare *, singles out no names.
 func (s Set) namesAnother(grant *corev1alpha1.Grant) Matcher {
-	sharers := s.Names(slices.DeleteFunc(slices.Clone(grant.Namespaces), func(pattern string) bool { return strings.Trim(pattern, "*") == "" })).Match
+	sharers := s.Names(slices.DeleteFunc(slices.Clone(grant.Namespaces), isStar)).Match
 	return func(pattern string) bool {
 		pattern = strings.ReplaceAll(lowerASCII(pattern), placeholder, "/")
 		words := word.FindAllStringIndex(pattern, -1)

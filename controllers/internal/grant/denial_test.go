@@ -26,11 +26,17 @@ func TestADenialSaysWhatIsGrantedAndNothingOfOthers(t *testing.T) {
 		request                Request
 		want                   string
 	}{
-		{"the namespace is filled in", "shop", `[{namespaces: ["*"], secrets: {paths: ["kv/{namespace}/**", kv/common], writePaths: [kv/w]}}]`, path,
+		{"the namespace is filled in", "shop", `[{namespaces: [shop, bank], secrets: {paths: ["kv/{namespace}/**", kv/common], writePaths: [kv/w]}}]`, path,
 			`; granted for path: "kv/shop/**", "kv/common"`},
 		{"another's grant is not quoted, however close", "shop", `[{namespaces: [bank], secrets: {paths: [kv/x]}}, {namespaces: [shop], secrets: {}}]`, path,
 			`; granted for path: none`},
-		{"nor is a selector", "shop", `[{namespaceSelector: {matchLabels: {tier: gold}}, secrets: {paths: [kv/a]}}]`, path, `; granted for path: "kv/a"`},
+		{"anyone may share a grant by label", "shop", `[{namespaceSelector: {matchLabels: {tier: gold}}, secrets: {paths: ["kv/bank/**", "kv/Shop/**", kv/shop-eu, kv/gold/a]}}]`, path,
+			`; granted for path: "kv/Shop/**", "kv/gold/a" and 2 more`},
+		{"or one to all", "shop", `[{namespaces: ["*"], secrets: {paths: ["kv/bank/**", "kv/{namespace}/**"]}}]`, path, `; granted for path: "kv/shop/**" and 1 more`},
+		{"a broker's tags are nobody's name", "shop", `[{namespaces: ["*"], users: {names: ["*"], vhosts: [/, bank], tags: [monitoring]}}]`,
+			Request{User: &User{Name: "a", VHosts: []string{"x"}, Tags: []string{"t"}}}, `; granted for vhost: "/" and 1 more; granted for tag: "monitoring"`},
+		{"nor are AWS's policies", "shop", `[{namespaces: ["*"], groups: {policies: ["arn:aws:iam::1:policy/bank", "arn:aws:iam::aws:policy/ReadOnlyAccess"]}}]`,
+			Request{Groups: &Groups{Policies: []string{"x"}}}, `; granted for policy: "arn:aws:iam::aws:policy/ReadOnlyAccess" and 1 more`},
 		{"a pattern that is ignored is not granted", "shop", `[{namespaces: [shop], secrets: {paths: ["{namespace}/**"]}}]`, path, `; granted for path: none`},
 		{"a sharer is not named", "shop", `[{namespaces: [shop, bank], secrets: {paths: ["kv/Bank-db/**", "kv/shop/**", kv/banking]}}]`, path,
 			`; granted for path: "kv/shop/**", "kv/banking" and 1 more`},
@@ -56,7 +62,7 @@ func TestADenialSaysWhatIsGrantedAndNothingOfOthers(t *testing.T) {
 func TestADenialStaysShort(t *testing.T) {
 	var long patterns
 	for i := range 256 {
-		long = append(long, fmt.Sprint("kv/", i, "\x1b", strings.Repeat("a", 1000)))
+		long = append(long, fmt.Sprint("kv/{namespace}/", i, "\x1b", strings.Repeat("a", 1000)))
 	}
 	got := For(vaultWith(pathsForAll(long...)), "shop", nil).AllowSecrets(Secrets{Paths: []string{"kv/x"}}).Error()
 	if len(got) > 700 || !strings.HasSuffix(got, `..." and 251 more`) || strings.Contains(got, "\x1b") {

@@ -10,7 +10,7 @@ import (
 // starts shopping/db, which shop/** does not cover.
 func (s Set) folders(patterns []string) Allowed {
 	paths := s.storePaths(patterns)
-	return Allowed{func(under string) bool { return paths.Match(under) || paths.Match(strings.TrimSuffix(under, "/")) }, paths.Patterns}
+	return Allowed{Match: func(under string) bool { return paths.Match(under) || paths.Match(strings.TrimSuffix(under, "/")) }, Patterns: paths.Patterns}
 }
 
 // Findable returns a Matcher for the secrets that a listing of under, one of the request's FindPaths,

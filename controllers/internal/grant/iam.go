@@ -81,7 +81,7 @@ func (s Set) principalExcess(request Principal, grant *corev1alpha1.Grant) (over
 	over.Require("name", s.FoldedNames(granted.Names), request.Name)
 	over.Require("path", s.Paths(append([]string{"/"}, granted.Paths...)), slices.DeleteFunc(slices.Clone(request.Paths), func(path string) bool { return path == "" })...)
 	for _, tag := range request.Tags {
-		over.Require("tag", Allowed{func(string) bool { return s.allowsTag(granted.Tags, tag) }, tagPatterns(granted.Tags)}, tag.Key+"="+tag.Value)
+		over.Require("tag", Allowed{Match: func(string) bool { return s.allowsTag(granted.Tags, tag) }, Patterns: tagPatterns(granted.Tags)}, tag.Key+"="+tag.Value)
 	}
 	over.Require("policy", s.Names(granted.Policies), request.Policies...)
 	over.RequireFlag("setting inline policies", request.InlinePolicies, granted.InlinePolicies)

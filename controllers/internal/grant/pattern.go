@@ -16,16 +16,29 @@ type Allowed struct {
 	Match Matcher
 	// Patterns are for a denial to quote. They may hold {namespace}.
 	Patterns []string
+	// keywords is set if the values are a backend's own words, and so no tenant's name.
+	keywords bool
 }
 
 // Names allows by patterns in which * matches any run of characters.
-func (s Set) Names(patterns []string) Allowed { return Allowed{s.matcher(patterns, ".*"), patterns} }
+func (s Set) Names(patterns []string) Allowed {
+	return Allowed{Match: s.matcher(patterns, ".*"), Patterns: patterns}
+}
+
+// keywords is Names for such words as a broker's tags.
+func (s Set) keywords(patterns []string) Allowed {
+	allowed := s.Names(patterns)
+	allowed.keywords = true
+	return allowed
+}
 
 // Paths allows by patterns in which * stays within a segment and ** does not.
-func (s Set) Paths(patterns []string) Allowed { return Allowed{s.matcher(patterns, "[^/]*"), patterns} }
+func (s Set) Paths(patterns []string) Allowed {
+	return Allowed{Match: s.matcher(patterns, "[^/]*"), Patterns: patterns}
+}
 
 func (a Allowed) or(b Allowed) Allowed {
-	return Allowed{func(name string) bool { return a.Match(name) || b.Match(name) }, slices.Concat(a.Patterns, b.Patterns)}
+	return Allowed{Match: func(name string) bool { return a.Match(name) || b.Match(name) }, Patterns: slices.Concat(a.Patterns, b.Patterns)}
 }
 
 func (s Set) matcher(patterns []string, star string) Matcher {
@@ -39,7 +52,7 @@ func (s Set) matcher(patterns []string, star string) Matcher {
 // FoldedNames is Names for IAM, whose names are ASCII and unique regardless of case.
 func (s Set) FoldedNames(patterns []string) Allowed {
 	match := s.Names(folded(patterns)).Match
-	return Allowed{func(name string) bool { return match(lowerASCII(name)) }, patterns}
+	return Allowed{Match: func(name string) bool { return match(lowerASCII(name)) }, Patterns: patterns}
 }
 
 func folded(patterns []string) []string {

@@ -22,7 +22,7 @@ func (s Set) AllowUser(request User) error {
 		}
 		over.Require("username", s.Names(granted.Names), request.Name)
 		over.Require("vhost", s.Names(granted.VHosts), request.VHosts...)
-		over.Require("tag", s.Names(granted.Tags), request.Tags...)
+		over.Require("tag", s.keywords(granted.Tags), request.Tags...)
 		over.RequireFlag("adoption", request.Adopt, granted.Adopt)
 		return over, true
 	})

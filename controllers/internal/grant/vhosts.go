@@ -29,7 +29,7 @@ func (s Set) ChooseVHost(request VHost) (Chosen, error) {
 		over.Require("vhost", s.Names(granted.Names), request.Name)
 		over.requireAtMost("connections", request.Limits.Connections, highest.Connections)
 		over.requireAtMost("queues", request.Limits.Queues, highest.Queues)
-		over.Require("policy key", s.Names(granted.PolicyKeys), reaching...)
+		over.Require("policy key", s.keywords(granted.PolicyKeys), reaching...)
 		over.RequireFlag("adoption", request.Adopt, granted.Adopt)
 		return over, true
 	})
