@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,7 +33,7 @@ func (n ObjectName) String() string {
 }
 
 // live lists the Backends and the objects that the operator serves, in some namespaces or with nil
-// in all that it watches. What could be listed is returned beside the errors.
+// in all that it watches. What could be listed is returned beside the first error of each namespace.
 func (s *session) live(ctx context.Context, options *Options, namespaces []string, filters ...client.ListOption) (objects []client.Object, err error) {
 	switch {
 	case namespaces != nil:
@@ -55,10 +56,12 @@ func (s *session) live(ctx context.Context, options *Options, namespaces []strin
 		}
 	}
 	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(namespaces))) {
+		var first error
 		for _, kind := range kinds {
 			found, failed := s.list(ctx, kind, append([]client.ListOption{client.InNamespace(namespace)}, filters...))
-			objects, err = append(objects, found...), errors.Join(err, failed)
+			objects, first = append(objects, found...), cmp.Or(first, failed)
 		}
+		err = errors.Join(err, first)
 	}
 	return slices.DeleteFunc(objects, func(object client.Object) bool {
 		ownKind := kindOf(object) == "Backend" || kindOf(object) == "SecretFanout"
@@ -75,7 +78,7 @@ func (s *session) list(ctx context.Context, kind schema.GroupVersionKind, option
 	if err := s.api.List(ctx, list.(client.ObjectList), options...); meta.IsNoMatchError(err) {
 		return nil, nil
 	} else if err != nil {
-		return nil, fmt.Errorf("listing %ss: %w", kind.Kind, err)
+		return nil, fmt.Errorf("listing the kind %s: %w", kind.Kind, err)
 	}
 	err = meta.EachListItem(list, func(object runtime.Object) error {
 		object.GetObjectKind().SetGroupVersionKind(kind)

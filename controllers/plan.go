@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -140,22 +141,30 @@ func (s *session) changes(ctx context.Context, options PlanOptions, given, prune
 func (s *session) planBackend(ctx context.Context, given *corev1alpha1.Backend, trusted bool) (outcome Outcome) {
 	outcome.Mode = corev1alpha1.ModeEnforce
 	var live corev1alpha1.Backend
-	switch err := s.api.Get(ctx, client.ObjectKeyFromObject(given), &live); {
-	case client.IgnoreNotFound(err) != nil:
+	err := s.api.Get(ctx, client.ObjectKeyFromObject(given), &live)
+	isNew := apierrors.IsNotFound(err)
+	if err == nil {
+		outcome.Fields, err = fielddiff.Between("spec", live.Spec, given.Spec)
+	}
+	switch {
+	case err != nil && !isNew:
 		outcome.fail(err)
 	case !trusted && !backend.SameConnection(live.Spec, given.Spec):
 		news := "it would replace a Backend of this name that has another address or login"
-		if err != nil {
+		if isNew {
 			news = "it is not in the cluster yet"
 		}
 		outcome.fail(failure.New(corev1alpha1.ReasonDenied,
 			"%s, so it is left out of the plan; apply it first, or set --trust-backends to send credentials where it says", news))
-	case err != nil:
+	case isNew:
 		outcome.Changes = []string{"create the Backend; objects outside the input may come to use it"}
 	default:
-		outcome.Fields, err = fielddiff.Between("spec", live.Spec, given.Spec)
-		if outcome.fail(err); len(outcome.Fields) > 0 {
+		if len(outcome.Fields) > 0 {
 			outcome.Changes = []string{"update the Backend; objects outside the input may be affected too"}
+		}
+		const releaseAt = corev1alpha1.ReleaseAtAnnotation
+		if release := given.Annotations[releaseAt]; live.Spec.RemovalLimit != nil && release != "" && release != live.Annotations[releaseAt] {
+			outcome.Changes = append(outcome.Changes, "release the removals that its removalLimit holds by then")
 		}
 	}
 	return outcome

@@ -12,6 +12,7 @@ import (
 
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/loop"
+	"github.com/credkeel/credkeel/controllers/internal/text"
 )
 
 // Pruning says which live objects are deleted if they are not among those given. One that a
@@ -35,6 +36,9 @@ func (s *session) pruned(ctx context.Context, options PlanOptions, given []*unst
 	namespaces := slices.DeleteFunc(slices.Clone(options.Prune.Namespaces), func(namespace string) bool {
 		return namespace != options.Namespace && !s.Scope.Contains(namespace)
 	})
+	if namespaces != nil && len(namespaces) == 0 {
+		return nil, fmt.Errorf("there is nowhere to prune: the operator does not watch namespace %s (it watches %s)", text.Sample(options.Prune.Namespaces, ", "), s.Scope)
+	}
 	live, err := s.live(ctx, &options.Options, namespaces, filters...)
 	if err != nil {
 		return nil, fmt.Errorf("looking for what to prune: %w", err)
