@@ -181,3 +181,18 @@ func TestImportChoices(t *testing.T) {
 	w.equal("manifests", "", w.run("", w.importing("broker", "--backend", "mq", "--name", id), 1, "planning user"))
 	w.equal("writes", 0, proxy.Count(harness.Writes))
 }
+
+func TestNamesThatYAMLWouldMisreadStayText(t *testing.T) {
+	w := newWorld(t)
+	w.brokerBackend(w.home, w.Stack.RabbitMQ.URL, "defaultFor: [User]")
+	vhost := w.ns + ": #a"
+	w.plantVhost(vhost, rabbithole.VhostSettings{Description: "no", Tags: []string{"on", "0123"}})
+	w.plantUser(w.ns+" \u202e'\"", vhost, "yes", "1e3", "1:30", "null", "0o7", "2001-01-01")
+	w.did(w.Broker().UpdatePermissionsIn(vhost, w.ns+" \u202e'\"", rabbithole.Permissions{Configure: "~", Write: "y", Read: "a\n---\nb"}))
+	manifests := w.run("", w.importing("broker", "--name", w.ns+"*"), 0, "Imported 2 objects")
+	if strings.Contains(manifests, "\u202e") {
+		t.Error("the manifests hold a character that turns the text around")
+	}
+	w.operator("user")
+	w.observe(manifests, 2, &brokerv1alpha1.UserList{}, &brokerv1alpha1.VhostList{})
+}
