@@ -69,8 +69,8 @@ func Audit(ctx context.Context, config *rest.Config, options AuditOptions) (Audi
 	}
 	reading := survey.New(options.survey(config, &s.Env))
 	if options.Member != "" {
-		people, gaps, err := reading.Member(ctx, options.Member)
-		return audit.JudgeMember(options.Member, people, gaps, reading.Rules), err
+		inventory, err := reading.Member(ctx, options.Member)
+		return audit.JudgeMember(options.Member, inventory, reading.Rules), err
 	}
 	inventory, err := reading.Inventory(ctx)
 	inventory.Cluster, inventory.Predecessor = options.ClusterName, options.TakeOverFrom

@@ -117,6 +117,9 @@ func (f *auditFlags) complete(command *cobra.Command) (accepted []findings.Entry
 		}
 		f.options.Skip = append(f.options.Skip, check)
 	}
+	if f.options.Member != "" && slices.Contains(f.options.Skip, "member") {
+		return nil, errors.New("with --skip member, --member could not fail for a user who is in a group; leave one out")
+	}
 	for _, file := range f.accept {
 		content, err := os.ReadFile(file)
 		if err != nil {

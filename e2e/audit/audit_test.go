@@ -102,7 +102,7 @@ func TestAuditFindsWhatNoObjectExplainsAndChangesNothing(t *testing.T) {
 		"administrator broker-user shop.ops", "administrator iam-group admins", "administrator iam-user Erin", "administrator iam-role root",
 		"old-credential iam-key Erin/" + key.ID, "unknown-age iam-user Erin",
 		// The broker's grant to nobody and the IAM grant that an earlier one shadows; then Vault's for reads.
-		"unused-grant grant grants[2]", "unused-grant grant grants[2]", "unused-grant grant grants[0]",
+		"unused-grant grant grants[2] namespaces/nobody", "unused-grant grant grants[2] namespaces/shop", "unused-grant grant grants[0] namespaces/shop",
 	}
 	found := w.audit("-o", "json").says(2, "its access ends at 2099-01-01T00:00:00Z", "policy power through group admins").finds(want...)
 	password, err := w.Secret(w.Name, "app-user-credentials")
@@ -128,7 +128,7 @@ func TestAPartialReadIsNeverClean(t *testing.T) {
 	w.Put(w.AWSBackend())
 	accept := w.file(`
 - {check: unmanaged, type: iam-user, name: "*", reason: people come from the directory}
-- {check: unused-grant, backend: "*/aws"}
+- {check: unused-grant, backend: "*/aws", owner: namespaces/shop}
 - {check: administrator, name: gone}`)
 	w.audit().says(2, "unmanaged", "alice", "4 users", "5 findings.")
 	w.audit("--accept", accept).says(0, "0 findings, and 5 accepted.", "entry 3 of", "accepts no finding")
@@ -210,7 +210,7 @@ func TestAnotherOperatorsKindsExplainWhatTheyOwn(t *testing.T) {
 	w.audit(args...).says(2, "shop/Secret:broker").finds("unknown-age broker-user shop.app User/shop/app")
 	w.strip(group)
 	w.audit(append(args, "--shared-only")...).says(2).
-		finds("orphaned iam-group shop.devs Group/shop/devs", "orphaned iam-member shop.devs/alice Group/shop/devs", "unused-grant grant grants[0]")
+		finds("orphaned iam-group shop.devs Group/shop/devs", "orphaned iam-member shop.devs/alice Group/shop/devs", "unused-grant grant grants[0] namespaces/shop")
 }
 
 func TestAllNamespacesAndGrantsByLabel(t *testing.T) {
@@ -219,7 +219,7 @@ func TestAllNamespacesAndGrantsByLabel(t *testing.T) {
 	w.Put(w.grant(w.AWSBackend(), `[{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: shop}}, groups: {names: [labelled]}}]`))
 	w.Put(w.Object("Group", "labelled", `{name: labelled}`))
 	// The other kinds are switched off, and the Secrets skipped, since other tests have theirs in this cluster.
-	w.audit("-o", "json", "--controllers=group", "--shared-only", "--skip", "unmanaged,orphaned-secret").says(2, "to the namespaces shop").finds("unused-grant grant grants[0]")
+	w.audit("-o", "json", "--controllers=group", "--shared-only", "--skip", "unmanaged,orphaned-secret").says(2).finds("unused-grant grant grants[0] namespaces/shop")
 }
 
 func TestOneSystemIsReadOnceAndATenantsBackendHidesNothing(t *testing.T) {

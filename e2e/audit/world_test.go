@@ -28,6 +28,7 @@ type world struct {
 	kubeconfig string
 	// everywhere has the audit take the operator to watch all namespaces.
 	everywhere bool
+	env        []string
 }
 
 func newWorld(t *testing.T) *world {
@@ -86,6 +87,7 @@ func (w *world) command(args ...string) *exec.Cmd {
 	}
 	command := exec.CommandContext(w.t.Context(), w.Binary, append(base, args...)...)
 	command.Env = []string{"HOME=" + w.t.TempDir(), "KUBECONFIG=" + w.kubeconfig, "AWS_EC2_METADATA_DISABLED=true", "AWS_ENDPOINT_URL=" + w.Account.URL}
+	command.Env = append(command.Env, w.env...)
 	return command
 }
 

@@ -14,7 +14,7 @@ func (j *judge) account(a Account) {
 	for _, login := range a.Logins {
 		logins = append(logins, fmt.Sprint(login.Kind, " ", login.Name))
 	}
-	j.read(a.System, logins, count(len(a.Users), "user"), count(len(a.Groups), "group"), count(len(a.Roles), "role"))
+	j.read(a.System, logins, "account "+a.ID+" has "+count(len(a.Users), "user"), count(len(a.Groups), "group"), count(len(a.Roles), "role"))
 
 	var users, roles []principal.Record
 	if j.Records != nil {

@@ -16,10 +16,17 @@ import (
 
 func (j *judge) broker(b Broker) {
 	j.read(b.System, b.Logins, count(len(b.Users), "user"), count(len(b.VHosts), "vhost"))
+	explained := map[Object][]string{}
 	for name, user := range b.Users {
-		if !slices.Contains(b.Logins, name) {
-			j.brokerUser(thing{system: b.System, typ: BrokerUser, name: name}, user)
+		if slices.Contains(b.Logins, name) {
+			continue
 		}
+		if owner := j.brokerUser(thing{system: b.System, typ: BrokerUser, name: name}, user); owner != (Object{}) {
+			explained[owner] = append(explained[owner], name)
+		}
+	}
+	for owner, names := range explained {
+		j.oneUserEach(b.System, owner, names)
 	}
 	for name, vhost := range b.VHosts {
 		// Every broker starts with the vhost /, so that is no news.
@@ -29,7 +36,19 @@ func (j *judge) broker(b Broker) {
 	}
 }
 
-func (j *judge) brokerUser(t thing, user broker.User) {
+// oneUserEach reports the users that share a mark, as after a copy by hand or a rename that was left half done.
+// Only the User's Secret says which of them it means.
+func (j *judge) oneUserEach(system System, owner Object, names []string) {
+	if slices.Sort(names); !slices.ContainsFunc(names, func(name string) bool { return spell("User", name) != spell("User", names[0]) }) {
+		return
+	}
+	for _, name := range names {
+		j.find(Orphaned, thing{system, BrokerUser, name, owner.String()}, "it has this cluster's mark, but its User can name only one of %s", text.Sample(names, ", "))
+	}
+}
+
+// brokerUser returns the User that explains it, if one does.
+func (j *judge) brokerUser(t thing, user broker.User) Object {
 	owned, hasPassword := j.own("User", t, user.Tags), user.Password != broker.Password{}
 	if !owned.marked {
 		facts := []string{"it has no password", "it may use no vhost"}
@@ -51,6 +70,7 @@ func (j *judge) brokerUser(t thing, user broker.User) {
 	if hasPassword && owned.object != (Object{}) {
 		j.passwordAge(t, owned.object)
 	}
+	return owned.object
 }
 
 // password is what a User's generated Secret says of its password. A broker keeps no date.

@@ -65,7 +65,7 @@ type Finding struct {
 	Backend string `json:"backend"`
 	Type    Type   `json:"type"`
 	Name    string `json:"name"`
-	// Owner is <Kind>/<namespace>/<name> or cluster/<name>, if that is known.
+	// Owner is <Kind>/<namespace>/<name> or cluster/<name>, if that is known. A grant's is namespaces/<those it is for>.
 	Owner  string `json:"owner"`
 	Detail string `json:"detail"`
 }

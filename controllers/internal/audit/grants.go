@@ -16,10 +16,11 @@ func (j *judge) grants() {
 			}
 			to := slices.Clone(grant.Namespaces)
 			if grant.NamespaceSelector != nil {
-				to = append(to, "labelled "+metav1.FormatLabelSelector(grant.NamespaceSelector))
+				to = append(to, metav1.FormatLabelSelector(grant.NamespaceSelector))
 			}
-			j.find(UnusedGrant, thing{system: System{Backends: []string{backend.Backend}}, typ: Grant, name: fmt.Sprintf("grants[%d]", i)},
-				"no object needs this grant to the namespaces %s", strings.Join(to, ", "))
+			// Its index changes when another is put before it, so an accepted finding needs more to go by.
+			owner := "namespaces/" + strings.Join(to, ",")
+			j.find(UnusedGrant, thing{System{Backends: []string{backend.Backend}}, Grant, fmt.Sprintf("grants[%d]", i), owner}, "no object needs this grant")
 		}
 	}
 }

@@ -47,7 +47,12 @@ type Inventory struct {
 	Stores      []Store
 	Grants      []Grants
 
-	Gaps []Gap
+	// People is read for JudgeMember, in place of all the above.
+	People []Person
+
+	// Closed holds the accounts whose Backends are only for secrets, and have no rights in IAM.
+	Closed []System
+	Gaps   []Gap
 }
 
 // Object names an object of one of Credkeel's kinds.
@@ -113,6 +118,8 @@ type Broker struct {
 type Account struct {
 	System
 	iam.Account
+	// ID is as in Person.
+	ID string
 	// Logins are the principals that Credkeel acts as.
 	Logins []iam.Principal
 	// Credentials is by folded user name, and Policies holds documents by ARN.

@@ -12,8 +12,8 @@ import (
 
 // Judge makes every check that is not skipped, but for those of JudgeMember.
 func Judge(inventory Inventory, rules Rules, now time.Time) Report {
-	j := &judge{Inventory: inventory, Rules: rules, now: now, undecided: map[string][]string{}}
-	j.report.Gaps = slices.Clone(inventory.Gaps)
+	j := newJudge(inventory, rules)
+	j.now = now
 	j.indexOwners()
 	for _, broker := range j.Brokers {
 		j.broker(broker)
@@ -56,6 +56,15 @@ type judge struct {
 	report Report
 	// undecided holds, by kind, the things whose object could not be looked for.
 	undecided map[string][]string
+}
+
+// newJudge starts the report with what was not read.
+func newJudge(inventory Inventory, rules Rules) *judge {
+	j := &judge{Inventory: inventory, Rules: rules, report: Report{Gaps: slices.Clone(inventory.Gaps)}, undecided: map[string][]string{}}
+	for _, system := range inventory.Closed {
+		j.read(system, nil, "nothing in IAM, where this Backend for secrets has no rights")
+	}
+	return j
 }
 
 // thing is what findings are about.

@@ -106,6 +106,16 @@ func TestJudge(t *testing.T) {
 			given: func(w *world) { w.user("ops", "administrator", "credkeel:closed=5", "credkeel:here:short") },
 			want:  []string{"unmanaged broker-user ops : no User owns it", "administrator broker-user ops : tag"},
 		},
+		"a User that names no user still explains only one": {
+			given: func(w *world) {
+				w.Objects[inShop("User", "app")], w.Objects[inShop("User", "rotating")] = Declared{}, Declared{}
+				w.user("app", tag("here", "app"))
+				w.user("copy", tag("here", "app"))
+				w.user("r", tag("here", "rotating"))
+				w.user("r~alt", tag("here", "rotating"))
+			},
+			want: []string{"orphaned broker-user app User/shop/app: only one of app, copy", "orphaned broker-user copy User/shop/app: only one of app, copy"},
+		},
 		"a skipped check reports nothing": {
 			given: func(w *world) { w.user("ops", "administrator") }, skip: []Check{Unmanaged},
 			want: []string{"administrator broker-user ops : tag"},
@@ -355,7 +365,7 @@ func TestJudgeMember(t *testing.T) {
 		"a slip confirms nothing":   {"alcie", []Person{{Others: others}}, []string{"no-such-user iam-user alcie : which is like Alice"}},
 		"nor does a part of a name": {"smith", []Person{{Others: others}}, []string{"no-such-user iam-user smith : like alice.smith@example.com"}},
 	} {
-		t.Run(why, func(t *testing.T) { check(t, c.want, JudgeMember(c.name, c.accounts, nil, Rules{})) })
+		t.Run(why, func(t *testing.T) { check(t, c.want, JudgeMember(c.name, Inventory{People: c.accounts}, Rules{})) })
 	}
 }
 

@@ -12,6 +12,8 @@ import (
 // Person is what one account says of the user that is asked about.
 type Person struct {
 	System
+	// ID is the account's, such as aws:111122223333. With a borrowed login, nothing else shows which was read.
+	ID string
 	// Name is in IAM's spelling, and empty if there is no such user.
 	Name   string
 	Groups []string
@@ -21,11 +23,11 @@ type Person struct {
 
 // JudgeMember reports every group that a user is in. A name that no account knows confirms nothing,
 // since it may be mistyped.
-func JudgeMember(name string, accounts []Person, gaps []Gap, rules Rules) Report {
-	j := &judge{report: Report{Gaps: gaps}}
+func JudgeMember(name string, inventory Inventory, rules Rules) Report {
+	j := newJudge(inventory, rules)
 	var alike []string
 	known := false
-	for _, a := range accounts {
+	for _, a := range j.People {
 		summary := fmt.Sprintf("there is no user %q", name)
 		if a.Name != "" {
 			known, summary = true, fmt.Sprintf("user %q is in no group", a.Name)
@@ -37,12 +39,12 @@ func JudgeMember(name string, accounts []Person, gaps []Gap, rules Rules) Report
 		if alike = append(alike, similar...); len(similar) > 0 {
 			summary += ", but there is " + text.Sample(similar, ", ")
 		}
-		j.read(a.System, nil, summary)
+		j.read(a.System, nil, "in account "+a.ID, summary)
 		for _, group := range a.Groups {
 			j.find(Member, thing{system: a.System, typ: IAMMember, name: group + "/" + a.Name}, "IAM has this user in group %s", group)
 		}
 	}
-	if !known && len(accounts) > 0 {
+	if !known && len(j.People) > 0 {
 		detail := "no account that was read has this user, in any letter case; check the name"
 		if slices.Sort(alike); len(alike) > 0 {
 			detail += ", which is like " + text.Sample(slices.Compact(alike), ", ")

@@ -34,7 +34,7 @@ func (s *Survey) readBrokers(ctx context.Context) {
 func (s *Survey) readAccounts(ctx context.Context) {
 	sites, all := s.sites(ctx, corev1alpha1.KindGroup)
 	done := visit(ctx, s, sites, func(ctx context.Context, at *site, lister iam.Lister) (err error) {
-		found := audit.Account{System: at.System, Credentials: map[string]iam.Credentials{}, Policies: map[string]string{}}
+		found := audit.Account{System: at.System, ID: at.doors[0].id, Credentials: map[string]iam.Credentials{}, Policies: map[string]string{}}
 		if found.Account, err = lister.List(ctx); err != nil {
 			return err
 		}
@@ -108,13 +108,13 @@ func (s *Survey) readCredentials(ctx context.Context, lister iam.Lister, a *audi
 }
 
 // Member asks each account about one user. It fails as Inventory does.
-func (s *Survey) Member(ctx context.Context, name string) (people []audit.Person, _ []audit.Gap, _ error) {
+func (s *Survey) Member(ctx context.Context, name string) (audit.Inventory, error) {
 	if err := s.checkBackends(ctx); err != nil {
-		return nil, nil, err
+		return audit.Inventory{}, err
 	}
 	sites, _ := s.sites(ctx, corev1alpha1.KindGroup)
 	visit(ctx, s, sites, func(ctx context.Context, at *site, lister iam.Lister) (err error) {
-		person := audit.Person{System: at.System}
+		person := audit.Person{System: at.System, ID: at.doors[0].id}
 		if person.Name, person.Groups, err = lister.GroupsOf(ctx, name); err != nil {
 			return err
 		}
@@ -124,11 +124,11 @@ func (s *Survey) Member(ctx context.Context, name string) (people []audit.Person
 				person.Others = append(person.Others, user.Name)
 			}
 		}
-		s.keep(func(*audit.Inventory) { people = append(people, person) })
+		s.keep(func(i *audit.Inventory) { i.People = append(i.People, person) })
 		return nil
 	})
-	if len(s.selected(corev1alpha1.KindGroup)) == 0 {
-		s.gap("Backend", "none leads to IAM, so no account was asked")
+	if len(s.inventory.People) == 0 {
+		s.gap("Backend", "none could read IAM, so no account was asked")
 	}
-	return people, s.inventory.Gaps, ctx.Err()
+	return s.inventory, ctx.Err()
 }

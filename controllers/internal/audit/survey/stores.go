@@ -74,7 +74,7 @@ func foldersOf(patterns []string) (folders []string) {
 // readMarks adds to marks the secrets that it lacks.
 func (s *Survey) readMarks(ctx context.Context, b *backend.Binding, patterns []string, marks map[string]string) error {
 	if backendtype.Of(b.Spec).PerTenant() {
-		return errors.New("each namespace logs in for itself, so no login can list them all")
+		return errors.New("each namespace logs in for itself, so no login can list them all; skip this check")
 	}
 	opened, err := b.Inspect(ctx)
 	if err != nil {

@@ -2,6 +2,7 @@ package survey
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -90,6 +91,8 @@ type door struct {
 	*backend.Binding
 	client        providers.Client
 	identity, key string
+	// id is what identity is the digest of.
+	id string
 	// credkeels is set if its login is Credkeel's own, and not the caller's.
 	credkeels bool
 }
@@ -151,10 +154,22 @@ func (s *Survey) open(ctx context.Context, b *backend.Binding) (d door, err erro
 	if d.identity, err = b.Identity(ctx); err == nil {
 		d.key, err = b.System(ctx)
 	}
+	if identifier, ok := d.client.(providers.Identifier); ok && err == nil {
+		d.id, err = identifier.Identity(ctx)
+	}
 	return d, err
 }
 
-// visit reads each site through the first of its doors that can, and returns how many were read.
+// needsRights is false for an AWS Backend that is set up for secrets alone, and so may well have none in IAM.
+func (d door) needsRights() bool {
+	forSecrets, forIAM := slices.Contains(d.Spec.DefaultFor, corev1alpha1.KindSecretDefinition), slices.Contains(d.Spec.DefaultFor, corev1alpha1.KindGroup)
+	for _, g := range d.Spec.Grants {
+		forSecrets, forIAM = forSecrets || g.Secrets != nil, forIAM || g.Groups != nil || g.IAMUsers != nil || g.IAMRoles != nil
+	}
+	return d.Spec.AWS == nil || d.Pin.Scope != corev1alpha1.ScopeShared || forIAM || !forSecrets
+}
+
+// visit reads each site through the first of its doors that can, and returns how many leave no gap.
 // L is what the reading asks of a client.
 func visit[L any](ctx context.Context, s *Survey, sites []*site, read func(context.Context, *site, L) error) (done int) {
 	_ = each(ctx, s, "reading the backends", sites, func(ctx context.Context, at *site) (err error) { // Only the end of ctx fails it.
@@ -172,7 +187,11 @@ func visit[L any](ctx context.Context, s *Survey, sites []*site, read func(conte
 				return nil
 			}
 		}
-		s.gap(at.Backends[0], "%v", err)
+		if errors.Is(err, providers.ErrRejected) && !slices.ContainsFunc(at.doors, door.needsRights) {
+			s.keep(func(i *audit.Inventory) { i.Closed, done = append(i.Closed, at.System), done+1 })
+		} else {
+			s.gap(at.Backends[0], "%v", err)
+		}
 		return nil
 	})
 	return done
