@@ -35,6 +35,8 @@ type Ref struct {
 	IfSeen []string
 	// Relist takes a new listing for Tags, to find users that someone else tagged since the last.
 	Relist bool
+	// RelistAfter has Relist make do with a listing that is not older than this.
+	RelistAfter time.Duration
 	// MaxAge is how old the answer may be. Zero reads each user live. Any other value is
 	// answered from a snapshot of the whole broker, which all callers share.
 	MaxAge time.Duration

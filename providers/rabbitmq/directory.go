@@ -102,7 +102,7 @@ func (d *directory) due(ref broker.Ref, asked time.Time) (bool, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	stale := ref.MaxAge > 0 && asked.Sub(d.snapshotAt) >= ref.MaxAge
-	unlisted := len(ref.Tags) > 0 && (d.listedAt.IsZero() || ref.Relist && d.listedAt.Before(asked))
+	unlisted := len(ref.Tags) > 0 && (d.listedAt.IsZero() || ref.Relist && d.listedAt.Before(asked.Add(-ref.RelistAfter)))
 	if !stale && !unlisted {
 		return false, nil
 	}

@@ -19,6 +19,9 @@ import (
 // connectionLag is how long a broker is given to count a connection that opened just before its user was closed.
 const connectionLag = 2 * time.Second
 
+// listingAge lets the users that end together share a listing of the broker. The provider knows what it has written since.
+const listingAge = 10 * time.Second
+
 var _ loop.Ender[*brokerv1alpha1.User, broker.Provider] = kind{}
 
 func (k kind) End(_ context.Context, pass *pass) (loop.Observer[broker.Provider], error) {
@@ -50,7 +53,7 @@ type ending struct {
 }
 
 func (e ending) Observe(ctx context.Context, provider broker.Provider, read loop.Read) (loop.Observation, time.Time, error) {
-	state, err := readOwn(ctx, e.pass, provider, e.owner, broker.Ref{MaxAge: read.MaxAge, Relist: read.Lock})
+	state, err := readOwn(ctx, e.pass, provider, e.owner, broker.Ref{MaxAge: read.MaxAge, Relist: read.Lock, RelistAfter: listingAge})
 	if err != nil {
 		return nil, state.AsOf, err
 	}
