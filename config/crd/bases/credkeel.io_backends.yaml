@@ -901,7 +901,7 @@ spec:
                 default: Enforce
                 description: |-
                   Observe or Suspend here overrides the mode of every object that uses this
-                  Backend, and holds their deletions back.
+                  Backend, and holds their deletions, expiry and revocation back.
                 enum:
                 - Enforce
                 - Observe

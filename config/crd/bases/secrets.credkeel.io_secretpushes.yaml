@@ -97,7 +97,8 @@ spec:
               deletionPolicy:
                 description: |-
                   Whether deleting this object deletes what it owns (Delete) or leaves it (Retain).
-                  If unset: Delete for what it created, Retain for what it adopted.
+                  If unset: Delete for what it created, Retain for what it adopted. A grant's mustCleanUp
+                  overrules it on a User and the IAM kinds.
                 enum:
                 - Delete
                 - Retain
@@ -116,6 +117,7 @@ spec:
                 description: |-
                   Enforce makes the backend equal to this object. Observe reports the difference
                   and changes nothing, also on deletion. Suspend does neither, and holds a deletion back.
+                  An expiry, the Backend's onDenied and a grant's mustCleanUp apply whatever it says.
                 enum:
                 - Enforce
                 - Observe
