@@ -36,7 +36,7 @@ const (
 )
 
 var (
-	size     = flag.Float64("size", 1, "multiplies the loads of Together, Namespaces, Mixed and Takeover")
+	size     = flag.Float64("size", 1, "multiplies the loads of Together, Kinds, Namespaces, Mixed and Takeover")
 	profiles = flag.String("profiles", "", "a directory for the operator's heap and goroutine profiles, which cost it time and memory")
 )
 
