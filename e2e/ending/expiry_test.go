@@ -93,6 +93,7 @@ func TestATenantCannotDodgeItsDeadline(t *testing.T) {
 	w.setTerms(inMode(corev1alpha1.ModeEnforce))
 	w.waitLockedOut(all...)
 	w.waitSaying(extended.User, corev1alpha1.ReasonExpired, "maxLifetime is 1h")
+	w.NotShown(w.operator, extended.User, "expires at "+extended.Spec.ExpiresAt.UTC().Format(time.RFC3339))
 	w.Update(extended.User, func() { extended.Spec.ExpiresAt = far })
 	w.WaitReady(extended.User)
 	w.wantLogin(extended)

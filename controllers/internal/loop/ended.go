@@ -14,29 +14,29 @@ import (
 	"github.com/credkeel/credkeel/controllers/internal/tenure"
 )
 
-// checkExpiry fails once spec.expiresAt has passed, and warns of it beforehand.
+// checkExpiry fails once spec.expiresAt has passed.
 func (p *Pass[O]) checkExpiry() error {
 	lifetime := LifetimeOf(p.Object)
-	date := lifetime.ExpiresAt
-	if date.IsZero() {
-		return nil
-	}
 	if lifetime.Over() {
-		return failure.New(corev1alpha1.ReasonExpired, "its access expired at %s; move spec.expiresAt to give it back, or delete the object", stamp(date))
+		return failure.New(corev1alpha1.ReasonExpired, "its access expired at %s; move spec.expiresAt to give it back, or delete the object", stamp(lifetime.ExpiresAt))
 	}
-	p.WakeAt(date)
+	p.WakeAt(lifetime.ExpiresAt)
+	return nil
+}
+
+// warnOfExpiry is given the date on record, which is not the spec's if that was never granted.
+func (p *Pass[O]) warnOfExpiry(date time.Time) {
 	for _, notice := range []struct {
 		ahead time.Duration
 		words string
 	}{{15 * time.Minute, "15 minutes"}, {24 * time.Hour, "a day"}} {
-		if from := date.Add(-notice.ahead); lifetime.Now.Before(from) {
+		if from := date.Add(-notice.ahead); time.Now().Before(from) {
 			p.WakeAt(from)
 			continue
 		}
 		p.Warn("Expiring", fmt.Sprintf("its access expires at %s, in less than %s; move spec.expiresAt to keep it", stamp(date), notice.words))
-		break
+		return
 	}
-	return nil
 }
 
 // accountForEnd follows a sync. It ends what is due, and returns the sync's outcome with what
@@ -59,6 +59,9 @@ func (l *Loop[O, P]) accountForEnd(ctx context.Context, pass *Pass[O], verdict s
 	}
 	result := l.sweepFor(ctx, pass)
 	own := l.holdings(key).Own()
+	if result.coming == tenure.Expired && len(own) > 0 && result.at.After(time.Now()) {
+		pass.warnOfExpiry(result.at)
+	}
 	ended := slices.IndexFunc(own, func(h tenure.Holding) bool { return h.Ended != "" })
 	switch {
 	case err == nil && verdict.Ready() && pass.admitted && ended < 0:

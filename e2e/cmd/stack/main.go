@@ -15,6 +15,9 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/go-logr/logr"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
 	"github.com/credkeel/credkeel/e2e/internal/stack"
 )
 
@@ -22,6 +25,7 @@ func main() {
 	file := flag.String("file", "", "where to write the servers' addresses and credentials (default: a temporary file)")
 	title := flag.String("title", "", "a line to print before the command runs")
 	flag.Parse()
+	log.SetLogger(logr.Discard())
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, *file, *title, flag.Args())
 	stop()

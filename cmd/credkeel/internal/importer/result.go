@@ -116,7 +116,7 @@ func (r *Result) Print(p *terminal.Printer) {
 		}
 	}
 	if r.backend != nil {
-		p.Line(terminal.Yellow, fmt.Sprintf("Backend %s is written as it is in the cluster, with new grants at its end. Review them, and keep them where the Backend is declared.",
+		p.Line(terminal.Yellow, fmt.Sprintf("Backend %s is written as it is in the cluster, with new grants at its end. Review them. If Helm or Git declares it, copy them there instead of applying this copy.",
 			client.ObjectKeyFromObject(r.backend)))
 	}
 	imported, skipped := len(stillImported(r.things)), r.Skipped()
