@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/credkeel/credkeel/e2e/internal/harness"
+	"github.com/credkeel/credkeel/e2e/internal/originals"
 	"github.com/credkeel/credkeel/e2e/internal/shop"
 	"github.com/credkeel/credkeel/e2e/internal/strictiam"
 )
@@ -194,6 +195,7 @@ subjects: [{kind: ServiceAccount, name: auditor, namespace: %[2]s}]`, namespace,
 
 func TestAnotherOperatorsKindsExplainWhatTheyOwn(t *testing.T) {
 	w := newWorld(t)
+	originals.Install(w.Harness)
 	w.Put(w.AWSBackend())
 	w.BrokerBackend()
 	dropIn := "--drop-in=user,group"

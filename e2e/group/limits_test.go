@@ -55,8 +55,9 @@ func TestQuotas(t *testing.T) {
 
 		f.edit(tenth, func() { tenth.Spec.Users = []string{} })
 		f.WaitReady(group)
-		f.equal("writes", []string{"RemoveUserFromGroup " + users[1], "AddUserToGroup " + full, "AddUserToGroup " + users[2], "AddUserToGroup " + full},
-			f.writes(name)[2:])
+		// Members are changed side by side, and so in any order.
+		f.equal("writes", []string{"AddUserToGroup " + full, "AddUserToGroup " + full, "AddUserToGroup " + users[2], "RemoveUserFromGroup " + users[1]},
+			slices.Sorted(slices.Values(f.writes(name)[2:])))
 	})
 
 	f.run("room that is made while a refusal is on its way is noticed", func(f *fixture) {

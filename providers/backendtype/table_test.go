@@ -14,7 +14,7 @@ import (
 )
 
 func TestEveryFieldOfBackendSpecIsInTheTable(t *testing.T) {
-	settings := []string{"defaultFor", "mode", "qps", "timeout", "grants"}
+	settings := []string{"defaultFor", "mode", "qps", "timeout", "grants", "onDenied", "removalLimit"}
 	var fields, types []string
 	for field := range reflect.TypeFor[corev1alpha1.BackendSpec]().Fields() {
 		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); !slices.Contains(settings, name) {
