@@ -37,14 +37,12 @@ func TestUpgrade(t *testing.T) {
 		maps.Copy(c.working, c.dropIn.setUpDropIn())
 		c.checkLogins()
 		metrics := c.scrape()
-		for _, in := range c.both() {
-			in.operator.Stop()
-			in.operator = nil
-			in.forgetRequests()
-		}
+		c.stop()
 
 		c.takeOver("on the released CRDs and RBAC")
 		c.checkMetrics(tree, metrics)
+		// A running operator might look for a new kind between its CRD and its rights, and be refused.
+		c.stop()
 		c.install(c.Root)
 		c.takeOver("on its own CRDs and RBAC")
 
@@ -87,6 +85,14 @@ func (c *cluster) run(binary string) {
 	c.t.Helper()
 	for _, in := range c.both() {
 		in.run(binary)
+	}
+}
+
+func (c *cluster) stop() {
+	for _, in := range c.both() {
+		in.operator.Stop()
+		in.operator = nil
+		in.forgetRequests()
 	}
 }
 

@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -30,14 +33,33 @@ func (h *Harness) AllEvents(op *Operator, obj client.Object) []corev1.Event {
 // There may be none.
 func (h *Harness) NamespaceEvents(op *Operator, namespace string) []corev1.Event {
 	h.t.Helper()
+	// Events give way to other requests, so listing a thousand of them again and again would hold them up.
+	api, err := client.NewWithWatch(h.Stack.Kubernetes.Config(), client.Options{})
+	h.Must(err)
 	recorded := op.recorded(namespace)
 	var events corev1.EventList
-	h.Eventually(func() error {
-		if err := h.Client.List(h.Context(), &events, client.InNamespace(namespace)); err != nil {
-			return err
+	h.Must(api.List(h.Context(), &events, client.InNamespace(namespace)))
+	if arrived(recorded, events.Items) == nil {
+		return events.Items
+	}
+	since := &client.ListOptions{Namespace: namespace, Raw: &metav1.ListOptions{ResourceVersion: events.ResourceVersion}}
+	changes, err := api.Watch(h.Context(), &corev1.EventList{}, since)
+	h.Must(err)
+	defer changes.Stop()
+	for err = arrived(recorded, events.Items); err != nil; err = arrived(recorded, events.Items) {
+		select {
+		case change, open := <-changes.ResultChan():
+			event, ok := change.Object.(*corev1.Event)
+			if !open || !ok {
+				h.t.Fatalf("the watch on events ended with %v: %v", change.Object, err)
+			}
+			if change.Type == watch.Added {
+				events.Items = append(events.Items, *event)
+			}
+		case <-time.After(Timeout):
+			h.t.Fatalf("still after %s: %v", Timeout, err)
 		}
-		return arrived(recorded, events.Items)
-	})
+	}
 	return events.Items
 }
 
