@@ -65,7 +65,7 @@ func (c Cache) installEnvironment(ctx context.Context, out io.Writer, name, what
 // linkPrograms puts the programs people call by hand beside the Go tools, so
 // that .cache/bin can go on a PATH without conda's Python coming along.
 func (c Cache) linkPrograms() error {
-	for _, name := range []string{"golangci-lint", "helm", "kubectl", "kustomize", "vault"} {
+	for _, name := range []string{"curl", "golangci-lint", "helm", "kubectl", "kustomize", "vault"} {
 		if err := os.RemoveAll(c.Bin(name)); err != nil {
 			return err
 		}
