@@ -134,7 +134,10 @@ func TestAGrowingBurstWaitsForALullButNotForEver(t *testing.T) {
 		api.want(t, map[string][]string{})
 		recordFor(3 * lull)
 		synctest.Wait()
-		if written := len(api.notes["shop"]); written < 10*burst {
+		api.mu.Lock()
+		written := len(api.notes["shop"])
+		api.mu.Unlock()
+		if written < 10*burst {
 			t.Errorf("%d events are written, and %d have waited for %s", written, 10*burst, maxDelay)
 		}
 		time.Sleep(3 * lull)
