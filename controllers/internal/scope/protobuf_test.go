@@ -38,7 +38,7 @@ func TestAListOfMetadataIsReadWholeOrIsAnError(t *testing.T) {
 	if got, err := decode(body); err != nil || !cmp.Equal(want, got) {
 		t.Fatalf("got %+v, %v", got, err)
 	}
-	for length := range len(body) {
+	for length := range body {
 		if got, err := decode(body[:length]); err == nil && !cmp.Equal(want, got) {
 			t.Fatalf("%d of %d bytes give %+v", length, len(body), got)
 		}
