@@ -2,6 +2,7 @@
 package vhost
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -124,7 +125,15 @@ type state struct {
 func (w *world) read(name string) *state {
 	w.t.Helper()
 	broker := w.Broker()
-	info, err := broker.GetVhost(name)
+	var info *rabbithole.VhostInfo
+	var err error
+	w.Eventually(func() error {
+		// A vhost that is still starting has a list for its cluster_state, which the client cannot decode.
+		if info, err = broker.GetVhost(name); errors.As(err, new(*json.UnmarshalTypeError)) {
+			return err
+		}
+		return nil
+	})
 	if refusal, ok := errors.AsType[rabbithole.ErrorResponse](err); ok && refusal.StatusCode == http.StatusNotFound {
 		return nil
 	}
