@@ -55,7 +55,7 @@ func (l *Loop[O, P]) modeOfDeletion(ctx context.Context, pass *Pass[O]) corev1al
 		return pass.Mode
 	}
 	grants := pass.Backend.Grants
-	overruled := grants.Empty() && tenure.TermsOf(pass.Backend.Spec, grants).Revokes
+	overruled := grants.Empty() && pass.Revocable()
 	if grants.MayDemandCleanUp(l.gvk.Kind) {
 		l.heldRequest(ctx, pass)
 		chosen := pass.request.Chosen

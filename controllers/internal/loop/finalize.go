@@ -33,7 +33,7 @@ func (l *Loop[O, P]) finalize(ctx context.Context, pass *Pass[O]) (status.Verdic
 		return synced, l.leave(ctx, pass, "it retains that")
 	case collected, tornDown:
 	}
-	pass.unbraked = l.config.AwaitsRevocation != nil && l.config.AwaitsRevocation(ctx, pass)
+	pass.unbraked = l.revocationWaits(ctx, pass)
 	if verdict, err := l.release(ctx, pass); err != nil {
 		return verdict, l.deletionWaits(err)
 	} else if !verdict.Ready() {

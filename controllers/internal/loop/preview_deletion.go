@@ -33,7 +33,7 @@ func (l *Loop[O, P]) PlanDeletion(ctx context.Context, object client.Object) Pre
 	pass := l.previewPass(object)
 	defer pass.end()
 	unbound := l.bindDeleted(ctx, pass)
-	pass.unbraked = l.config.AwaitsRevocation != nil && l.config.AwaitsRevocation(ctx, pass)
+	pass.unbraked = l.revocationWaits(ctx, pass)
 	preview := pass.preview(Plan{}, nil)
 	// The steps that are shown are those that would be taken, whatever the mode.
 	preview.Mode = corev1alpha1.ModeEnforce

@@ -139,7 +139,7 @@ func (l *Loop[O, P]) attempt(ctx context.Context, pass *Pass[O]) (verdict status
 
 func (l *Loop[O, P]) report(ctx context.Context, pass *Pass[O], verdict status.Verdict) error {
 	readiness := metrics.Readiness{Reason: verdict.Reason, Ready: verdict.Ready(), Backend: l.backendLabel(pass), Late: pass.late()}
-	if readiness.Revoking = !verdict.Ready() && l.config.AwaitsRevocation != nil && l.config.AwaitsRevocation(ctx, pass); readiness.Revoking {
+	if readiness.Revoking = !verdict.Ready() && l.revocationWaits(ctx, pass); readiness.Revoking {
 		verdict.Message = "a revocation is waiting: " + verdict.Message
 	}
 	news := verdict.Record(pass.Object, &pass.Object.SyncStatus().Status)
@@ -158,6 +158,11 @@ func (l *Loop[O, P]) report(ctx context.Context, pass *Pass[O], verdict status.V
 		pass.Event(verdict.EventType(), verdict.Reason, verdict.Message)
 	}
 	return nil
+}
+
+// revocationWaits is Config.AwaitsRevocation for any kind.
+func (l *Loop[O, P]) revocationWaits(ctx context.Context, pass *Pass[O]) bool {
+	return l.config.AwaitsRevocation != nil && l.config.AwaitsRevocation(ctx, pass)
 }
 
 // backendLabel also names a Backend that is gone, if the object had it and still asks for it.
