@@ -9,6 +9,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	brokerv1alpha1 "github.com/credkeel/credkeel/apis/broker/v1alpha1"
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/e2e/internal/harness"
 )
@@ -153,4 +154,27 @@ func TestOnRolesAloneTheRightToGetANamespaceShowsThatItHasGone(t *testing.T) {
 	w.operator.Kill()
 	w.operator.Restart(harness.Flags("--refresh-interval=5s"))
 	w.waitDeleted(u)
+}
+
+func TestASuspendedVhostHoldsUpNoDeletionUnderARule(t *testing.T) {
+	for name, rule := range map[string][]terms{"mustCleanUp": {mustCleanUp}, "offboarded": {revokesAfter(0), grantedTo("nobody")}} {
+		t.Run(name, func(t *testing.T) {
+			w := start(t, func(spec *corev1alpha1.BackendSpec) {
+				spec.Grants[0].VHosts = &corev1alpha1.VHostsGrant{Names: []string{"{namespace}.*"}}
+			})
+			vhost := &brokerv1alpha1.Vhost{ObjectMeta: metav1.ObjectMeta{Namespace: w.Name, Name: "main"}}
+			vhost.Spec.DeletionPolicy = corev1alpha1.DeletionPolicyDelete
+			w.Create(vhost)
+			w.WaitReady(vhost)
+			w.Update(vhost, func() { vhost.Spec.Mode = corev1alpha1.ModeSuspend })
+			w.Delete(vhost)
+			w.waitSaying(vhost, corev1alpha1.ReasonSuspended, "the deletion is held back")
+
+			w.setTerms(rule...)
+			w.WaitGone(vhost)
+			// It is let go, and its messages stay.
+			_, err := w.Broker().GetVhost(w.Name + ".main")
+			w.Must(err)
+		})
+	}
 }
