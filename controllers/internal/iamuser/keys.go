@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
-
 	corev1alpha1 "github.com/credkeel/credkeel/apis/core/v1alpha1"
 	"github.com/credkeel/credkeel/controllers/internal/credential"
 	"github.com/credkeel/credkeel/controllers/internal/failure"
@@ -183,21 +181,23 @@ func (k keys) Prepare(ctx context.Context) (key credential.Credential, err error
 }
 
 func (k keys) awaitAcceptance(ctx context.Context, key credential.Credential) error {
-	inARow := 0
-	err := wait.PollUntilContextTimeout(ctx, tryEvery, acceptTimeout, true, func(ctx context.Context) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, acceptTimeout)
+	defer cancel()
+	for inARow := 0; ; {
 		accepted, err := k.IAM.TryAccessKey(ctx, key.ID, key.Value)
+		if err != nil && !failure.Interrupted(err) {
+			return err
+		}
 		if inARow++; !accepted {
 			inARow = 0
 		}
-		if failure.Interrupted(err) {
-			return false, nil
+		if inARow == acceptances {
+			return nil
 		}
-		return inARow >= acceptances, err
-	})
-	if wait.Interrupted(err) {
-		return failure.New(corev1alpha1.ReasonBackendUnavailable, "AWS did not accept the new key within %s, so it was not published", acceptTimeout)
+		if k.Pause(ctx, tryEvery) != nil {
+			return failure.New(corev1alpha1.ReasonBackendUnavailable, "AWS did not accept the new key within %s, so it was not published", acceptTimeout)
+		}
 	}
-	return err
 }
 
 // Lock implements credential.Slots.

@@ -2,6 +2,7 @@ package loop
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"time"
 
@@ -59,7 +60,7 @@ type Pass[O corev1alpha1.Object] struct {
 	asker    string
 	unbraked bool
 	// stored is the object as the API server last returned it, and reported is Object as of
-	// the last status write.
+	// the last status write. Both may share memory with the cache.
 	stored   client.Object
 	reported O
 	storage  Storage[O]
@@ -121,7 +122,7 @@ func newPass[O corev1alpha1.Object](env *Env, kind schema.GroupVersionKind, stor
 func View[V, O corev1alpha1.Object](p *Pass[O], object V) *Pass[V] {
 	return &Pass[V]{
 		Object: object, Backend: p.Backend, Mode: p.Mode, Forced: p.Forced, Preview: p.Preview, Secrets: p.Secrets, Owner: p.Owner,
-		env: p.env, bound: p.bound, log: p.log, stored: p.stored, settled: p.settled, interval: p.interval, outer: p.asks(),
+		env: p.env, waiter: p.waiter, bound: p.bound, log: p.log, stored: p.stored, settled: p.settled, interval: p.interval, outer: p.asks(),
 		storage: Storage[V]{WithStatus: func(stored client.Object, _ V) client.Object { return stored }},
 	}
 }
@@ -137,6 +138,11 @@ func (p *Pass[O]) end() {
 
 // WakeAt brings the next pass forward to at, if it would otherwise come later.
 func (p *Pass[O]) WakeAt(at time.Time) { p.asks().wakeAt = earlier(p.asks().wakeAt, at) }
+
+// Pause waits without holding a worker. It keeps the pass's locks.
+func (p *Pass[O]) Pause(ctx context.Context, length time.Duration) error {
+	return p.waiter.Pause(ctx, length)
+}
 
 func (p *Pass[O]) use(binding *backend.Binding) {
 	p.Backend, p.bound, p.request = binding, binding, grant.Asked{}

@@ -61,6 +61,8 @@ type Target struct {
 	Status  *iamv1alpha1.PrincipalStatus
 	Owner   ownertag.Owner
 	Backend *backend.Binding
+	// Pause is the pass's.
+	Pause func(context.Context, time.Duration) error
 
 	records   records.Store[Record]
 	withholds bool
@@ -83,7 +85,7 @@ func TargetOf[O Object](k Kind, pass *loop.Pass[O]) Target {
 	object := pass.Object
 	spec, status := object.Principal()
 	return Target{
-		Principal: iam.Principal{Kind: k.of, Name: NameOf(object)}, Spec: spec, Status: status, Backend: pass.Backend,
+		Principal: iam.Principal{Kind: k.of, Name: NameOf(object)}, Spec: spec, Status: status, Backend: pass.Backend, Pause: pass.Pause,
 		Owner:   ownertag.Owner{Cluster: k.cluster, Predecessor: k.predecessor, Namespace: object.GetNamespace(), Name: object.GetName()},
 		records: k.records, withholds: pass.Withholds(), lock: pass.Lock, announce: pass.Announce,
 	}

@@ -11,6 +11,7 @@ type pool struct {
 	lanes   map[string]*lane
 	turns   list.List // of *lane, the longest without a turn first
 	running load
+	paused  int
 	started int
 }
 
@@ -20,6 +21,13 @@ type lane struct {
 	turn    *list.Element
 	waiting [Urgent + 1]list.List // of Key
 	running load
+	paused  int
+}
+
+// count changes the number of keys that are running, in the lane and in its pool.
+func (l *lane) count(priority Priority, by int) {
+	l.running[priority] += by
+	l.pool.running[priority] += by
 }
 
 // load counts the keys that are running, by the priority they started with.

@@ -8,6 +8,7 @@ package queue
 import (
 	"container/list"
 	"context"
+	"runtime"
 	"sync"
 	"time"
 
@@ -125,6 +126,9 @@ func (q *Queue) Run(ctx context.Context, work func(context.Context, Key)) {
 			// A new goroutine for each key would have to grow its stack each time.
 			for more := true; more; key, more = q.finish(key) {
 				work(ctx, key)
+				// A drift check on a shared read never waits. A row of them would have each answer that
+				// an edit gets queue behind a whole time slice of every worker.
+				runtime.Gosched()
 			}
 		})
 	}
@@ -182,8 +186,7 @@ func (q *Queue) take(p *pool) (key Key, ok bool) {
 	it := q.items[key]
 	q.dequeue(it)
 	it.startedAs, it.priority = it.priority, Routine
-	it.lane.running[it.startedAs]++
-	p.running[it.startedAs]++
+	it.lane.count(it.startedAs, 1)
 	return key, true
 }
 
@@ -193,8 +196,7 @@ func (q *Queue) finish(key Key) (next Key, ok bool) {
 	defer q.mu.Unlock()
 	it := q.items[key]
 	l := it.lane
-	l.running[it.startedAs]--
-	l.pool.running[it.startedAs]--
+	l.count(it.startedAs, -1)
 	if it.again {
 		it.again = false
 		q.enqueue(key, it)
@@ -209,7 +211,7 @@ func (q *Queue) finish(key Key) (next Key, ok bool) {
 
 // prune forgets a lane, and its pool, once they are idle.
 func (q *Queue) prune(l *lane) {
-	if l.running.total() > 0 || l.waiting[Routine].Len() > 0 || l.waiting[Urgent].Len() > 0 {
+	if l.running.total() > 0 || l.paused > 0 || l.waiting[Routine].Len() > 0 || l.waiting[Urgent].Len() > 0 {
 		return
 	}
 	l.pool.turns.Remove(l.turn)
