@@ -6,6 +6,7 @@
 package event
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"hash/maphash"
@@ -33,15 +34,6 @@ import (
 const (
 	controller = "credkeel"
 	workers    = 4
-	// Past burst in one namespace, each write is followed by a rest of three times its length.
-	// Events then give way while the API server is slow, and catch up once it is not.
-	burst = 100
-	// While that burst still grows, the work that causes it goes first: events wait for a lull, but
-	// not past maxDelay, nor once the backlog is half full.
-	lull     = 500 * time.Millisecond
-	maxDelay = 30 * time.Second
-	// Past maxBacklog in one namespace, new events are only logged.
-	maxBacklog = 10_000
 	// An event that repeats, about an object that has not changed, is written once in this time.
 	repeatInterval = 10 * time.Minute
 	writeTimeout   = 30 * time.Second
@@ -60,7 +52,7 @@ type Recorder struct {
 	queue    *queue.Queue // of namespaces
 
 	mu       sync.Mutex
-	backlogs map[string][]*pending
+	backlogs map[string]*backlog
 	// recent holds the hashes of the events since forgotAt.
 	recent   map[uint64]struct{}
 	seed     maphash.Seed
@@ -82,7 +74,7 @@ func NewRecorder(api client.Client, log logr.Logger) *Recorder {
 		api: api, log: log,
 		instance: text.Line(controller+"-"+host, maxInstanceBytes),
 		queue:    queue.New(workers, func(key queue.Key) queue.Place { return queue.Place{Lane: key.Namespace} }),
-		backlogs: map[string][]*pending{},
+		backlogs: map[string]*backlog{},
 		seed:     maphash.MakeSeed(),
 	}
 }
@@ -96,12 +88,12 @@ func (r *Recorder) Record(object client.Object, eventType, reason, message strin
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	backlog := r.backlogs[namespace]
-	if len(backlog) == maxBacklog || r.repeats(object, reason, note) {
+	b := cmp.Or(r.backlogs[namespace], &backlog{})
+	if len(b.events) == maxBacklog || r.repeats(object, reason, note) {
 		return
 	}
-	r.backlogs[namespace] = append(backlog, &pending{kind, object.GetName(), object.GetUID(), time.Now(), eventType, reason, note})
-	if len(backlog) == 0 {
+	r.backlogs[namespace] = b
+	if b.add(&pending{kind, object.GetName(), object.GetUID(), time.Now(), eventType, reason, note}); len(b.events) == 1 {
 		r.queue.Add(queue.Key{Namespace: namespace}, queue.Urgent)
 	}
 }
@@ -123,14 +115,10 @@ func (r *Recorder) Start(ctx context.Context) error {
 }
 
 func (r *Recorder) writeOldest(ctx context.Context, key queue.Key) {
-	r.mu.Lock()
-	oldest, wait := r.backlogs[key.Namespace][0], awaitsLull(r.backlogs[key.Namespace])
-	r.mu.Unlock()
-	if wait {
-		r.queue.AddAfter(key, lull)
+	oldest := r.next(key)
+	if oldest == nil {
 		return
 	}
-
 	started := time.Now()
 	switch err := r.write(ctx, key.Namespace, oldest); {
 	case err == nil, apierrors.IsAlreadyExists(err), apierrors.IsNotFound(err), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
@@ -140,24 +128,45 @@ func (r *Recorder) writeOldest(ctx context.Context, key queue.Key) {
 	default:
 		r.log.Error(err, "Writing an event failed", "kind", oldest.kind.Kind, "namespace", key.Namespace, "name", oldest.name)
 	}
+	r.wrote(key, time.Since(started))
+}
 
+// next returns a namespace's event that is due. Without one, it looks again later if there is anything to wait for.
+func (r *Recorder) next(key queue.Key) *pending {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	backlog := r.backlogs[key.Namespace]
-	if len(backlog) == 1 {
+	b := r.backlogs[key.Namespace]
+	if b == nil || len(b.events) == 0 && b.quiet() {
 		delete(r.backlogs, key.Namespace)
-		return
+		return nil
 	}
-	backlog[0], r.backlogs[key.Namespace] = nil, backlog[1:]
-	if len(backlog) > burst {
-		r.queue.AddAfter(key, 3*time.Since(started))
+	due := b.due()
+	if due == nil {
+		r.queue.AddAfter(key, lull)
+	}
+	return due
+}
+
+// wrote drops a namespace's oldest event, and times the next.
+func (r *Recorder) wrote(key queue.Key, took time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	b := r.backlogs[key.Namespace]
+	if b.long() {
+		r.queue.AddAfter(key, took*time.Duration(4*r.longBacklogs()-1))
 	} else {
 		r.queue.Add(key, queue.Urgent)
 	}
+	b.events[0], b.events = nil, b.events[1:]
 }
 
-func awaitsLull(backlog []*pending) bool {
-	return len(backlog) > burst && len(backlog) < maxBacklog/2 && time.Since(backlog[len(backlog)-1].at) < lull && time.Since(backlog[0].at) < maxDelay
+func (r *Recorder) longBacklogs() (count int) {
+	for _, b := range r.backlogs {
+		if b.long() {
+			count++
+		}
+	}
+	return count
 }
 
 func unanswered(err error) bool {

@@ -18,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -59,13 +60,17 @@ func (s *server) want(t *testing.T, notes map[string][]string) {
 	}
 }
 
+func secretIn(namespace string) *corev1.Secret {
+	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "s", UID: types.UID(namespace)}}
+}
+
 func TestEventsArriveInOrderAndOnceAndWaitOutAnOutage(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		api := &server{notes: map[string][]string{}}
 		r := NewRecorder(api, logr.Discard())
 		go func() { _ = r.Start(t.Context()) }()
 		record := func(namespace, message string) {
-			r.Record(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "s"}}, corev1.EventTypeNormal, "Applied", message)
+			r.Record(secretIn(namespace), corev1.EventTypeNormal, "Applied", message)
 		}
 
 		var kept []string
@@ -96,16 +101,16 @@ func TestABurstGivesWayToOtherWrites(t *testing.T) {
 		api := &server{delay: time.Second, notes: map[string][]string{}}
 		r := NewRecorder(api, logr.Discard())
 		var notes []string
-		for i := range burst + 10 {
+		for i := range longBacklog + 10 {
 			notes = append(notes, fmt.Sprint(i))
-			r.Record(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "s"}}, corev1.EventTypeNormal, "Applied", notes[i])
+			r.Record(secretIn("shop"), corev1.EventTypeNormal, "Applied", notes[i])
 		}
 		time.Sleep(lull)
 		go func() { _ = r.Start(t.Context()) }()
 
 		time.Sleep(40 * time.Second)
 		api.want(t, map[string][]string{"shop": notes[:10]})
-		time.Sleep(burst * time.Second)
+		time.Sleep(longBacklog * time.Second)
 		api.want(t, map[string][]string{"shop": notes})
 	})
 }
@@ -117,7 +122,7 @@ func TestAGrowingBurstWaitsForALullButNotForEver(t *testing.T) {
 		var notes []string
 		record := func() {
 			notes = append(notes, fmt.Sprint(len(notes)))
-			r.Record(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "s"}}, corev1.EventTypeNormal, "Applied", notes[len(notes)-1])
+			r.Record(secretIn("shop"), corev1.EventTypeNormal, "Applied", notes[len(notes)-1])
 		}
 		recordFor := func(d time.Duration) {
 			for range d / (lull / 5) {
@@ -125,7 +130,7 @@ func TestAGrowingBurstWaitsForALullButNotForEver(t *testing.T) {
 				record()
 			}
 		}
-		for range 10 * burst {
+		for range 10 * longBacklog {
 			record()
 		}
 		go func() { _ = r.Start(t.Context()) }()
@@ -137,10 +142,61 @@ func TestAGrowingBurstWaitsForALullButNotForEver(t *testing.T) {
 		api.mu.Lock()
 		written := len(api.notes["shop"])
 		api.mu.Unlock()
-		if written < 10*burst {
-			t.Errorf("%d events are written, and %d have waited for %s", written, 10*burst, maxDelay)
+		if written < 10*longBacklog {
+			t.Errorf("%d events are written, and %d have waited for %s", written, 10*longBacklog, maxDelay)
 		}
 		time.Sleep(3 * lull)
 		api.want(t, map[string][]string{"shop": notes})
+	})
+}
+
+func TestLongBacklogsShareTheirQuarter(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		api := &server{delay: time.Second, notes: map[string][]string{}}
+		r := NewRecorder(api, logr.Discard())
+		var notes []string
+		for i := range longBacklog + 10 {
+			notes = append(notes, fmt.Sprint(i))
+			r.Record(secretIn("a"), corev1.EventTypeNormal, "Applied", notes[i])
+			r.Record(secretIn("b"), corev1.EventTypeNormal, "Applied", notes[i])
+		}
+		time.Sleep(lull)
+		go func() { _ = r.Start(t.Context()) }()
+
+		time.Sleep(38 * time.Second)
+		r.Record(secretIn("quiet"), corev1.EventTypeNormal, "Applied", "at once")
+		time.Sleep(time.Second)
+		api.want(t, map[string][]string{"a": notes[:5], "b": notes[:5], "quiet": {"at once"}})
+		time.Sleep(2 * longBacklog * time.Second)
+		api.want(t, map[string][]string{"a": notes, "b": notes, "quiet": {"at once"}})
+	})
+}
+
+func TestABurstWaitsEvenIfItsWritesKeepUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		api := &server{notes: map[string][]string{}}
+		r := NewRecorder(api, logr.Discard())
+		go func() { _ = r.Start(t.Context()) }()
+		var notes []string
+		record := func(n int) {
+			for range n {
+				time.Sleep(lull / 5)
+				notes = append(notes, fmt.Sprint(len(notes)))
+				r.Record(secretIn("shop"), corev1.EventTypeNormal, "Applied", notes[len(notes)-1])
+			}
+		}
+
+		record(2 * burst)
+		api.want(t, map[string][]string{"shop": notes[:burst]})
+		time.Sleep(2 * lull)
+		api.want(t, map[string][]string{"shop": notes})
+		record(burst)
+		api.want(t, map[string][]string{"shop": notes})
+
+		time.Sleep(2 * lull)
+		synctest.Wait()
+		if len(r.backlogs) > 0 {
+			t.Errorf("%d quiet namespaces are remembered", len(r.backlogs))
+		}
 	})
 }
