@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
+	"github.com/credkeel/credkeel/cmd/credkeel/internal/collector"
 	"github.com/credkeel/credkeel/controllers"
 )
 
@@ -55,10 +55,8 @@ func newRunCommand() *cobra.Command {
 }
 
 func runOperator(ctx context.Context, options controllers.Options) error {
-	// The heap is mostly long-lived caches and the process mostly waits, so collecting three
-	// times as often as Go's default costs little and saves a third of the heap.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(30)
+		collector.Pace()
 	}
 	// The samples of a heap profile that nobody can fetch would take two megabytes.
 	if options.PprofBindAddress == "0" {

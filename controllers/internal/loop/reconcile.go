@@ -103,7 +103,7 @@ func (l *Loop[O, P]) begin(ctx context.Context, key queue.Key) (*Pass[O], error)
 	if err != nil {
 		return nil, err
 	}
-	return newPass(l.env, l.gvk, l.storage, l.waiter(key), clone(object), memory), nil
+	return newPass(l.env, l.gvk, l.storage, l.waiter(key), object, memory), nil
 }
 
 func (l *Loop[O, P]) waiter(key queue.Key) queue.Waiter {
