@@ -13,7 +13,13 @@ import (
 
 func BenchmarkConverge(b *testing.B) {
 	convergeEach(b, 1)
-	b.Run("UsersByPlainClient", usersByPlainClient)
+	// These bound what tuning can do.
+	for _, k := range definitionsAndUsers() {
+		b.Run(k.name+"sByPlainClient", func(b *testing.B) {
+			recorded, s := newSite(b, k).record(), newSite(b, k)
+			s.againstFloor(s.replay(recorded, 1000))
+		})
+	}
 }
 
 func convergeEach(b *testing.B, scale int) {

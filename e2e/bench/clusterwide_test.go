@@ -19,10 +19,9 @@ func BenchmarkClusterWide(b *testing.B) {
 	work := r.definitions(n)
 	r.againstFloor(func() time.Duration {
 		r.deleteOtherDefinitions()
-		wait, started := r.watchReady(work), time.Now()
-		r.operator = r.Launch(r.profiled(), r.WithVault(r.vault.URL), r.WithRabbitMQ(r.broker.URL), r.WithAWS(r.aws.URL))
-		wait()
-		took := time.Since(started)
+		took := r.untilReady([]load{work}, func() {
+			r.operator = r.Launch(r.profiled(), r.WithVault(r.vault.URL), r.WithRabbitMQ(r.broker.URL), r.WithAWS(r.aws.URL))
+		})
 		b.ReportMetric(r.cpu(), "s-cpu")
 		b.ReportMetric(r.apiWrites()/n, "writes/object")
 		r.reportMemory()

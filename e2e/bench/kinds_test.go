@@ -30,19 +30,24 @@ type kind struct {
 	draft func(s *site, name string) (corev1alpha1.Object, error)
 }
 
+func definitionsAndUsers() []kind {
+	return []kind{
+		{"SecretDefinition", &secretsv1alpha1.SecretDefinitionList{}, (*site).onVault, (*site).definition},
+		{"User", &brokerv1alpha1.UserList{}, (*site).onBroker, (*site).user},
+	}
+}
+
 // BenchmarkKinds compares the operator with a plain client that makes the same requests, once before
 // and once after it. Each run has a Backend of its own.
 func BenchmarkKinds(b *testing.B) {
 	n := sized(1000)
-	for _, k := range []kind{
-		{"SecretDefinition", &secretsv1alpha1.SecretDefinitionList{}, (*site).onVault, (*site).definition},
-		{"User", &brokerv1alpha1.UserList{}, (*site).onBroker, (*site).user},
+	for _, k := range append(definitionsAndUsers(), []kind{
 		{"Vhost", &brokerv1alpha1.VhostList{}, (*site).onBroker, (*site).vhost},
 		{"IAMUser", &iamv1alpha1.IAMUserList{}, (*site).onIAM, (*site).iamUser},
 		{"IAMRole", &iamv1alpha1.IAMRoleList{}, (*site).onIAM, (*site).iamRole},
 		{"SecretPush", &secretsv1alpha1.SecretPushList{}, (*site).onVault, (*site).push},
 		{"SecretFanout", &secretsv1alpha1.SecretFanoutList{}, (*site).onVault, (*site).fanout},
-	} {
+	}...) {
 		b.Run(k.name, func(b *testing.B) {
 			var recorded script
 			var plain, took time.Duration
@@ -52,13 +57,9 @@ func BenchmarkKinds(b *testing.B) {
 				b.Log(recorded.requests)
 			})
 			replay := func(b *testing.B) {
-				s := newSite(b, k)
-				objects, all := s.fill(n)
-				player, wait, started := s.newPlayer(recorded), s.watchReady(all), time.Now()
-				s.each(n, func(i int) error { return player.play(objects[i]) })
-				wait()
-				plain += time.Since(started) / 2
-				b.ReportMetric(time.Since(started).Seconds(), "s")
+				once := newSite(b, k).replay(recorded, n)()
+				plain += once / 2
+				b.ReportMetric(once.Seconds(), "s")
 			}
 			if len(recorded.requests) == 0 {
 				b.Fatal("every run of a kind needs its Record")
@@ -99,10 +100,7 @@ func newSite(b *testing.B, k kind) *site {
 // operate returns the time until n objects are Ready. After a restart, it then counts the writes of two rounds of drift checks.
 func (s *site) operate(n int) time.Duration {
 	_, all := s.fill(n)
-	wait, started := s.watchReady(all), time.Now()
-	s.operator = s.launch()
-	wait()
-	took := time.Since(started)
+	took := s.untilReady([]load{all}, func() { s.operator = s.launch() })
 	s.b.ReportMetric(took.Seconds(), "s")
 	s.b.ReportMetric(s.cpu(), "s-cpu")
 	s.b.ReportMetric(float64(s.backend.Count())/float64(n), "calls/object")

@@ -23,40 +23,43 @@ func newMixedRig(b *testing.B) (r *rig, namespaces []string, option harness.Opti
 	return r, namespaces, harness.Options(harness.Watch(namespaces...), harness.InNamespace(r.namespace), r.WithAWS(r.strictIAM().URL))
 }
 
-// BenchmarkMixed compares 50,000 objects of three kinds with 1,000, and then times edits among them.
+// BenchmarkMixed compares 50,000 objects of three kinds with 1,000, and times edits among them. As
+// with a floor, the time of the 1,000 is the mean of a run before and one after.
 func BenchmarkMixed(b *testing.B) {
 	const few = 1000
-	var each time.Duration
-	var memory float64
-	b.Run("Few", func(b *testing.B) {
+	n := sized(50_000)
+	var eachOfFew, eachOfMany, fewMiB, manyMiB float64
+	runFew := func(b *testing.B) {
 		r, namespaces, option := newMixedRig(b)
-		each = r.converge(r.mixed(namespaces, few), option) / few
-		b.ReportMetric(each.Seconds()*1000, "ms/object")
+		each := r.converge(r.mixed(namespaces, few), option).Seconds() / few
+		b.ReportMetric(each*1000, "ms/object")
 		r.apiWrites()
-		memory = r.memory("VmHWM")
+		eachOfFew, fewMiB = eachOfFew+each/2, r.memory("VmHWM")
 		r.reportMemory()
-	})
+	}
+	b.Run("FewBefore", runFew)
 	b.Run("Many", func(b *testing.B) {
-		n := sized(50_000)
 		r, namespaces, option := newMixedRig(b)
 		loads := r.mixed(namespaces, n)
-		allReady, started := r.watchReady(loads...), time.Now()
-		r.operator = r.launch(option)
-		stop := r.scrape()
-		defer stop()
-		allReady()
-		took := time.Since(started)
+		took := r.untilReady(loads, func() {
+			r.operator = r.launch(option)
+			b.Cleanup(r.scrape())
+		})
+		eachOfMany = took.Seconds() / float64(n)
 		b.ReportMetric(took.Seconds(), "s")
-		b.ReportMetric(took.Seconds()*1000/float64(n), "ms/object")
+		b.ReportMetric(eachOfMany*1000, "ms/object")
 		b.ReportMetric(r.cpu(), "s-cpu")
+		b.ReportMetric(r.reconciles()/float64(n), "reconciles/object")
 
 		// 300 edits then take over a minute, and so meet every drift check and listing.
-		r.timeEdits(namespaces[0], min(300, loads[1].n), 200*time.Millisecond)
+		r.timed(func() { r.timeEdits(namespaces[0], min(300, loads[1].n), 200*time.Millisecond) })
+		manyMiB = r.memory("VmHWM")
 		r.reportMemory()
-		if each != 0 {
-			b.ReportMetric(took.Seconds()/float64(n)/each.Seconds(), "times-few")
-			b.ReportMetric(1024*(r.memory("VmHWM")-memory)/float64(n-few), "KiB/object")
-		}
+	})
+	b.Run("FewAfter", func(b *testing.B) {
+		runFew(b)
+		b.ReportMetric(eachOfMany/eachOfFew, "times-few")
+		b.ReportMetric(1024*(manyMiB-fewMiB)/float64(n-few), "KiB/object")
 	})
 }
 

@@ -43,12 +43,15 @@ var (
 	// digest ends the name of a record, which thus does not show whose it is.
 	digest        = regexp.MustCompile(`-[0-9a-f]{32}\b`)
 	versionInJSON = regexp.MustCompile(`"resourceVersion":"\d+"`)
+	// signedFor finds the key and the service in an AWS signature.
+	signedFor = regexp.MustCompile(`Credential=(\w+)/\d+/[\w-]+/(\w+)/`)
 )
 
 // record leaves out the watches, which serve all objects, and the event, which trails the work.
 func (s *site) record() script {
 	api := s.KubernetesProxy()
 	s.operator = s.launch(harness.Through(api))
+	defer s.operator.Stop()
 	var mu sync.Mutex
 	var seen []scripted
 	for _, proxy := range []*harness.Proxy{api, s.backend} {
@@ -69,7 +72,7 @@ func (s *site) record() script {
 			return nil
 		})
 		return slices.DeleteFunc(requests, func(r scripted) bool {
-			return !strings.Contains(r.Path+string(r.Body), object.GetName()) && !digest.MatchString(r.Path)
+			return !strings.Contains(r.Path+string(r.Body), object.GetName()) && !digest.MatchString(r.Path) && !r.triesKey()
 		})
 	}
 
@@ -79,11 +82,26 @@ func (s *site) record() script {
 	return script{follow(object), s.names(object)}
 }
 
+// triesKey reports whether the request is signed with a key that the operator has just made.
+func (r scripted) triesKey() bool {
+	scope := signedFor.FindStringSubmatch(r.Header.Get("Authorization"))
+	return scope != nil && scope[1] != strictiam.AccessKeyID
+}
+
 func (r scripted) reportsReady(object client.Object) bool {
 	return strings.HasSuffix(r.Path, object.GetName()+"/status") && r.Status == http.StatusOK && bytes.Contains(r.Body, []byte(corev1alpha1.ReasonSynced))
 }
 
-// player is a plain client: it has no start-up, cache, plan or event.
+// replay creates n objects, and returns a function that times a plain client on them.
+func (s *site) replay(recorded script, n int) func() time.Duration {
+	objects, all := s.fill(n)
+	player := s.newPlayer(recorded)
+	return func() time.Duration {
+		return s.untilReady([]load{all}, func() { s.each(n, func(i int) error { return player.play(objects[i]) }) })
+	}
+}
+
+// player is a plain client: it has no start-up, cache, plan, event or pause.
 type player struct {
 	*site
 	script
@@ -201,10 +219,11 @@ func (p *player) logIn(request *http.Request, r harness.Request) error {
 	if _, _, basic := request.BasicAuth(); basic {
 		request.SetBasicAuth(p.Stack.RabbitMQ.Username, p.Stack.RabbitMQ.Password)
 	}
-	if r.Header.Get("X-Amz-Date") == "" {
+	scope := signedFor.FindStringSubmatch(r.Header.Get("Authorization"))
+	if scope == nil {
 		return nil
 	}
 	request.Header = http.Header{"Content-Type": r.Header["Content-Type"]}
 	keys, sum := aws.Credentials{AccessKeyID: strictiam.AccessKeyID, SecretAccessKey: strictiam.SecretAccessKey}, sha256.Sum256(r.Body)
-	return v4.NewSigner().SignHTTP(p.Context(), keys, request, hex.EncodeToString(sum[:]), "iam", region, time.Now())
+	return v4.NewSigner().SignHTTP(p.Context(), keys, request, hex.EncodeToString(sum[:]), scope[2], region, time.Now())
 }

@@ -37,7 +37,7 @@ const (
 
 var (
 	size     = flag.Float64("size", 1, "multiplies the loads of Together, Kinds, Namespaces, Mixed and Takeover")
-	profiles = flag.String("profiles", "", "a directory for the operator's heap and goroutine profiles, which cost it time and memory")
+	profiles = flag.String("profiles", "", "a directory for the operator's processor, heap and goroutine profiles, which cost it time and memory")
 )
 
 func sized(n int) int { return int(float64(n) * *size) }
@@ -116,10 +116,19 @@ func (r *rig) unpack() {
 
 // converge starts the operator, and returns how long it took to make every object Ready.
 func (r *rig) converge(loads []load, options ...harness.Option) time.Duration {
-	wait, started := r.watchReady(loads...), time.Now()
-	r.operator = r.launch(options...)
-	wait()
-	return time.Since(started)
+	return r.untilReady(loads, func() { r.operator = r.launch(options...) })
+}
+
+// untilReady returns the time from the call of start until every object is Ready.
+func (r *rig) untilReady(loads []load, start func()) time.Duration {
+	wait := r.watchReady(loads...)
+	return r.timed(func() {
+		if start(); r.pprof != "" {
+			r.operator.WaitReady()
+			r.saveProfile("profile", "seconds=5")
+		}
+		wait()
+	})
 }
 
 func (r *rig) launch(options ...harness.Option) *harness.Operator {
@@ -148,8 +157,8 @@ func (r *rig) profiled() harness.Option {
 	return harness.Options(harness.Flags("--pprof-bind-address="+r.pprof), harness.Env("GODEBUG=memprofilerate=16384"))
 }
 
-func (r *rig) saveProfile(name string) {
-	request, err := http.NewRequestWithContext(r.Context(), http.MethodGet, "http://"+r.pprof+"/debug/pprof/"+name+"?gc=1", nil)
+func (r *rig) saveProfile(name, query string) {
+	request, err := http.NewRequestWithContext(r.Context(), http.MethodGet, "http://"+r.pprof+"/debug/pprof/"+name+"?"+query, nil)
 	r.Must(err)
 	reply, err := http.DefaultClient.Do(request)
 	r.Must(err)
@@ -173,8 +182,8 @@ func (r *rig) reportMemory() {
 	r.b.ReportMetric(r.memory("VmHWM"), "MiB")
 	r.b.ReportMetric(r.memory("RssFile"), "MiB-binary")
 	if r.pprof != "" {
-		r.saveProfile("heap")
-		r.saveProfile("goroutine")
+		r.saveProfile("heap", "gc=1")
+		r.saveProfile("goroutine", "")
 	}
 }
 
