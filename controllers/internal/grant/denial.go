@@ -37,9 +37,14 @@ func (e *Excess) Add(asked string) { *e = append(*e, overreach{asked: asked}) }
 
 // Require adds the values that are not allowed.
 func (e *Excess) Require(what string, allowed Allowed, values ...string) {
+	e.requireIn(what, what, allowed, values...)
+}
+
+// requireIn is Require where what is asked for, such as "write to", cannot also name the grant's field.
+func (e *Excess) requireIn(field, what string, allowed Allowed, values ...string) {
 	for _, value := range values {
 		if !allowed.Match(value) {
-			*e = append(*e, overreach{asked: fmt.Sprintf("%s %q", what, value), field: what, allowed: allowed})
+			*e = append(*e, overreach{asked: fmt.Sprintf("%s %q", what, value), field: field, allowed: allowed})
 		}
 	}
 }

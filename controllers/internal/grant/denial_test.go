@@ -28,6 +28,9 @@ func TestADenialSaysWhatIsGrantedAndNothingOfOthers(t *testing.T) {
 	}{
 		{"the namespace is filled in", "shop", `[{namespaces: [shop, bank], secrets: {paths: ["kv/{namespace}/**", kv/common], writePaths: [kv/w]}}]`, path,
 			`; granted for path: "kv/shop/**", "kv/common"`},
+		{"a power with a field of its own names it", "shop", `[{namespaces: [shop], secrets: {paths: ["kv/**"], findPaths: [kv/shop]}}]`,
+			Request{Secrets: &Secrets{FindPaths: []string{"kv/x"}, WritePaths: []string{"kv/x"}, PostPaths: []string{"kv/x"}}},
+			`; granted for findPaths: "kv/shop"; granted for writePaths: none; granted for postPaths: none`},
 		{"another's grant is not quoted, however close", "shop", `[{namespaces: [bank], secrets: {paths: [kv/x]}}, {namespaces: [shop], secrets: {}}]`, path,
 			`; granted for path: none`},
 		{"anyone may share a grant by label", "shop", `[{namespaceSelector: {matchLabels: {tier: gold}}, secrets: {paths: ["kv/bank/**", "kv/Shop/**", kv/shop-eu, kv/gold/a]}}]`, path,

@@ -15,7 +15,7 @@ func (s Set) requireIssued(over *Excess, granted *corev1alpha1.SecretsGrant, req
 	leased := s.storePaths(granted.DynamicPaths)
 	over.Require("dynamic path", leased.or(unleased), request.DynamicPaths...)
 	over.Require("certificate path", s.storePaths(granted.CertificatePaths), request.CertificatePaths...)
-	over.Require("POST to", s.storePaths(granted.PostPaths), request.PostPaths...)
+	over.requireIn("postPaths", "POST to", s.storePaths(granted.PostPaths), request.PostPaths...)
 	over.Require("parameter", s.keywords(granted.Parameters), request.Parameters...)
 	over.Require("unleased path", unleased, request.UnleasedPaths...)
 	over.RequireFlag("registry token", request.RegistryToken, granted.RegistryTokens)

@@ -41,8 +41,8 @@ func (s Set) AllowSecrets(request Secrets) error {
 
 func (s Set) secretsExcess(granted *corev1alpha1.SecretsGrant, request Secrets) (over Excess) {
 	over.Require("path", s.storePaths(granted.Paths), request.Paths...)
-	over.Require("listing of", s.folders(granted.FindPaths), request.FindPaths...)
-	over.Require("write to", s.storePaths(granted.WritePaths), request.WritePaths...)
+	over.requireIn("findPaths", "listing of", s.folders(granted.FindPaths), request.FindPaths...)
+	over.requireIn("writePaths", "write to", s.storePaths(granted.WritePaths), request.WritePaths...)
 	over.RequireFlag("adoption", request.Adopt, granted.Adopt)
 	s.requireIssued(&over, granted, request)
 	s.requireCertificate(&over, granted, request)
