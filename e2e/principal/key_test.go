@@ -190,3 +190,17 @@ func TestNoCallFailsAcrossRotationsAndKills(t *testing.T) {
 		t.Errorf("the application made only %d calls", calls.Load())
 	}
 }
+
+func TestAKeyThatIsWaitedForHoldsNoWorker(t *testing.T) {
+	w := newWorld(t)
+	w.iam.LateKeys(time.Hour)
+	w.start(w.iam.URL, harness.Flags("--concurrency=1"))
+	waiting, name := w.user(`{accessKey: {}}`)
+	w.Create(waiting)
+	w.Eventually(func() error { return differ("keys", 1, len(w.keysOf(name))) })
+
+	w.readyUser(`{}`)
+	// Its first status is that it has given up on the key.
+	w.Must(w.Get(waiting))
+	w.equal("conditions of the user that waits", 0, len(waiting.Status.Conditions))
+}
