@@ -11,7 +11,7 @@ const pausesPerWorker = 4
 // Pause waits for a time, or until ctx ends, and meanwhile lends the worker of the key's run to another key.
 //
 // The run then goes on without waiting for a worker, since those that have them may be waiting for a
-// name that it has locked. Its lane and its pool start nothing until they are within their limits again.
+// name that it has locked. Its lane starts nothing until it is within its share again.
 func (w Waiter) Pause(ctx context.Context, length time.Duration) error {
 	defer w.Queue.lend(w.Key)()
 	select {
@@ -30,14 +30,15 @@ func (q *Queue) lend(key Key) (takeBack func()) {
 		return func() {}
 	}
 	l := it.lane
-	l.count(it.startedAs, -1)
+	it.count(-1)
 	l.paused++
 	l.pool.paused++
 	q.dispatch(l.pool)
 	return func() {
 		q.mu.Lock()
 		defer q.mu.Unlock()
-		l.count(it.startedAs, 1)
+		it.surplus = !l.running.admits(it.startedAs, most(q.workers))
+		it.count(1)
 		l.paused--
 		l.pool.paused--
 	}

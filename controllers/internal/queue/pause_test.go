@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 	"errors"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -53,6 +54,24 @@ func TestAPausedKeyKeepsItsRunAndItsLane(t *testing.T) {
 		b.wantStarted(t, "p/a/1", "p/a/2", "p/a/3")
 		b.finish("p/a/3")
 		b.wantStarted(t, "p/a/1", "p/a/2", "p/a/3", "p/a/1")
+	})
+}
+
+func TestRunsThatComeBackTakeNoRoomFromOtherLanes(t *testing.T) {
+	run(t, 4, func(t *testing.T, b *bench) {
+		keys := many("p/a/", 7)
+		b.add(Urgent, keys...)
+		b.pause(t, keys[:3]...)
+		resume()
+		b.add(Urgent, "p/b/1", "p/b/2")
+		b.wantStarted(t, slices.Concat(keys[:6], []string{"p/b/1"})...)
+
+		for _, key := range keys[:3] {
+			b.finish(key)
+		}
+		b.wantStarted(t, slices.Concat(keys[:6], []string{"p/b/1"})...)
+		b.finish("p/b/1")
+		b.wantStarted(t, slices.Concat(keys[:6], []string{"p/b/1", "p/b/2"})...)
 	})
 }
 

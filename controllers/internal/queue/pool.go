@@ -24,12 +24,6 @@ type lane struct {
 	paused  int
 }
 
-// count changes the number of keys that are running, in the lane and in its pool.
-func (l *lane) count(priority Priority, by int) {
-	l.running[priority] += by
-	l.pool.running[priority] += by
-}
-
 // load counts the keys that are running, by the priority they started with.
 type load [Urgent + 1]int
 

@@ -53,6 +53,15 @@ type item struct {
 	element   *list.Element // set while waiting
 	startedAs Priority
 	again     bool
+	// surplus is set for a run that came back from a pause to a full lane. It takes no room from other lanes.
+	surplus bool
+}
+
+// count adds the item's run to the load of its lane and its pool, or with -1 takes it away.
+func (it *item) count(by int) {
+	if it.lane.running[it.startedAs] += by; !it.surplus {
+		it.lane.pool.running[it.startedAs] += by
+	}
 }
 
 // New returns a queue that runs up to workers keys at once in each pool.
@@ -185,8 +194,8 @@ func (q *Queue) take(p *pool) (key Key, ok bool) {
 	}
 	it := q.items[key]
 	q.dequeue(it)
-	it.startedAs, it.priority = it.priority, Routine
-	it.lane.count(it.startedAs, 1)
+	it.startedAs, it.priority, it.surplus = it.priority, Routine, false
+	it.count(1)
 	return key, true
 }
 
@@ -196,7 +205,7 @@ func (q *Queue) finish(key Key) (next Key, ok bool) {
 	defer q.mu.Unlock()
 	it := q.items[key]
 	l := it.lane
-	l.count(it.startedAs, -1)
+	it.count(-1)
 	if it.again {
 		it.again = false
 		q.enqueue(key, it)
