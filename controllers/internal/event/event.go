@@ -153,7 +153,7 @@ func (r *Recorder) wrote(key queue.Key, took time.Duration) {
 	defer r.mu.Unlock()
 	b := r.backlogs[key.Namespace]
 	if b.long() {
-		r.queue.AddAfter(key, took*time.Duration(4*r.longBacklogs()-1))
+		r.queue.AddAfter(key, min(took*time.Duration(4*r.longBacklogs()-1), maxDelay))
 	} else {
 		r.queue.Add(key, queue.Urgent)
 	}

@@ -16,12 +16,17 @@ const (
 )
 
 // Pace sets GOGC by the size of the heap, now and after each collection.
-func Pace() {
+func Pace() { pace(0) }
+
+func pace(before int) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetGCPercent(percentFor(live[0].Value.Uint64()))
+	percent := percentFor(live[0].Value.Uint64())
+	if percent != before {
+		debug.SetGCPercent(percent) // It stops every goroutine.
+	}
 	// Something without a pointer might share its allocation, and so outlive the next collection.
-	runtime.AddCleanup(new(*byte), func(struct{}) { Pace() }, struct{}{})
+	runtime.AddCleanup(new(*byte), pace, percent)
 }
 
 func percentFor(liveBytes uint64) int {
