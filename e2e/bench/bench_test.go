@@ -13,7 +13,7 @@ import (
 
 func BenchmarkConverge(b *testing.B) {
 	convergeEach(b, 1)
-	// These bound what tuning can do.
+	// These show what the operator's requests cost without the operator.
 	for _, k := range definitionsAndUsers() {
 		b.Run(k.name+"sByPlainClient", func(b *testing.B) {
 			recorded, s := newSite(b, k).record(), newSite(b, k)

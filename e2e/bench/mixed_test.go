@@ -57,6 +57,9 @@ func BenchmarkMixed(b *testing.B) {
 		r.reportMemory()
 	})
 	b.Run("FewAfter", func(b *testing.B) {
+		if eachOfFew == 0 || eachOfMany == 0 {
+			b.Fatal("the comparison needs FewBefore and Many")
+		}
 		runFew(b)
 		b.ReportMetric(eachOfMany/eachOfFew, "times-few")
 		b.ReportMetric(1024*(manyMiB-fewMiB)/float64(n-few), "KiB/object")
