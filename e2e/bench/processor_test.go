@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -52,12 +53,12 @@ func (r *rig) timed(work func()) time.Duration {
 		shares[used.program] += share
 		idle -= share
 	}
-	line := fmt.Sprintf("%.1f s:", took.Seconds())
+	var busy []string
 	for _, name := range slices.SortedFunc(maps.Keys(shares), func(a, b string) int { return cmp.Compare(shares[b], shares[a]) }) {
 		if shares[name] >= 0.5 {
-			line += fmt.Sprintf(" %s %.0f%%,", name, shares[name])
+			busy = append(busy, fmt.Sprintf("%s %.0f%%", name, shares[name]))
 		}
 	}
-	r.b.Logf("%s idle %.0f%%", line, max(idle, 0))
+	r.b.Logf("%.1f s: %s, idle %.0f%%", took.Seconds(), strings.Join(busy, ", "), max(idle, 0))
 	return took
 }
