@@ -200,3 +200,20 @@ func TestABurstWaitsEvenIfItsWritesKeepUp(t *testing.T) {
 		}
 	})
 }
+
+func TestTheRestAfterASlowWriteIsBounded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const slow = 20 * time.Second
+		api := &server{delay: slow, notes: map[string][]string{}}
+		r := NewRecorder(api, logr.Discard())
+		for i := range longBacklog + 1 {
+			r.Record(secretIn("shop"), corev1.EventTypeNormal, "Applied", fmt.Sprint(i))
+		}
+		time.Sleep(lull)
+		go func() { _ = r.Start(t.Context()) }()
+
+		time.Sleep(slow + maxDelay + slow + time.Second)
+		api.want(t, map[string][]string{"shop": {"0", "1"}})
+		time.Sleep(longBacklog * slow)
+	})
+}
